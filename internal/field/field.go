@@ -1,0 +1,140 @@
+// Package field handles the values of AMQP tables.
+//
+// A value is canonical if it is nil, bool, int8, uint8, int16, uint16, int32,
+// uint32, int64, float32, float64, Decimal, string, []byte, time.Time, []any or
+// Table. [CopyTable] makes a caller's values so; the rest expects them so.
+package field
+
+import (
+	"bytes"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+)
+
+// Table is an AMQP field table.
+type Table = map[string]any
+
+// Decimal is an AMQP decimal. It is unnamed so that it is assignable to and
+// from a client library's own type.
+type Decimal = struct {
+	Scale uint8
+	Value int32
+}
+
+// Int returns the value of an integer of any width.
+func Int(v any) (int64, bool) {
+	switch n := v.(type) {
+	case int8:
+		return int64(n), true
+	case uint8:
+		return int64(n), true
+	case int16:
+		return int64(n), true
+	case uint16:
+		return int64(n), true
+	case int32:
+		return int64(n), true
+	case uint32:
+		return int64(n), true
+	case int64:
+		return n, true
+	}
+	return 0, false
+}
+
+// TypeName returns RabbitMQ's name for the type of v.
+func TypeName(v any) string {
+	switch v.(type) {
+	case bool:
+		return "bool"
+	case int8:
+		return "byte"
+	case uint8:
+		return "unsignedbyte"
+	case int16:
+		return "short"
+	case uint16:
+		return "unsignedshort"
+	case int32:
+		return "signedint"
+	case uint32:
+		return "unsignedint"
+	case int64:
+		return "long"
+	case float32:
+		return "float"
+	case float64:
+		return "double"
+	case Decimal:
+		return "decimal"
+	case string:
+		return "longstr"
+	case []byte:
+		return "binary"
+	case time.Time:
+		return "timestamp"
+	case []any:
+		return "array"
+	case Table:
+		return "table"
+	}
+	return "void"
+}
+
+// Equivalent reports whether RabbitMQ takes a and b for one value: it ignores
+// the width of a number, though not inside an array or a table.
+func Equivalent(a, b any) bool {
+	switch x := widen(a).(type) {
+	case int64, float64, string, bool, nil:
+		return x == widen(b)
+	}
+	return reflect.DeepEqual(a, b)
+}
+
+func widen(v any) any {
+	switch v := v.(type) {
+	case float32:
+		return float64(v)
+	case []byte:
+		return string(v)
+	case int64:
+		return v
+	}
+	if n, ok := Int(v); ok {
+		return n
+	}
+	return v
+}
+
+// Keys returns the table's keys in order.
+func Keys(t Table) []string { return slices.Sorted(maps.Keys(t)) }
+
+// Clone returns a deep copy of a canonical table.
+func Clone(t Table) Table {
+	if t == nil {
+		return nil
+	}
+	out := make(Table, len(t))
+	for key, v := range t {
+		out[key] = cloneValue(v)
+	}
+	return out
+}
+
+func cloneValue(v any) any {
+	switch v := v.(type) {
+	case []byte:
+		return bytes.Clone(v)
+	case Table:
+		return Clone(v)
+	case []any:
+		out := make([]any, len(v))
+		for i, item := range v {
+			out[i] = cloneValue(item)
+		}
+		return out
+	}
+	return v
+}
