@@ -1,0 +1,115 @@
+package classic
+
+import (
+	"cmp"
+	"container/heap"
+	"iter"
+	"slices"
+
+	"github.com/rabbitsim/rabbitsim/internal/deque"
+	"github.com/rabbitsim/rabbitsim/internal/queue"
+)
+
+// readyList orders the ready messages by priority, then by arrival.
+type readyList struct {
+	levels []level
+	top    int // the highest level in use, while there is one
+	len    int
+	bytes  int64
+}
+
+// A level keeps requeued entries apart. All of them arrived before any entry
+// that has never left, so they go first, in their original order.
+type level struct {
+	requeued bySeq
+	fresh    deque.Deque[queue.Entry]
+}
+
+func (l *level) empty() bool { return len(l.requeued) == 0 && l.fresh.Len() == 0 }
+
+// rank caps a priority at x-max-priority.
+func (r *readyList) rank(e *queue.Entry) int { return min(int(e.Msg.Priority), len(r.levels)-1) }
+
+func (r *readyList) push(e queue.Entry) {
+	rank := r.rank(&e)
+	if l := &r.levels[rank]; e.Returns == 0 {
+		l.fresh.Push(e)
+	} else {
+		l.requeued = append(l.requeued, e)
+		heap.Fix(&l.requeued, len(l.requeued)-1)
+	}
+	if r.len == 0 || rank > r.top {
+		r.top = rank
+	}
+	r.len++
+	r.bytes += e.Size()
+}
+
+// head returns the next entry to leave; the list must not be empty.
+func (r *readyList) head() *queue.Entry {
+	l := &r.levels[r.top]
+	if len(l.requeued) > 0 {
+		return &l.requeued[0]
+	}
+	return l.fresh.At(0)
+}
+
+func (r *readyList) pop() (e queue.Entry) {
+	if l := &r.levels[r.top]; len(l.requeued) > 0 {
+		e = l.requeued[0]
+		heap.Pop(&l.requeued)
+	} else {
+		e = l.fresh.Pop()
+	}
+	r.len--
+	r.bytes -= e.Size()
+	for r.len > 0 && r.levels[r.top].empty() {
+		r.top--
+	}
+	return e
+}
+
+// ahead returns an entry that a new one would wait behind, or nil.
+func (r *readyList) ahead(e *queue.Entry) *queue.Entry {
+	rank := r.rank(e)
+	if fresh := &r.levels[rank].fresh; fresh.Len() > 0 {
+		return fresh.At(fresh.Len() - 1)
+	}
+	if r.len > 0 && r.top >= rank {
+		return r.head()
+	}
+	return nil
+}
+
+func (r *readyList) all() iter.Seq[queue.Entry] {
+	return func(yield func(queue.Entry) bool) {
+		for rank := len(r.levels) - 1; rank >= 0; rank-- {
+			l := &r.levels[rank]
+			// A sorted slice is still a heap, and the next look finds it sorted.
+			slices.SortFunc(l.requeued, func(a, b queue.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
+			for _, e := range l.requeued {
+				if !yield(e) {
+					return
+				}
+			}
+			for i := range l.fresh.Len() {
+				if !yield(*l.fresh.At(i)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// bySeq is a heap whose entries go in and out beside container/heap, which would box them.
+type bySeq []queue.Entry
+
+func (h bySeq) Len() int           { return len(h) }
+func (h bySeq) Less(i, j int) bool { return h[i].Seq < h[j].Seq }
+func (h bySeq) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *bySeq) Push(x any)        { *h = append(*h, x.(queue.Entry)) }
+
+func (h *bySeq) Pop() any {
+	*h = slices.Delete(*h, len(*h)-1, len(*h))
+	return nil
+}

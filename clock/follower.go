@@ -1,0 +1,62 @@
+package clock
+
+import (
+	"time"
+
+	"github.com/benbjohnson/clock"
+)
+
+// A Follower reads another clock as time since it began to follow, and keeps
+// one wake-up timer on it. It is not safe for concurrent use.
+type Follower struct {
+	clock clock.Clock
+	start time.Time
+	wake  func()
+	timer *clock.Timer
+	at    time.Duration
+}
+
+// Follow begins to follow c. Wake-ups call wake on a goroutine of their own.
+func Follow(c clock.Clock, wake func()) *Follower {
+	return &Follower{clock: c, start: c.Now(), wake: wake, at: Never}
+}
+
+// Start returns the followed clock's reading at time 0.
+func (f *Follower) Start() time.Time { return f.start }
+
+// Now returns the current time.
+func (f *Follower) Now() time.Duration { return f.clock.Since(f.start) }
+
+// WakeAt asks for a wake-up no later than at; [Never] cancels it. It reports
+// false if that time has come already, and the caller must catch up instead.
+func (f *Follower) WakeAt(at time.Duration) bool {
+	if at == Never {
+		f.stop()
+		return true
+	}
+	_, jumps := f.clock.(*clock.Mock)
+	for {
+		now := f.Now()
+		if at <= now {
+			return false
+		}
+		// An earlier wake-up does no harm, and keeping it is cheaper than moving it.
+		if now < f.at && f.at <= at {
+			return true
+		}
+		f.stop()
+		f.timer, f.at = f.clock.AfterFunc(at-now, f.wake), at
+		// A Mock that moved meanwhile has counted the delay from the wrong time.
+		if !jumps || f.Now() == now {
+			return true
+		}
+		f.stop()
+	}
+}
+
+func (f *Follower) stop() {
+	if f.timer != nil {
+		f.timer.Stop()
+		f.timer, f.at = nil, Never
+	}
+}

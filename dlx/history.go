@@ -1,0 +1,81 @@
+package dlx
+
+import (
+	"slices"
+	"time"
+)
+
+// A History is the broker's record of a message's deaths. It is immutable, and
+// the zero value has none. Use it to build the headers of a dead letter.
+type History struct {
+	latest *link
+	first  *Death
+	// lastExchange is kept apart because a repeated entry keeps its first exchange.
+	lastExchange string
+}
+
+// A link shares the older entries with the histories that it grew from.
+type link struct {
+	Death
+	older *link
+}
+
+// Add returns the history with one more death; d.Count is not read. If the
+// message has died in that queue for that reason before, the old entry moves to
+// the front and only its count changes.
+func (h History) Add(d Death) History {
+	head := &link{d, h.latest}
+	head.Count, head.Time = 1, time.Unix(d.Time.Unix(), 0).UTC()
+	head.RoutingKeys = slices.Clone(d.RoutingKeys)
+
+	same := h.latest
+	for same != nil && (same.Queue != d.Queue || same.Reason != d.Reason) {
+		same = same.older
+	}
+	if same != nil {
+		head.Death = same.Death
+		head.Count++
+		tail := head
+		for l := h.latest; l != same; l = l.older {
+			tail.older = &link{Death: l.Death}
+			tail = tail.older
+		}
+		tail.older = same.older
+	}
+	if h.first == nil {
+		h.first = &head.Death
+	}
+	return History{head, h.first, d.Exchange}
+}
+
+// Cycles reports whether entering the queue would close a loop in which no
+// consumer rejected the message. RabbitMQ drops such a copy.
+func (h History) Cycles(queue string) bool {
+	for l := h.latest; l != nil && l.Reason != Rejected; l = l.older {
+		if l.Queue == queue {
+			return true
+		}
+	}
+	return false
+}
+
+// Headers returns x-death, x-first-death-* and x-last-death-* in a new table,
+// which is empty if there has been no death.
+func (h History) Headers() map[string]any {
+	if h.latest == nil {
+		return map[string]any{}
+	}
+	var entries []any
+	for l := h.latest; l != nil; l = l.older {
+		entries = append(entries, l.table())
+	}
+	return map[string]any{
+		"x-death":                entries,
+		"x-first-death-queue":    h.first.Queue,
+		"x-first-death-reason":   string(h.first.Reason),
+		"x-first-death-exchange": h.first.Exchange,
+		"x-last-death-queue":     h.latest.Queue,
+		"x-last-death-reason":    string(h.latest.Reason),
+		"x-last-death-exchange":  h.lastExchange,
+	}
+}

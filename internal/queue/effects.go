@@ -1,0 +1,79 @@
+package queue
+
+import (
+	"github.com/rabbitsim/rabbitsim/dlx"
+	"github.com/rabbitsim/rabbitsim/internal/message"
+)
+
+// Effects is what a queue did during one call, in order.
+type Effects struct{ List []Effect }
+
+// An Effect is one thing that happened to a message or a consumer.
+type Effect struct {
+	Delivery
+	// Cause is the setting responsible, if there is one.
+	Cause  *Setting
+	Reason dlx.Reason
+	Kind   EffectKind
+	// Blocked, on Entered, says that the entry waits behind one that expires later.
+	Blocked bool
+	// Held, on Died, says that the queue keeps the dead letter until it is forwarded.
+	Held bool
+	// Refused, on Died, says that the message never entered the queue.
+	Refused bool
+}
+
+// An EffectKind says which method of Effects made an Effect.
+type EffectKind uint8
+
+// The kinds of effect.
+const (
+	Entered EffectKind = iota
+	Refused
+	Delivered
+	Requeued
+	Died
+	Purged
+	Trimmed
+	Forgotten
+	Stalled
+)
+
+// Add reports an effect that has no method of its own.
+func (fx *Effects) Add(e Effect) { fx.List = append(fx.List, e) }
+
+// Entered reports a new entry. ahead is the entry that it waits behind, if any.
+func (fx *Effects) Entered(e Entry, ahead *Entry) {
+	fx.Add(Effect{Kind: Entered, Delivery: Delivery{Entry: e}, Blocked: ahead != nil && ahead.Deadline > e.Deadline})
+}
+
+// Refused reports a message that a limit kept out.
+func (fx *Effects) Refused(m *message.Message, limit *Setting) {
+	fx.Add(Effect{Kind: Refused, Delivery: Delivery{Entry: Entry{Msg: m}}, Cause: limit})
+}
+
+// Delivered reports a delivery to a consumer, and counts it against the window
+// of the consumer's connection.
+func (fx *Effects) Delivered(d Delivery) {
+	d.Consumer.Channel.Window.add(d.Msg)
+	fx.Add(Effect{Kind: Delivered, Delivery: d})
+}
+
+// Requeued reports an entry that is ready again.
+func (fx *Effects) Requeued(e Entry) { fx.Add(Effect{Kind: Requeued, Delivery: Delivery{Entry: e}}) }
+
+// Died reports an entry that is to be dead-lettered or discarded.
+func (fx *Effects) Died(e Entry, reason dlx.Reason, cause *Setting) {
+	fx.Add(Effect{Kind: Died, Delivery: Delivery{Entry: e}, Reason: reason, Cause: cause})
+}
+
+// Removed reports an entry that was Purged, Trimmed by retention, or Forgotten in a restart.
+func (fx *Effects) Removed(how EffectKind, e Entry, cause *Setting) {
+	fx.Add(Effect{Kind: how, Delivery: Delivery{Entry: e}, Cause: cause})
+}
+
+// Stalled reports a consumer that is passed over until its channel can receive again.
+func (fx *Effects) Stalled(c *Consumer) {
+	c.Stalled = true
+	fx.Add(Effect{Kind: Stalled, Delivery: Delivery{Consumer: c}})
+}

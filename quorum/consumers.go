@@ -1,0 +1,202 @@
+package quorum
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/rabbitsim/rabbitsim/dlx"
+	"github.com/rabbitsim/rabbitsim/internal/queue"
+)
+
+// unlimitedPrefetch is what a prefetch of 0 means to a quorum queue.
+const unlimitedPrefetch = 2000
+
+type consumers struct {
+	// ring holds the consumers that may be served and have credit.
+	ring queue.Ring
+	// holds counts the unsettled deliveries of each consumer that is not
+	// standing by. A cancelled consumer stays until its count is 0.
+	holds map[*queue.Consumer]int
+	// gets counts unsettled gets, each of which is a consumer to RabbitMQ.
+	gets int
+	// autoAcked has a consumer for each delivery whose automatic ack is on its way.
+	autoAcked []*queue.Consumer
+
+	single bool
+	standby
+}
+
+func (q *consumers) users() int { return len(q.holds) + q.gets }
+
+func prefetch(c *queue.Consumer) int { return cmp.Or(c.Prefetch, unlimitedPrefetch) }
+
+func (q *machine) Consume(now queue.Time, c *queue.Consumer, fx *queue.Effects) error {
+	if err := c.Channel.CheckNoLimit(q.resource); err != nil {
+		return err
+	}
+	if q.holds == nil {
+		q.holds = map[*queue.Consumer]int{}
+	}
+	c.Credit = max(0, prefetch(c)-q.holds[c])
+	if q.single {
+		q.wait(c)
+	} else {
+		q.serve(c)
+	}
+	q.run(now, fx)
+	return nil
+}
+
+func (q *machine) serve(c *queue.Consumer) {
+	q.holds[c] += 0
+	q.rejoin(c)
+}
+
+func (q *machine) rejoin(c *queue.Consumer) {
+	if c.Credit > 0 && !c.Cancelled && !c.Stalled && (!q.single || c == q.active && !q.yielding) {
+		q.ring.Join(c)
+	}
+}
+
+func (q *machine) Resume(now queue.Time, consumers []*queue.Consumer, fx *queue.Effects) {
+	for _, c := range consumers {
+		q.rejoin(c)
+	}
+	q.run(now, fx)
+}
+
+func (q *machine) Cancel(now queue.Time, c *queue.Consumer, fx *queue.Effects) {
+	q.remove(now, c)
+	q.run(now, fx)
+}
+
+func (q *machine) remove(now queue.Time, c *queue.Consumer) {
+	q.ring.Leave(c)
+	q.dismiss(c)
+	if n, counted := q.holds[c]; counted && n == 0 {
+		delete(q.holds, c)
+		q.lastUsed = now
+	}
+}
+
+// settled notes that n deliveries of c, or a get if c is nil, are no longer out.
+func (q *machine) settled(now queue.Time, c *queue.Consumer, n int) {
+	if c == nil {
+		q.gets--
+		q.lastUsed = now
+		return
+	}
+	q.holds[c] -= n
+	if c.Cancelled {
+		q.remove(now, c)
+		return
+	}
+	c.Credit = min(c.Credit+n, prefetch(c))
+	q.rejoin(c)
+}
+
+func (q *machine) Settle(now queue.Time, deliveries []queue.Delivery, how queue.Settlement, fx *queue.Effects) {
+	if how == queue.Requeue && q.deliveryLimit == nil { // each is an operation of its own
+		for _, d := range deliveries {
+			q.sendToTail(d.Entry, fx)
+			q.settled(now, d.Consumer, 1)
+			q.run(now, fx)
+		}
+		return
+	}
+	for _, d := range deliveries {
+		switch how {
+		case queue.Requeue:
+			q.giveBack(d.Entry, fx)
+		case queue.Reject:
+			d.Failures++
+			q.die(d.Entry, dlx.Rejected, nil, fx)
+		}
+	}
+	q.settled(now, deliveries[0].Consumer, len(deliveries))
+	q.run(now, fx)
+}
+
+func (q *machine) Release(now queue.Time, ch *queue.Channel, consumers []*queue.Consumer, held []queue.Delivery, fx *queue.Effects) {
+	delete(q.gate.publishers, ch)
+	for _, c := range consumers {
+		q.remove(now, c)
+	}
+	slices.SortStableFunc(held, releaseOrder)
+	for _, d := range held {
+		d.Failures++
+		q.giveBack(d.Entry, fx)
+		q.settled(now, d.Consumer, 1)
+	}
+	q.run(now, fx)
+}
+
+// releaseOrder is that of RabbitMQ's consumer keys: subscriptions by age, then
+// gets by their delivery tags, which it compares as text.
+func releaseOrder(a, b queue.Delivery) int {
+	switch {
+	case a.Consumer != nil && b.Consumer != nil:
+		return cmp.Compare(a.Consumer.Order, b.Consumer.Order)
+	case a.Consumer != nil:
+		return -1
+	case b.Consumer != nil:
+		return 1
+	}
+	var x, y [20]byte
+	return slices.Compare(strconv.AppendUint(x[:0], a.Tag, 10), strconv.AppendUint(y[:0], b.Tag, 10))
+}
+
+func (q *machine) Get(now queue.Time, _ *queue.Channel, autoAck bool, fx *queue.Effects) (queue.Delivery, bool, error) {
+	if q.single {
+		return queue.Delivery{}, false, queue.Errorf(queue.ResourceLocked, "cannot obtain access to locked %s. "+
+			`basic.get operations are not supported by <<"quorum">> queues with single active consumer`, q.resource)
+	}
+	q.lastUsed = now
+	if q.ready.len == 0 { // the head is never overdue: the queue is woken for it
+		return queue.Delivery{}, false, nil
+	}
+	d := delivery(q.ready.pop())
+	if !autoAck {
+		q.gets++
+	}
+	q.run(now, fx)
+	return d, true, nil
+}
+
+func (q *machine) dispatch(now queue.Time, fx *queue.Effects) {
+	for q.expire(now, fx); q.ready.len > 0; q.expire(now, fx) {
+		c := q.ring.Front()
+		if c == nil {
+			return
+		}
+		if c.Channel.Window.Full() {
+			q.ring.Leave(c)
+			fx.Stalled(c)
+			continue
+		}
+		if c.Credit--; c.Credit == 0 {
+			q.ring.Leave(c)
+		} else {
+			q.ring.Rotate()
+		}
+		q.holds[c]++
+		if c.AutoAck {
+			q.autoAcked = append(q.autoAcked, c)
+		}
+		d := delivery(q.ready.pop())
+		d.Consumer = c
+		fx.Delivered(d)
+	}
+}
+
+// settleAutoAcks acks for the auto-ack consumers, as their channels would. So
+// a prefetch bounds how much such a consumer takes before the limits apply.
+func (q *machine) settleAutoAcks(now queue.Time) (acked bool) {
+	for _, c := range q.autoAcked {
+		q.settled(now, c, 1)
+	}
+	acked = len(q.autoAcked) > 0
+	q.autoAcked = slices.Delete(q.autoAcked, 0, len(q.autoAcked))
+	return acked
+}

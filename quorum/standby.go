@@ -1,0 +1,57 @@
+package quorum
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rabbitsim/rabbitsim/internal/queue"
+)
+
+// standby is the state of x-single-active-consumer.
+type standby struct {
+	active *queue.Consumer
+	// yielding says that the active consumer gets no more, and gives way to one
+	// of higher priority once it has settled what it holds.
+	yielding bool
+	// waiting is in order of succession, the next one last.
+	waiting []*queue.Consumer
+}
+
+// succession prefers the highest priority, then the largest prefetch, then the oldest.
+func succession(a, b *queue.Consumer) int {
+	return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(prefetch(a), prefetch(b)), cmp.Compare(b.Order, a.Order))
+}
+
+func (s *standby) wait(c *queue.Consumer) {
+	i, _ := slices.BinarySearchFunc(s.waiting, c, succession)
+	s.waiting = slices.Insert(s.waiting, i, c)
+}
+
+func (s *standby) dismiss(c *queue.Consumer) {
+	if c == s.active {
+		s.active, s.yielding = nil, false
+	} else if i, found := slices.BinarySearchFunc(s.waiting, c, succession); found {
+		s.waiting = slices.Delete(s.waiting, i, i+1)
+	}
+}
+
+// activate settles who is served.
+func (q *machine) activate() {
+	if old := q.active; old != nil {
+		if n := len(q.waiting); n > 0 && q.waiting[n-1].Priority > old.Priority {
+			q.yielding = true
+			q.ring.Leave(old)
+		}
+		if !q.yielding || q.holds[old] > 0 {
+			return
+		}
+		q.dismiss(old)
+		delete(q.holds, old)
+		q.wait(old)
+	}
+	if n := len(q.waiting); n > 0 {
+		q.active = q.waiting[n-1]
+		q.waiting = slices.Delete(q.waiting, n-1, n)
+		q.serve(q.active)
+	}
+}

@@ -1,0 +1,123 @@
+package stream
+
+import (
+	"iter"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/rabbitsim/rabbitsim/clock"
+	"github.com/rabbitsim/rabbitsim/internal/field"
+	"github.com/rabbitsim/rabbitsim/internal/message"
+	"github.com/rabbitsim/rabbitsim/internal/queue"
+)
+
+// retentionInterval is how often a stream with an age limit looks at its segments unprompted.
+const retentionInterval = time.Hour
+
+// machine is a stream. This file has its writing and retention; readers.go has its consumers.
+type machine struct {
+	resource    queue.Resource
+	start       time.Time
+	segmentSize int64
+	maxBytes    *queue.Setting
+	maxAge      *queue.Setting
+
+	log          log
+	hadPublisher bool
+	timer        queue.Time
+
+	readers map[*queue.Consumer]*reader
+	// waiting holds the readers that have credit and are at the end of the log.
+	waiting []*reader
+}
+
+func (q *machine) Configure(now queue.Time, c queue.Config, fx *queue.Effects) {
+	q.segmentSize = c.Get(queue.SegmentSize).Int(0)
+	q.maxBytes, q.maxAge = c.Get(queue.MaxLengthBytes), c.Get(queue.MaxAge)
+	q.retain(now, fx)
+}
+
+func (q *machine) Enqueue(now queue.Time, from queue.Publisher, m *message.Message, fx *queue.Effects) queue.Verdict {
+	s := q.log.current()
+	full := s.size >= q.segmentSize && len(s.records) > 0
+	if full {
+		q.log.roll(q.hadPublisher)
+	}
+	q.hadPublisher = q.hadPublisher || from.Channel != nil
+	fx.Entered(q.log.write(now, stored(m)).delivery().Entry, nil)
+	q.wakeReaders(fx)
+	if full {
+		q.retain(now, fx)
+	}
+	return queue.Accepted
+}
+
+// stored returns the message as it comes back from a stream, which keeps it in
+// AMQP 1.0 form. That form always has a delivery mode, and has no place for an
+// array or table in a header, unless it is CC or its name begins with "x-".
+func stored(m *message.Message) *message.Message {
+	s := *m
+	s.Flags |= message.HasDeliveryMode
+	if s.DeliveryMode != message.Persistent {
+		s.DeliveryMode = 1
+	}
+	if m.Rest != nil && len(m.Rest.Headers) > 0 {
+		rest := *m.Rest
+		rest.Headers = maps.Clone(rest.Headers)
+		maps.DeleteFunc(rest.Headers, func(key string, v any) bool {
+			kind := field.TypeName(v)
+			return (kind == "array" || kind == "table") && key != "CC" && !strings.HasPrefix(key, "x-")
+		})
+		s.Rest = &rest
+	}
+	return &s
+}
+
+// retain removes whole segments, never the current one: first by bytes, then by
+// the age of each one's newest message.
+func (q *machine) retain(now queue.Time, fx *queue.Effects) {
+	for len(q.log.segments) > 1 && q.maxBytes != nil && q.log.size > q.maxBytes.Int(0) {
+		q.log.removeOldest(q.maxBytes, fx)
+	}
+	q.timer = clock.Never
+	age, limited := queue.ParseAge(q.maxAge.Text())
+	for limited && len(q.log.segments) > 1 {
+		records := q.log.segments[0].records
+		if keepUntil := clock.After(records[len(records)-1].at, age); now <= keepUntil {
+			// Of the hourly looks, only the first after that time finds anything.
+			idle := (keepUntil - now).Truncate(retentionInterval)
+			q.timer = clock.After(now+idle, retentionInterval)
+			return
+		}
+		q.log.removeOldest(q.maxAge, fx)
+	}
+}
+
+func (q *machine) Wake(now queue.Time, fx *queue.Effects) { q.retain(now, fx) }
+
+func (q *machine) Restart(now queue.Time, fx *queue.Effects) { q.retain(now, fx) }
+
+func (q *machine) Get(queue.Time, *queue.Channel, bool, *queue.Effects) (queue.Delivery, bool, error) {
+	return queue.Delivery{}, false, queue.Errorf(queue.NotImplemented, "basic.get not supported by stream queues %s", q.resource)
+}
+
+func (q *machine) Purge(queue.Time, *queue.Effects) (int, error) {
+	return 0, queue.Errorf(queue.NotImplemented, "queue.purge not supported by stream queues %s", q.resource)
+}
+
+// Declared counts offsets, bookkeeping included, and no consumers.
+func (q *machine) Declared(queue.Time) (messages, consumers int) {
+	return int(q.log.next - q.log.segments[0].first), 0
+}
+
+// CheckDelete ignores both conditions, and reports no messages.
+func (q *machine) CheckDelete(_, _ bool) (int, error) { return 0, nil }
+
+func (q *machine) Stats() queue.Stats {
+	return queue.Stats{
+		Ready: q.log.count, ReadyBytes: q.log.size - int64(q.log.count)*overhead, Deadline: q.timer, IdleSince: clock.Never,
+	}
+}
+
+func (q *machine) Ready() iter.Seq[queue.Delivery] { return q.log.all() }
