@@ -61,6 +61,8 @@ type generator struct {
 type queue struct {
 	name, target string // where its dead letters go, if anywhere
 	quorum       bool
+	single       bool // has x-single-active-consumer
+	rejects      bool // if quorum: whether its overflow mode is reject-publish
 	expiresSoon  bool // may hold messages with shortTTL
 	acceptsZero  bool // may hold messages with a TTL of 0
 }
@@ -72,6 +74,9 @@ type worker struct {
 	queue     *queue
 	consumers []string
 	inTx      bool
+	// shares says that it has set a global prefetch. It then requeues nothing,
+	// since the requeue would race with the credit that it frees.
+	shares bool
 }
 
 func (g *generator) line(format string, args ...any) {
@@ -129,6 +134,7 @@ func (g *generator) topology() {
 }
 
 func (g *generator) declare(q *queue) {
+	q.rejects, q.single = g.chance(35), g.chance(12)
 	args := g.settings(q, "x-", false)
 	if q.quorum {
 		args = " x-queue-type=quorum" + args
@@ -138,7 +144,7 @@ func (g *generator) declare(q *queue) {
 	if q.target != "" && g.chance(85) {
 		args += ` x-dead-letter-exchange="" x-dead-letter-routing-key=` + q.target
 	}
-	g.line("queue %s %s %s", q.name, args, g.maybe(12, "x-single-active-consumer=true"))
+	g.line("queue %s %s %s", q.name, args, either(q.single, "x-single-active-consumer=true", ""))
 }
 
 // settings draws what arguments and policies have in common.
@@ -147,8 +153,16 @@ func (g *generator) settings(q *queue, prefix string, operator bool) string {
 	set := func(percent int, key string, value any) { out += g.maybe(percent, "%s%s=%v", prefix, key, value) }
 	set(50, "max-length", pick(g, 0, 1, 2, 2, 3, 3, 4, 5, 6))
 	set(20, "max-length-bytes", pick(g, 0, 10, 20, 30, 50))
-	overflow := pick(g, "drop-head", "reject-publish", "reject-publish", "reject-publish-dlx")
-	set(50, "overflow", overflow)
+	// RabbitMQ keeps nacking after a policy takes reject-publish from a quorum
+	// queue. The simulator does not, on purpose, so no scenario does that.
+	switch {
+	case !q.quorum:
+		set(55, "overflow", pick(g, "drop-head", "reject-publish", "reject-publish-dlx"))
+	case q.rejects:
+		set(either(prefix == "", 30, 100), "overflow", "reject-publish")
+	default:
+		set(30, "overflow", pick(g, "drop-head", "reject-publish-dlx"))
+	}
 	if ttl, ok := g.ttl(q); ok {
 		set(45, "message-ttl", ttl)
 	}
@@ -158,7 +172,7 @@ func (g *generator) settings(q *queue, prefix string, operator bool) string {
 	if q.quorum {
 		set(55, "delivery-limit", pick(g, -1, 0, 1, 1, 2, 3))
 		if !operator {
-			set(15, "dead-letter-strategy", pick(g, "at-least-once", "at-least-once", "at-most-once"))
+			set(either(q.rejects, 45, 10), "dead-letter-strategy", pick(g, "at-least-once", "at-least-once", "at-most-once"))
 		}
 	}
 	return out

@@ -46,11 +46,15 @@ func (g *generator) publish() {
 func (g *generator) publishStep() string {
 	q := *pick(g, g.queues[:g.sources]...)
 	step := "publish " + q.name
-	for range pick(g, 1, 1, 2, 2, 3, 4) {
+	bodies, toAll := pick(g, 1, 1, 2, 2, 3, 4), g.sources > 1 && g.chance(30)
+	if toAll && (g.queues[0].quorum || g.queues[1].quorum) {
+		bodies = 1 // after one queue's nack, the next publish would race with the other's block
+	}
+	for range bodies {
 		g.serial++
 		step += fmt.Sprint(" m", g.serial)
 	}
-	if g.sources > 1 && g.chance(30) {
+	if toAll {
 		step += " exchange=all"
 		q.acceptsZero = g.queues[0].acceptsZero && g.queues[1].acceptsZero
 	}
@@ -63,13 +67,18 @@ func (g *generator) publishStep() string {
 
 func (g *generator) consume(w *worker) {
 	if g.chance(80) {
-		g.line("%s: prefetch %d", w.name, pick(g, 1, 1, 2, 3))
+		global := !w.queue.quorum && !w.inTx && g.chance(15)
+		w.shares = w.shares || global
+		g.line("%s: prefetch %d %s", w.name, pick(g, 1, 1, 2, 3), either(global, "global=true", ""))
 	}
 	g.serial++
 	name := fmt.Sprint("c", g.serial)
 	w.consumers = append(w.consumers, name)
+	// A single active consumer of a quorum queue that closes its channel while
+	// giving way to a higher priority stays behind in RabbitMQ, and swallows messages.
+	ranked := either(w.queue.quorum && w.queue.single, 0, 15)
 	g.line("%s: consume %s %s %s %s", w.name, name, w.queue.name,
-		g.maybe(8, "auto-ack=true"), g.maybe(15, "x-priority=%d", pick(g, -1, 1, 5)))
+		g.maybe(8, "auto-ack=true"), g.maybe(ranked, "x-priority=%d", pick(g, -1, 1, 5)))
 }
 
 func (g *generator) settle(w *worker) {
@@ -83,9 +92,9 @@ func (g *generator) settle(w *worker) {
 	case "ack":
 		g.line("%s: ack %s %s", w.name, body, g.maybe(30, "multiple=true"))
 	case "nack":
-		g.line("%s: nack %s %s %s", w.name, body, g.maybe(30, "multiple=true"), g.maybe(65, "requeue=true"))
+		g.line("%s: nack %s %s %s", w.name, body, g.maybe(30, "multiple=true"), g.maybe(either(w.shares, 0, 65), "requeue=true"))
 	default:
-		g.line("%s: reject %s %s", w.name, body, g.maybe(40, "requeue=true"))
+		g.line("%s: reject %s %s", w.name, body, g.maybe(either(w.shares, 0, 40), "requeue=true"))
 	}
 }
 
@@ -96,6 +105,9 @@ func (g *generator) leave(w *worker) {
 		g.line("%s: cancel %s", w.name, w.consumers[i])
 		w.consumers = slices.Delete(w.consumers, i, i+1)
 	case verb == "cancel" || verb == "recover":
+		if w.shares {
+			return
+		}
 		g.line("%s: recover", w.name)
 	default:
 		g.line("%s: %s", w.name, verb)
@@ -120,6 +132,10 @@ func (g *generator) policy() {
 		return
 	}
 	q, operator, priority := g.someQueue(), g.chance(25), g.rand.IntN(2)
+	if q.quorum && !q.rejects && g.chance(15) { // for good: it outranks the others, and is never deleted
+		g.line("operator-policy %s-rejects ^%[1]s$ priority=2 overflow=reject-publish max-length=%d", q.name, 1+g.rand.IntN(4))
+		return
+	}
 	definition := g.settings(q, "", operator)
 	if !operator && q.target != "" {
 		definition += g.maybe(30, `dead-letter-exchange="" dead-letter-routing-key=%s`, q.target)
