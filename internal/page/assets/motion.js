@@ -1,0 +1,64 @@
+// Motion carries messages along the paths of a frame's events. The stage already
+// shows the frame's outcome: copies fly, and each real chip appears as its copy lands.
+
+const chipKey = chip => `${chip.closest(".node").dataset.node}:${chip.dataset.number}`;
+
+// chipPlaces notes where each chip is, before the stage changes.
+function chipPlaces() {
+  return new Map([...$("board").querySelectorAll(".node .chip")].map(chip => [chipKey(chip), box(chip)]));
+}
+
+function stopMotion() {
+  for (const animation of $("board").getAnimations({ subtree: true })) animation.cancel();
+  for (const copy of $("board").querySelectorAll(".flying")) copy.remove();
+}
+
+// move starts the animations and returns how many milliseconds they take.
+function move(stage, events, before) {
+  if (matchMedia("(prefers-reduced-motion: reduce)").matches) return 0;
+  const moves = events.filter(e => e.path?.length > 1);
+  const chips = new Map([...$("board").querySelectorAll(".node .chip")].map(chip => [chipKey(chip), chip]));
+  const each = Math.min(650, 2000 / moves.length), total = moves.length ? each * moves.length : 0;
+
+  moves.forEach(({ m, path }, i) => {
+    const key = node => `${node}:${stage.run.messages[m].number}`;
+    const target = chips.get(key(path.at(-1)));
+    const start = before.get(key(path[0]));
+    const points = [
+      start ?? entrance(stage.boxes[path[0]]),
+      ...path.slice(1).flatMap((to, hop) => stage.wires.points(path[hop], to)),
+      target ? box(target) : entrance(stage.boxes[path.at(-1)]),
+    ];
+    fly(stage.chip({ m }), points, { delay: i * each, duration: each, waits: !!start });
+    target?.animate({ opacity: [0, 0] }, (i + 1) * each);
+    chips.delete(key(path.at(-1)));
+  });
+
+  // The messages that stay close ranks.
+  for (const [key, chip] of chips) {
+    const from = before.get(key), to = box(chip);
+    if (!from || from.x === to.x) continue;
+    chip.animate({ translate: [`${from.x - to.x}px 0`, "0 0"] }, { duration: 300, delay: Math.max(0, total - each), fill: "backwards", easing: "ease" });
+  }
+  return total;
+}
+
+function entrance(node) {
+  return box(node.querySelector(".slots") ?? node);
+}
+
+// fly moves a copy of a chip through the points at an even pace. One that waits
+// is shown at its start until its turn.
+function fly(copy, points, { delay, duration, waits }) {
+  copy.classList.add("flying");
+  copy.inert = true;
+  $("board").append(copy);
+  let length = 0;
+  const marks = points.map((p, i) => length += i && Math.hypot(p.x - points[i - 1].x, p.y - points[i - 1].y));
+  const keyframes = points.map((p, i) => ({
+    offset: length ? marks[i] / length : i / (points.length - 1),
+    translate: `${p.x - copy.offsetWidth / 2}px ${p.y - copy.offsetHeight / 2}px`,
+    opacity: 1,
+  }));
+  copy.animate(keyframes, { delay, duration, easing: "ease-in-out", fill: waits ? "backwards" : "none" }).onfinish = () => copy.remove();
+}

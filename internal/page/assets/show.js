@@ -1,0 +1,2 @@
+// A saved page carries its show with it.
+new Player().load(JSON.parse($("data").textContent));

@@ -1,0 +1,92 @@
+// The words beside the stage: the script with its narration, and the caption
+// that says what happened in the current frame.
+
+// resultsByLine gives each step's result lines, by its index in the script.
+function resultsByLine(run) {
+  return new Map(run.frames.map(frame => [frame.line, frame.results ?? []]));
+}
+
+class Words {
+  // others are results to compare with: [{label, results: Map}].
+  constructor(player, others) {
+    const { show, run } = player;
+    this.player = player;
+    this.results = resultsByLine(run);
+    this.differences = show.script.map((_, i) => others
+      .filter(o => o.results.has(i) && o.results.get(i).join("\n") !== this.results.get(i)?.join("\n"))
+      .map(o => `${o.label}: ${o.results.get(i).join(", ") || "nothing"}`));
+
+    this.intro = el("div", "section", show.intro && el("p", "note", show.intro));
+    const sections = [this.intro];
+    this.lines = show.script.map((line, i) => {
+      if (line.note || i === 0) sections.push(el("div", "section"));
+      const e = line.note ? el("p", "note", line.text) : button("step", () => player.goToLine(i),
+        el("span", "number", String(line.number ?? "")), code("", line.text), this.outcome(i));
+      return sections.at(-1).appendChild(e);
+    });
+    $("script").replaceChildren(...sections.filter(s => s.firstChild));
+    $("script").scrollTop = 0;
+  }
+
+  outcome(line) {
+    return el("span", "outcome",
+      (this.results.get(line) ?? []).map(r => el("samp", r.startsWith("error ") ? "result error" : "result", r)),
+      this.differences[line].map(d => el("samp", "difference", d)));
+  }
+
+  draw({ frame: index, line, time }) {
+    const { show, run } = this.player, frame = run.frames[index];
+    const between = time !== frame.time, finished = !between && run.frames[index + 1]?.line !== line;
+    this.lines.forEach((e, i) => {
+      e.classList.toggle("played", i < line || i === line && finished);
+      if (i === line) e.setAttribute("aria-current", "step");
+      else e.removeAttribute("aria-current");
+    });
+    const section = this.lines[line]?.parentElement ?? this.intro;
+    for (const s of $("script").children) s.classList.toggle("current", s === section);
+    if (section.isConnected) {
+      reveal($("script"), section);
+      reveal($("script"), section, this.lines[line] ?? section);
+    }
+
+    const current = show.script[line], note = section.querySelector(".note")?.textContent;
+    const content = [note && el("p", current && !current.note ? "note echo" : "note", note)];
+    if (!current) content.push(legend(), run.notice && el("p", "notice", run.notice));
+    else if (!current.note) content.push(code("echo", current.text));
+    if (between) content.push(el("p", "quiet", "Time passes."));
+    else content.push(...(frame.events ?? []).map(eventLine));
+    if (finished && current && !current.note) {
+      const outcome = this.outcome(line);
+      if (outcome.firstChild) content.push(el("div", "answer", el("span", "who", "result"), outcome));
+      else if (!frame.events) content.push(el("p", "quiet", "Nothing else happens."));
+    }
+    $("caption").replaceChildren(...content.filter(Boolean));
+    fit($("caption"));
+  }
+}
+
+// code writes a step so that it folds between words, and not at their hyphens.
+function code(className, text) {
+  return el("code", className, text.split(" ").flatMap((word, i) => [i && " ", el("span", "word", word)]));
+}
+
+// fit makes room in a full caption: first in smaller type, then without the events that the drawing shows anyway.
+function fit(caption) {
+  caption.className = "";
+  for (const className of ["tight", "tighter"]) {
+    if (caption.scrollHeight > caption.clientHeight) caption.classList.add(className);
+  }
+  caption.scrollTop = 0;
+}
+
+function eventLine(e) {
+  return el("p", `event ${e.tone}`, el("time", "", duration(e.time)), el("span", "", e.text, e.more && el("i", "", ` ${e.more}`)));
+}
+
+function legend() {
+  return el("p", "legend",
+    el("span", "", el("i", "sample"), "route"),
+    el("span", "", el("i", "sample dead"), "dead-letter route"),
+    el("span", "", "Click a message for its story."),
+    el("span", "keys", el("kbd", "", "←"), el("kbd", "", "→"), " step ", el("kbd", "", "Space"), " play"));
+}

@@ -1,0 +1,157 @@
+// Package scene describes what a broker did as pictures and events, ready to
+// draw. The terminal timeline and the page both read it, so neither needs to
+// know a queue rule.
+//
+// Every string in it is already safe to print, and every time is in
+// milliseconds since the recording began.
+package scene
+
+// A Show is a script and what happened when it was played.
+type Show struct {
+	Title  string `json:"title"`
+	Intro  string `json:"intro,omitempty"`
+	Script []Line `json:"script"`
+	Runs   []Run  `json:"runs"` // one for each profile that behaves differently
+}
+
+// A Line is a step or a paragraph of narration.
+type Line struct {
+	Number int    `json:"number,omitempty"` // in the source file
+	Text   string `json:"text"`
+	Note   bool   `json:"note,omitempty"`
+}
+
+// A Run is one playing of a script.
+type Run struct {
+	Profile  string               `json:"profile"`
+	Nodes    []Node               `json:"nodes"`
+	Frames   []Frame              `json:"frames"`
+	Messages []Message            `json:"messages"`
+	Stories  map[uint64][]Chapter `json:"stories"`          // by message number
+	Notice   string               `json:"notice,omitempty"` // what was left out
+}
+
+// Kind says what a node stands for.
+type Kind string
+
+// The kinds of node. From Consumer on they are trays, which belong to a queue
+// or to the publisher and hold the messages that left it that way.
+const (
+	Publisher Kind = "publisher"
+	Exchange  Kind = "exchange"
+	Queue     Kind = "queue"
+	Consumer  Kind = "consumer"
+	Held      Kind = "held"
+	Refused   Kind = "refused"
+	Removed   Kind = "removed"
+	Lost      Kind = "lost"
+)
+
+// A Node is a box in the drawing. It is known by its index in [Run.Nodes], and
+// the publisher's is 0.
+type Node struct {
+	Kind  Kind   `json:"kind"`
+	Name  string `json:"name"`
+	Owner int    `json:"owner"` // of a tray
+}
+
+// A Frame is one moment of a run.
+type Frame struct {
+	Line    int      `json:"line"` // index in [Show.Script], or -1 before the first step
+	Time    int64    `json:"time"`
+	Events  []Event  `json:"events,omitempty"`
+	Results []string `json:"results,omitempty"` // on a step's last frame
+	States  []State  `json:"states,omitempty"`  // of the nodes that changed
+}
+
+// A State is how a node looks.
+type State struct {
+	Node     int       `json:"node"`
+	Gone     bool      `json:"gone,omitempty"`
+	Detail   string    `json:"detail,omitempty"` // a queue's or exchange's type, a consumer's prefetch
+	Settings []Setting `json:"settings,omitempty"`
+	Links    []Link    `json:"links,omitempty"`
+
+	Count     int    `json:"count,omitempty"`
+	Unacked   int    `json:"unacked,omitempty"`
+	Bytes     int64  `json:"bytes,omitempty"`
+	MaxCount  *int64 `json:"maxCount,omitempty"`
+	MaxBytes  *int64 `json:"maxBytes,omitempty"`
+	ExpiresAt *int64 `json:"expiresAt,omitempty"`
+
+	// Head and Tail are the first and the last of the Count messages.
+	Head []Chip `json:"head,omitempty"`
+	Tail []Chip `json:"tail,omitempty"`
+}
+
+// A Setting is an effective setting of a queue.
+type Setting struct {
+	Name   string `json:"name"`
+	Value  string `json:"value"`
+	Source string `json:"source,omitempty"` // unless that is an argument
+	Minor  bool   `json:"minor,omitempty"`  // the drawing shows it in another way
+}
+
+// A Link is a way that messages can take out of a node.
+type Link struct {
+	To    int    `json:"to"`
+	Label string `json:"label,omitempty"`
+	Dead  bool   `json:"dead,omitempty"` // a dead-letter route
+}
+
+// A Chip is a message in a place.
+type Chip struct {
+	Message int    `json:"m"` // index in [Run.Messages]
+	Due     *int64 `json:"due,omitempty"`
+	Offset  *int64 `json:"offset,omitempty"`
+	Segment int64  `json:"segment,omitempty"`
+	Done    bool   `json:"done,omitempty"` // its consumer has finished with it
+}
+
+// A Message is one version of a message. Dead-lettering makes a new version
+// with the same Number.
+type Message struct {
+	Number     uint64  `json:"number"`
+	Label      string  `json:"label"`
+	Body       string  `json:"body"`
+	Size       int     `json:"size"`
+	Priority   uint8   `json:"priority,omitempty"`
+	Properties []Field `json:"properties,omitempty"`
+	Headers    []Field `json:"headers,omitempty"`
+}
+
+// A Field is a property or a header.
+type Field struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Tone says how much an event matters to someone who is looking for a message.
+type Tone string
+
+// The tones, in rising order. A picture of the queue says as much as a Routine event.
+const (
+	Routine Tone = "routine"
+	Plain   Tone = "plain"
+	Notable Tone = "notable"
+	Loss    Tone = "loss"
+)
+
+// An Event is something that happened, and why.
+type Event struct {
+	Time int64  `json:"time"`
+	Text string `json:"text"`
+	Tone Tone   `json:"tone"`
+	More string `json:"more,omitempty"` // sums up the like events that it stands for
+
+	Message int   `json:"m"`              // that moved along Path
+	Path    []int `json:"path,omitempty"` // nodes
+}
+
+// A Chapter is a line in a message's story.
+type Chapter struct {
+	Frame int    `json:"frame"`
+	Time  int64  `json:"time"`
+	Text  string `json:"text"`
+	Tone  Tone   `json:"tone"`
+}
