@@ -118,12 +118,13 @@ func Clone(t Table) Table {
 	}
 	out := make(Table, len(t))
 	for key, v := range t {
-		out[key] = cloneValue(v)
+		out[key] = CloneValue(v)
 	}
 	return out
 }
 
-func cloneValue(v any) any {
+// CloneValue returns a deep copy of a canonical value.
+func CloneValue(v any) any {
 	switch v := v.(type) {
 	case []byte:
 		return bytes.Clone(v)
@@ -132,7 +133,7 @@ func cloneValue(v any) any {
 	case []any:
 		out := make([]any, len(v))
 		for i, item := range v {
-			out[i] = cloneValue(item)
+			out[i] = CloneValue(item)
 		}
 		return out
 	}

@@ -39,7 +39,8 @@ type Window struct {
 // Full reports whether deliveries must wait.
 func (w *Window) Full() bool { return w.Size > 0 && w.Used >= w.Size }
 
-func (w *Window) add(m *message.Message) {
+// Add counts a delivery.
+func (w *Window) Add(m *message.Message) {
 	const framing = 128 // about what a delivery takes besides its body
 	if w.Size > 0 {
 		w.Used += len(m.Body) + framing

@@ -55,7 +55,7 @@ func (fx *Effects) Refused(m *message.Message, limit *Setting) {
 // Delivered reports a delivery to a consumer, and counts it against the window
 // of the consumer's connection.
 func (fx *Effects) Delivered(d Delivery) {
-	d.Consumer.Channel.Window.add(d.Msg)
+	d.Consumer.Channel.Window.Add(d.Msg)
 	fx.Add(Effect{Kind: Delivered, Delivery: d})
 }
 

@@ -137,6 +137,11 @@ type Delivery struct {
 	FromStream bool
 }
 
+// Bare reports whether the delivery has no properties at all.
+func (d *Delivery) Bare() bool {
+	return d.Msg.Flags == 0 && d.Msg.Path == nil && !d.FromStream && d.DeliveryCount == 0
+}
+
 // Properties returns the message's properties with the headers that the queue
 // adds. The caller must not change the headers.
 func (d *Delivery) Properties() message.Properties {

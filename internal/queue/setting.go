@@ -97,11 +97,7 @@ func (s *Setting) True() bool { return s != nil && s.Value == true }
 
 // String writes the setting and its origin: `x-message-ttl=60000, from policy "ttl"`.
 func (s *Setting) String() string {
-	value := field.Plain(s.Value)
-	if _, isText := s.Value.(string); isText && (value == "" || strings.ContainsAny(value, " ,")) {
-		value = strconv.Quote(value)
-	}
-	text := field.Printable("x-" + s.Key + "=" + value)
+	text := "x-" + s.Key + "=" + Show(s.Value)
 	switch s.Source {
 	case FromArgument:
 		return text
@@ -109,6 +105,15 @@ func (s *Setting) String() string {
 		return text + ", the default"
 	}
 	return fmt.Sprintf("%s, from %s %q", text, s.Source, s.Policy)
+}
+
+// Show writes a value for a person, with quotes around text that needs them.
+func Show(v any) string {
+	text := field.Plain(v)
+	if _, isText := v.(string); isText && (strings.Trim(text, "0123456789") == "" || strings.ContainsAny(text, " ,")) {
+		return strconv.Quote(text)
+	}
+	return field.Printable(text)
 }
 
 // Config is a queue's effective settings.

@@ -1,0 +1,115 @@
+// Package sim is a deterministic, in-memory RabbitMQ on a fake clock.
+//
+// A [Broker] does what RabbitMQ 4.2.5 does with queue arguments and policies on
+// classic queues, quorum queues and streams. Its own methods are the test's
+// hand: they declare, publish, look and move the clock. A [Channel] is a client,
+// which can consume and is closed by an error as a real one would be. To connect
+// amqp091-go code, use package simtest.
+//
+// The same operations always give the same results, generated names and trace.
+// A broker is safe for concurrent use, starts no goroutine, shares nothing with
+// other brokers, and copies every body and table on the way in and out.
+package sim
+
+import (
+	"time"
+
+	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/sim/internal/host"
+)
+
+// A Broker is a simulated RabbitMQ node, seen from one of its virtual hosts. The
+// clock, the faults, the trace and the warnings are those of the whole node.
+type Broker struct {
+	host  *host.Host
+	vhost string
+}
+
+func init() {
+	host.Of = func(b host.Broker) (*host.Host, string) { return b.(*Broker).host, b.(*Broker).vhost }
+}
+
+// New returns an empty broker, seen from the virtual host "/". Unless it is
+// given a clock, its time stands at 2026-01-01 00:00 UTC until [Broker.Advance].
+func New(options ...Option) *Broker {
+	c := config{engine: engine.Options{TraceLimit: defaultTraceLimit}}
+	for _, o := range options {
+		o.apply(&c)
+	}
+	c.engine.Rules = c.profile.rules()
+	c.engine.Rules.QuorumOvershoot = c.overshoot
+	return &Broker{host.New(c.engine, c.clock), "/"}
+}
+
+// Close closes every connection, and cancels the timer that the broker keeps on
+// a clock given by [WithClock]. The broker can still be looked at. One that has
+// its own clock and no server needs no closing.
+func (b *Broker) Close() error {
+	defer b.host.Stop()
+	return b.act(func(e *engine.Engine) error {
+		for _, c := range e.Connections() {
+			if err := c.Abort(engine.ErrShutdown()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// VHost returns the same node seen from another virtual host, which it makes if there is none.
+func (b *Broker) VHost(name string) (*Broker, error) {
+	err := b.act(func(e *engine.Engine) (err error) {
+		if e.VHost(name) == nil {
+			_, err = e.PutVHost(name, engine.VHostSettings{})
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Broker{b.host, name}, nil
+}
+
+// VHosts returns the names of the node's virtual hosts, sorted.
+func (b *Broker) VHosts() []string {
+	e := b.host.Look()
+	defer b.host.Unlock()
+	var names []string
+	for _, v := range e.VHosts() {
+		names = append(names, v.Name)
+	}
+	return names
+}
+
+// Now returns the broker's time.
+func (b *Broker) Now() time.Time {
+	e := b.host.Look()
+	defer b.host.Unlock()
+	return e.Date(e.Now())
+}
+
+// Advance moves the clock on by d, and acts on each deadline on the way at that
+// deadline's own time. So Advance(a+b) equals Advance(a) and then Advance(b).
+//
+// It moves a Mock given by [WithClock] too. It fails on a real clock, for a
+// negative d, and beyond 250 years in all.
+func (b *Broker) Advance(d time.Duration) error { return publicError(b.host.Advance(d)) }
+
+// act runs f on the engine, once that has all that connected clients have written.
+func (b *Broker) act(f func(*engine.Engine) error) error {
+	e := b.host.Look()
+	defer b.host.Unlock()
+	return publicError(f(e))
+}
+
+// in is act for the broker's own virtual host.
+func (b *Broker) in(f func(*engine.VHost) error) error {
+	return b.act(func(e *engine.Engine) error {
+		v := e.VHost(b.vhost)
+		if v == nil {
+			return queue.Errorf(queue.NotAllowed, "vhost %s not found", b.vhost)
+		}
+		return f(v)
+	})
+}

@@ -1,0 +1,137 @@
+package sim
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+)
+
+// A Channel is a client: one connection with one channel, whose user is "guest".
+//
+// An [Error] closes it, as it would a real channel, and its unsettled deliveries
+// are requeued. Every later operation returns the same error.
+type Channel struct {
+	b      *Broker
+	engine *engine.Channel
+	inbox  inbox
+}
+
+// Channel connects a new client.
+func (b *Broker) Channel() (*Channel, error) {
+	ch := &Channel{b: b}
+	err := b.act(func(e *engine.Engine) error {
+		conn, err := e.Connect(b.vhost, "guest", "", nil)
+		if err == nil {
+			ch.engine, err = conn.OpenChannel(1, &ch.inbox)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return ch, nil
+}
+
+// do runs an operation on the channel.
+func (ch *Channel) do(f func() error) error {
+	ch.b.host.Look()
+	defer ch.b.host.Unlock()
+	return publicError(f())
+}
+
+// Close closes the channel and its connection. Unsettled deliveries are
+// requeued, and exclusive queues deleted. Closing twice is harmless.
+func (ch *Channel) Close() error { return ch.do(ch.engine.Conn().Close) }
+
+// Err returns why the channel is closed, or nil while it is open. The broker may
+// close it at any time, for a consumer timeout or a fault.
+func (ch *Channel) Err() error { return ch.do(ch.engine.Err) }
+
+// DeclareQueue is [Broker.DeclareQueue] for a client. It also takes [Exclusive],
+// and returns the queue's name, which is generated if name is "".
+func (ch *Channel) DeclareQueue(name string, args Table, flags ...Flag) (string, error) {
+	args, bits, err := readInput(args, flags, engine.Durable|engine.AutoDelete|engine.Exclusive)
+	if err != nil {
+		return "", err
+	}
+	var reply engine.Declared
+	err = ch.do(func() (err error) {
+		reply, err = ch.engine.DeclareQueue(name, bits, args)
+		return err
+	})
+	return reply.Name, err
+}
+
+// Publish publishes a message and returns its confirm. It takes [Mandatory].
+//
+// The first publish outside a transaction turns confirms on. In a transaction
+// the outcome is the zero value, and nothing is enqueued until the commit.
+func (ch *Channel) Publish(exchange, key string, m Message, flags ...Flag) (o Outcome, err error) {
+	err = ch.do(func() (err error) {
+		if !ch.engine.Confirming() && !ch.engine.Transactional() {
+			err = ch.engine.Confirm()
+		}
+		if err == nil {
+			o, err = m.publish(ch.engine, exchange, key, flags)
+		}
+		return err
+	})
+	return o, err
+}
+
+// Get takes a queue's next message, if it has one. It takes [AutoAck].
+func (ch *Channel) Get(queue string, flags ...Flag) (d Delivery, ok bool, err error) {
+	err = ch.doWith(flags, engine.AutoAck, func(bits engine.Flags) error {
+		got, found, err := ch.engine.Get(queue, bits)
+		if ok = found; ok {
+			d.set(&got)
+		}
+		return err
+	})
+	return d, ok, err
+}
+
+// Prefetch limits the unsettled deliveries of each consumer started from now on;
+// 0 is no limit. With [Global] it limits those of all the channel's consumers together.
+func (ch *Channel) Prefetch(n int, flags ...Flag) error {
+	if n < 0 || n > math.MaxUint16 {
+		return fmt.Errorf("a prefetch of %d is not from 0 to %d", n, math.MaxUint16)
+	}
+	return ch.doWith(flags, engine.Global, func(bits engine.Flags) error { return ch.engine.Qos(uint16(n), bits) })
+}
+
+// Ack acknowledges a delivery. It takes [Multiple].
+func (ch *Channel) Ack(tag uint64, flags ...Flag) error {
+	return ch.doWith(flags, engine.Multiple, func(bits engine.Flags) error { return ch.engine.Ack(tag, bits) })
+}
+
+// Nack rejects a delivery, which is dead-lettered or discarded unless it is
+// requeued. It takes [Requeue] and [Multiple]; without Multiple it is AMQP's basic.reject.
+func (ch *Channel) Nack(tag uint64, flags ...Flag) error {
+	return ch.doWith(flags, engine.Multiple|engine.Requeue, func(bits engine.Flags) error { return ch.engine.Nack(tag, bits) })
+}
+
+// Recover requeues all of the channel's unsettled deliveries.
+func (ch *Channel) Recover() error {
+	return ch.do(func() error { return ch.engine.Recover(engine.Requeue) })
+}
+
+// TxSelect makes the channel's publishes and settlements wait for [Channel.TxCommit].
+// It is refused once the channel has published with confirms.
+func (ch *Channel) TxSelect() error { return ch.do(ch.engine.TxSelect) }
+
+// TxCommit carries out the transaction, and begins the next. If a classic queue
+// refuses a message the commit fails, and the others stay where they were accepted.
+func (ch *Channel) TxCommit() error { return ch.do(ch.engine.TxCommit) }
+
+// TxRollback forgets the transaction, and begins the next.
+func (ch *Channel) TxRollback() error { return ch.do(ch.engine.TxRollback) }
+
+func (ch *Channel) doWith(flags []Flag, takes engine.Flags, f func(engine.Flags) error) error {
+	bits, err := readFlags(flags, takes)
+	if err != nil {
+		return err
+	}
+	return ch.do(func() error { return f(bits) })
+}

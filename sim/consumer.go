@@ -1,0 +1,96 @@
+package sim
+
+import (
+	"github.com/rabbitsim/rabbitsim/internal/deque"
+	"github.com/rabbitsim/rabbitsim/internal/message"
+	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+)
+
+// A Consumer is a subscription to a queue. The broker sends it messages as soon
+// as it may, and they wait here, as in a client's buffer, until they are taken.
+type Consumer struct {
+	ch        *Channel
+	tag       string
+	received  deque.Deque[engine.Delivery]
+	cancelled bool
+}
+
+// Consume subscribes to a queue. The tag names the consumer in the trace, and is
+// generated if it is "". It takes [AutoAck] and [Exclusive], and arguments such as
+// x-priority and x-stream-offset.
+func (ch *Channel) Consume(queue, tag string, args Table, flags ...Flag) (*Consumer, error) {
+	args, bits, err := readInput(args, flags, engine.AutoAck|engine.Exclusive)
+	if err != nil {
+		return nil, err
+	}
+	c := &Consumer{ch: ch}
+	err = ch.do(func() error {
+		ch.inbox.starting = c
+		_, err := ch.engine.Consume(queue, tag, bits, args)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Tag returns the consumer's tag.
+func (c *Consumer) Tag() string { return c.tag }
+
+// Next takes the oldest delivery that the consumer has been sent, if there is
+// one. It never waits. What was sent before a cancel or a close can still be taken.
+func (c *Consumer) Next() (d Delivery, ok bool) {
+	c.ch.b.host.Look()
+	defer c.ch.b.host.Unlock()
+	if ok = c.received.Len() > 0; ok {
+		d.set(c.received.At(0))
+		c.received.Pop()
+	}
+	return d, ok
+}
+
+// Cancel ends the subscription. Its deliveries stay unsettled, with the channel.
+func (c *Consumer) Cancel() error {
+	return c.ch.do(func() error {
+		if c.cancelled {
+			return c.ch.engine.Err()
+		}
+		c.ch.inbox.Cancelled(c.tag)
+		return c.ch.engine.Cancel(c.tag)
+	})
+}
+
+// Cancelled reports whether the subscription has ended: by Cancel, with its
+// channel, or because its queue was deleted.
+func (c *Consumer) Cancelled() bool {
+	c.ch.b.host.Look()
+	defer c.ch.b.host.Unlock()
+	return c.cancelled || c.ch.engine.Err() != nil
+}
+
+// An inbox is a channel's engine.Outbox. It sorts deliveries by consumer; the
+// rest of what it hears, the channel's methods return anyway.
+type inbox struct {
+	consumers map[string]*Consumer
+	starting  *Consumer
+}
+
+func (in *inbox) Consuming(tag string) {
+	if in.consumers == nil {
+		in.consumers = map[string]*Consumer{}
+	}
+	in.starting.tag, in.consumers[tag] = tag, in.starting
+}
+
+func (in *inbox) Deliver(d *engine.Delivery) { in.consumers[d.Consumer.Tag].received.Push(*d) }
+
+func (in *inbox) Cancelled(tag string) {
+	in.consumers[tag].cancelled = true
+	delete(in.consumers, tag)
+}
+
+func (in *inbox) Fetched(*engine.Delivery, int) {}
+func (in *inbox) Returned(*message.Message)     {}
+func (in *inbox) Closed(*queue.Error)           {}

@@ -1,0 +1,41 @@
+package sim
+
+import (
+	"fmt"
+
+	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+)
+
+// An Error is a refusal with the code and text that RabbitMQ gives. Input that
+// no client could send, such as a table holding a func, gets an ordinary error.
+type Error struct {
+	// Code is the AMQP reply code, such as 406. One of 500 or more, or 320,
+	// closes the connection and not just the channel.
+	Code int
+	// Text begins with the code's name: "PRECONDITION_FAILED - …".
+	Text string
+}
+
+// Error returns the code and the text.
+func (e *Error) Error() string { return fmt.Sprintf("%d %s", e.Code, e.Text) }
+
+var (
+	// ErrClosed is the error of a channel that was closed by its user, or whose
+	// connection was dropped. One closed by an [Error] keeps returning that.
+	ErrClosed = engine.ErrClosed
+	// ErrBlocked is the error of a publish after [Broker.BlockPublishers], where a real client would wait.
+	ErrBlocked = engine.ErrBlocked
+	// ErrRefused is the error of connecting after [Broker.RefuseConnections].
+	ErrRefused = engine.ErrRefused
+)
+
+func publicError(err error) error {
+	if err == nil {
+		return nil
+	}
+	if refusal := queue.AsError(err); refusal != nil {
+		return &Error{refusal.Code, refusal.Text}
+	}
+	return err
+}

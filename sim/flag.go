@@ -1,0 +1,77 @@
+package sim
+
+import (
+	"fmt"
+
+	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+)
+
+// A Flag is a yes-or-no option of an operation. Each method names the flags that
+// it takes, and any other is an error.
+type Flag string
+
+// The flags.
+const (
+	// Transient makes a queue or exchange that is not durable.
+	Transient Flag = "transient"
+	// AutoDelete deletes a queue with its last consumer, or an exchange with its last binding.
+	AutoDelete Flag = "auto-delete"
+	// Exclusive ties a queue to its connection, or makes a consumer its queue's only one.
+	Exclusive Flag = "exclusive"
+	// Internal makes an exchange that clients cannot publish to.
+	Internal Flag = "internal"
+	// IfUnused refuses to delete a queue that has consumers, or an exchange that has bindings.
+	IfUnused Flag = "if-unused"
+	// IfEmpty refuses to delete a queue that has ready messages.
+	IfEmpty Flag = "if-empty"
+	// Mandatory has a message that reaches no queue returned.
+	Mandatory Flag = "mandatory"
+	// AutoAck counts a delivery as acknowledged at once.
+	AutoAck Flag = "auto-ack"
+	// Multiple settles every delivery up to the tag.
+	Multiple Flag = "multiple"
+	// Requeue puts a nacked delivery back in its queue.
+	Requeue Flag = "requeue"
+	// Global makes a prefetch one that the channel's consumers share.
+	Global Flag = "global"
+)
+
+// bit is the engine's flag, which for Transient means the opposite.
+func (f Flag) bit() engine.Flags {
+	switch f {
+	case Transient:
+		return engine.Durable
+	case AutoDelete:
+		return engine.AutoDelete
+	case Exclusive:
+		return engine.Exclusive
+	case Internal:
+		return engine.Internal
+	case IfUnused:
+		return engine.IfUnused
+	case IfEmpty:
+		return engine.IfEmpty
+	case Mandatory:
+		return engine.Mandatory
+	case AutoAck:
+		return engine.AutoAck
+	case Multiple:
+		return engine.Multiple
+	case Requeue:
+		return engine.Requeue
+	case Global:
+		return engine.Global
+	}
+	return 0
+}
+
+// readFlags converts the flags of an operation that takes only some.
+func readFlags(flags []Flag, takes engine.Flags) (bits engine.Flags, err error) {
+	for _, f := range flags {
+		if !takes.Has(f.bit()) {
+			return 0, fmt.Errorf("this operation does not take the flag %q", string(f))
+		}
+		bits |= f.bit()
+	}
+	return bits ^ takes&engine.Durable, nil
+}

@@ -1,0 +1,188 @@
+package engine
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/rabbitsim/rabbitsim/clock"
+	"github.com/rabbitsim/rabbitsim/internal/deque"
+	"github.com/rabbitsim/rabbitsim/internal/message"
+	"github.com/rabbitsim/rabbitsim/internal/queue"
+)
+
+const (
+	retryInterval = 180 * time.Second
+	maxInFlight   = 32
+)
+
+// A forwarder does a queue's at-least-once dead-lettering. It publishes as a
+// channel with confirms would, and tries again until every target has accepted.
+type forwarder struct {
+	q        *Queue
+	face     queue.Channel
+	backlog  deque.Deque[death]
+	inFlight []*flight
+	timer    clock.Timer[alarm]
+	lastRing Time
+}
+
+type flight struct {
+	death
+	// letter has the death in its history, and its old exchange and keys.
+	letter  *message.Message
+	reached []*Queue
+	// notBefore holds back a retry of a letter that some target was sent.
+	notBefore Time
+}
+
+// HeldCount returns how many dead letters wait for a target.
+func (q *Queue) HeldCount() int {
+	if q.forwarder == nil {
+		return 0
+	}
+	return len(q.forwarder.inFlight) + q.forwarder.backlog.Len()
+}
+
+// Held lists the dead letters that wait for a target, oldest first.
+func (q *Queue) Held() iter.Seq[*message.Message] {
+	return func(yield func(*message.Message) bool) {
+		for i := range q.HeldCount() {
+			var d *death
+			if f := q.forwarder; i < len(f.inFlight) {
+				d = &f.inFlight[i].death
+			} else {
+				d = f.backlog.At(i - len(f.inFlight))
+			}
+			if !yield(d.entry.Msg) {
+				return
+			}
+		}
+	}
+}
+
+func (q *Queue) forward(d death) {
+	if q.forwarder == nil {
+		f := &forwarder{q: q}
+		f.timer = clock.Timer[alarm]{Value: f, Rank: rankRetry + q.serial}
+		q.forwarder = f
+	}
+	if f := q.forwarder; len(f.inFlight) < maxInFlight {
+		f.launch(d, Died)
+	} else {
+		f.backlog.Push(d)
+		q.v.e.record(d.event(Held, d.entry.Msg))
+	}
+}
+
+func (f *forwarder) launch(d death, kind EventKind) {
+	e := f.q.v.e
+	if fl := (&flight{death: d, letter: d.letter()}); !f.try(fl, kind) {
+		if len(f.inFlight) == 0 {
+			e.clock.Set(&f.timer, e.Now()+retryInterval)
+		}
+		f.inFlight = append(f.inFlight, fl)
+	}
+}
+
+// try sends the letter to the targets that lack it, and reports whether none is left.
+func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
+	e := f.q.v.e
+	m, path := *fl.letter, *fl.letter.Path
+	m.Path = &path
+	targets, cycles, fate := f.q.routeLetter(&m)
+	done = fate == Unroutable && len(fl.reached) > 0 // the targets that lacked it are gone
+	targets = slices.DeleteFunc(targets, func(q *Queue) bool { return slices.Contains(fl.reached, q) })
+
+	event := fl.event(Held, &m)
+	if event.Kind = kind; len(targets) > 0 {
+		event.Fate, fl.notBefore, done = Routed, e.Now()+retryInterval, true
+	}
+	if kind == Died || len(targets) > 0 {
+		e.record(event)
+		for _, target := range cycles {
+			e.record(Event{Kind: CycleDropped, Place: target.Place, Msg: &m, Lost: len(targets) > 0})
+		}
+	}
+	for _, target := range targets {
+		if target.enqueue(queue.Publisher{Channel: &f.face}, &m, true) == queue.Accepted {
+			fl.reached = append(fl.reached, target)
+		} else {
+			done = false
+		}
+	}
+	if done {
+		f.q.machine.(queue.Holder).Forwarded(e.Now(), &m, &e.fx)
+		f.q.collect()
+	}
+	return done
+}
+
+// retry reports whether every letter in flight had its turn.
+func (f *forwarder) retry() (all bool) {
+	e := f.q.v.e
+	all = true
+	f.inFlight = slices.DeleteFunc(f.inFlight, func(fl *flight) bool {
+		if e.Now() < fl.notBefore {
+			all = false
+			return false
+		}
+		return f.try(fl, Retried)
+	})
+	if len(f.inFlight) == 0 {
+		f.stop()
+	}
+	for len(f.inFlight) < maxInFlight && f.backlog.Len() > 0 {
+		all = false
+		f.launch(f.backlog.Pop(), Retried)
+	}
+	return all
+}
+
+// ring parks the forwarder if nothing got anywhere, since the next retry would go
+// the same way. That keeps a long Advance from making millions of them.
+func (f *forwarder) ring(e *Engine) bool {
+	f.lastRing = e.Now()
+	entries, held := e.entries, f.q.HeldCount()
+	all := f.retry()
+	e.routeDeadLetters()
+	if all && e.entries == entries && f.q.HeldCount() == held {
+		e.parked = append(e.parked, f)
+		return false
+	}
+	if len(f.inFlight) > 0 {
+		e.clock.Set(&f.timer, e.Now()+retryInterval)
+	}
+	return true
+}
+
+// unpark sets each parked forwarder's timer where it would have been by now.
+func (e *Engine) unpark() {
+	for _, f := range e.parked {
+		e.clock.Set(&f.timer, f.lastRing+(e.Now()-f.lastRing).Truncate(retryInterval)+retryInterval)
+	}
+	e.parked = reuse(e.parked)
+}
+
+func (f *forwarder) stop() {
+	e := f.q.v.e
+	e.clock.Set(&f.timer, clock.Never)
+	e.parked = slices.DeleteFunc(e.parked, func(other *forwarder) bool { return other == f })
+}
+
+// reconfigure follows a policy change, which prompts a retry.
+func (f *forwarder) reconfigure() {
+	if f.q.machine.(queue.Holder).Holding() {
+		f.retry()
+	} else {
+		f.abandon("a policy ended at-least-once dead-lettering")
+	}
+}
+
+func (f *forwarder) abandon(why string) {
+	for m := range f.q.Held() {
+		f.q.v.e.record(Event{Kind: Discarded, Place: f.q.Place, Msg: m, Text: why, Lost: true})
+	}
+	f.stop()
+	f.q.forwarder = nil
+}

@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/rabbitsim/rabbitsim/internal/message"
+	"github.com/rabbitsim/rabbitsim/internal/queue"
+)
+
+// An Outcome is what became of a publish. In a transaction it is the zero value.
+type Outcome struct {
+	// Nacked says that a queue refused the message; others may have kept a copy.
+	Nacked bool
+	// Returned says that the message was mandatory and reached no queue.
+	Returned bool
+	// Queues is how many queues accepted it.
+	Queues int
+}
+
+// A publish is a valid message and where it was routed.
+type publish struct {
+	msg       *message.Message
+	queues    []*Queue
+	mandatory bool
+}
+
+// Publish routes a message. It keeps the body and the headers, but not p, which
+// may be nil. It reads Mandatory. While publishers are blocked it returns
+// ErrBlocked and does nothing.
+func (ch *Channel) Publish(exchange, key string, flags Flags, p *message.Properties, body []byte) (Outcome, error) {
+	r := Request{Verb: "publish", Words: [3]string{key, exchange}, Flags: flags, Body: body}
+	if p != nil && len(ch.e.hooks.journals) > 0 {
+		r.Properties = new(message.Properties) // a copy, so that p can stay on its caller's stack
+		*r.Properties = *p
+	}
+	if err := ch.begin(r); err != nil {
+		return Outcome{}, err
+	}
+	if ch.e.faults.blocked {
+		return Outcome{}, ErrBlocked
+	}
+	x := ch.v.exchanges[exchange]
+	switch {
+	case len(body) > message.MaxBody:
+		return Outcome{}, ch.end(ErrTooLarge(uint64(len(body))))
+	case x == nil:
+		return Outcome{}, ch.end(notFound(ch.v.exchangeResource(exchange)))
+	case x.Flags.Has(Internal):
+		return Outcome{}, ch.end(queue.Errorf(queue.AccessRefused, "cannot publish to internal %s", ch.v.exchangeResource(exchange)))
+	}
+	m := &message.Message{Body: body, Exchange: x.Name, Key: key}
+	if err := firstError(checkLength("routing key", key), ch.setProperties(m, p)); err != nil {
+		return Outcome{}, ch.end(err)
+	}
+	ch.e.published++
+	m.Number = ch.e.published
+
+	routed := publish{m, ch.e.router.route(x, m), flags.Has(Mandatory)}
+	if ch.tx != nil { // it is routed now, and enqueued at the commit
+		routed.queues = slices.Clone(routed.queues)
+		ch.tx.publishes = append(ch.tx.publishes, routed)
+		return Outcome{}, nil
+	}
+	outcome := ch.send(routed, 0)
+	return outcome, ch.end(nil)
+}
+
+// ErrTooLarge is the refusal of a body over message.MaxBody.
+func ErrTooLarge(size uint64) *queue.Error {
+	return queue.Errorf(queue.PreconditionFailed, "message size %d is larger than configured max size %d", size, message.MaxBody)
+}
+
+// send enqueues a routed message; commit is 0 outside a transaction.
+func (ch *Channel) send(p publish, commit uint64) (o Outcome) {
+	e, m := ch.e, p.msg
+	told := ch.confirms || commit != 0
+	event := Event{Kind: Published, Place: &ch.v.place, Msg: m}
+	switch {
+	case e.faults.takeNack():
+		event.Fate, event.Lost, o.Nacked = Faulted, !told, true
+	case len(p.queues) > 0 || isReply(m):
+		event.Fate = Routed
+	case p.mandatory:
+		event.Fate, o.Returned = Returned, true
+	default:
+		event.Fate, event.Lost = Unroutable, true
+	}
+	e.record(event)
+	if o.Returned && ch.out != nil {
+		ch.out.Returned(m)
+	}
+	if event.Fate != Routed {
+		return o
+	}
+	if isReply(m) {
+		ch.v.deliverReply(m)
+	}
+	for _, q := range p.queues {
+		if q.machine == nil { // deleted since a transaction routed to it
+			q.discard(&queue.Entry{Msg: m}, nil)
+			continue
+		}
+		if q.Type.Replicated {
+			q.use(ch)
+		}
+		switch q.enqueue(queue.Publisher{Channel: &ch.face, Commit: commit}, m, told) {
+		case queue.Accepted:
+			o.Queues++
+		case queue.Nacked:
+			o.Nacked = true
+		}
+	}
+	return o
+}
+
+// enqueue offers a message to the queue. told says whether the sender would hear of a nack.
+func (q *Queue) enqueue(from queue.Publisher, m *message.Message, told bool) queue.Verdict {
+	e := q.v.e
+	verdict := q.machine.Enqueue(e.Now(), from, m, &e.fx)
+	if verdict != queue.Accepted {
+		effects := e.fx.List // the refusal, then any death
+		event := Event{Kind: Refused, Place: q.Place, Msg: m, Cause: effects[0].Cause, Fate: Nacked}
+		if !told || verdict == queue.Ignored {
+			event.Fate, event.Lost = Silent, len(effects) == 1
+		}
+		e.record(event)
+	}
+	e.router.told = told
+	q.collect()
+	return verdict
+}

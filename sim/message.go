@@ -1,0 +1,163 @@
+package sim
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rabbitsim/rabbitsim/internal/field"
+	"github.com/rabbitsim/rabbitsim/internal/message"
+	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+)
+
+// A Table holds arguments or headers. It is assignable to and from amqp.Table,
+// and takes the same values, nested amqp.Table and amqp.Decimal included.
+//
+// Values come back as they would over the wire: an int as an int32 (or an int64
+// if it needs one), a time.Time in whole seconds, and a nested table as a Table.
+type Table = map[string]any
+
+// A Message is a body and its properties. An empty property is not sent.
+type Message struct {
+	Body    []byte
+	Headers Table
+	// Expiration is the message's own TTL, as a number of milliseconds.
+	Expiration string
+	Priority   uint8
+	// DeliveryMode is 2 for a message that a classic queue keeps over a restart.
+	DeliveryMode uint8
+
+	ContentType     string
+	ContentEncoding string
+	CorrelationID   string
+	ReplyTo         string
+	MessageID       string
+	Timestamp       time.Time
+	Type            string
+	UserID          string
+	AppID           string
+}
+
+// A Delivery is a message as a consumer gets it. Its headers include those that
+// the broker adds, such as x-death, which package dlx reads.
+type Delivery struct {
+	Message
+	// Exchange and RoutingKey are those it was last published or dead-lettered with.
+	Exchange   string
+	RoutingKey string
+	// Tag is what [Channel.Ack] and [Channel.Nack] take. It is 0 from [Broker.Peek] and [Broker.Get].
+	Tag         uint64
+	Redelivered bool
+}
+
+// An Outcome is what a publisher with confirms learns. A refusal is an outcome,
+// not an error.
+type Outcome struct {
+	// Nacked says that a queue refused the message. Other queues keep their copies.
+	Nacked bool
+	// Returned says that the message was [Mandatory] and reached no queue. It is not nacked.
+	Returned bool
+	// Queues is how many queues accepted it, though one may have dropped it at
+	// once. A real publisher is not told this.
+	Queues int
+}
+
+func copyTable(what string, t Table) (Table, error) {
+	out, err := field.CopyTable(t)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", what, err)
+	}
+	return out, nil
+}
+
+func copyBody(body []byte) []byte {
+	if len(body) == 0 {
+		return nil
+	}
+	out := make([]byte, len(body))
+	copy(out, body)
+	return out
+}
+
+// publish copies the message in, and publishes it on the channel.
+func (m *Message) publish(ch *engine.Channel, exchange, key string, flags []Flag) (Outcome, error) {
+	bits, err := readFlags(flags, engine.Mandatory)
+	if err != nil {
+		return Outcome{}, err
+	}
+	p := message.Properties{
+		Expiration: m.Expiration, Priority: m.Priority, DeliveryMode: m.DeliveryMode,
+		ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, CorrelationID: m.CorrelationID,
+		ReplyTo: m.ReplyTo, MessageID: m.MessageID, Type: m.Type, UserID: m.UserID, AppID: m.AppID,
+	}
+	if !m.Timestamp.IsZero() {
+		p.Timestamp, p.Flags = m.Timestamp.Unix(), message.HasTimestamp
+	}
+	if p.Headers, err = copyTable("headers", m.Headers); err != nil {
+		return Outcome{}, err
+	}
+	p.FlagNonZero()
+	body := m.Body
+	if len(body) <= message.MaxBody { // a larger one is refused, and need not be copied first
+		body = copyBody(body)
+	}
+	o, err := ch.Publish(exchange, key, bits, &p, body)
+	return Outcome(o), err
+}
+
+// set copies a delivery out.
+func (d *Delivery) set(from *engine.Delivery) {
+	m := from.Msg
+	d.Body, d.Exchange, d.RoutingKey, d.Tag, d.Redelivered = copyBody(m.Body), m.Exchange, m.Key, from.Tag, from.Redelivered
+	if from.Bare() {
+		return
+	}
+	p := from.Properties()
+	d.Headers, d.Expiration, d.Priority, d.DeliveryMode = field.Clone(p.Headers), p.Expiration, p.Priority, p.DeliveryMode
+	d.ContentType, d.ContentEncoding, d.CorrelationID, d.ReplyTo = p.ContentType, p.ContentEncoding, p.CorrelationID, p.ReplyTo
+	d.MessageID, d.Type, d.UserID, d.AppID = p.MessageID, p.Type, p.UserID, p.AppID
+	if p.Flags&message.HasTimestamp != 0 {
+		d.Timestamp = time.Unix(p.Timestamp, 0).UTC()
+	}
+}
+
+// Publish publishes a message and returns its confirm. It takes [Mandatory].
+// The exchange "" routes to the queue that the key names.
+func (b *Broker) Publish(exchange, key string, m Message, flags ...Flag) (o Outcome, err error) {
+	err = b.in(func(v *engine.VHost) (err error) {
+		o, err = m.publish(v.Admin(), exchange, key, flags)
+		return err
+	})
+	return o, err
+}
+
+// Get takes a queue's next message, if it has one, and acknowledges it. As a
+// client's get does, it counts as use for x-expires.
+func (b *Broker) Get(queue string) (d Delivery, ok bool, err error) {
+	err = b.onQueue(queue, func(q *engine.Queue, admin *engine.Channel) error {
+		got, found, err := admin.Get(q.Name, engine.AutoAck)
+		if ok = found; ok {
+			got.Tag = 0
+			d.set(&got)
+		}
+		return err
+	})
+	return d, ok, err
+}
+
+// Peek returns copies of the queue's ready messages, in delivery order.
+//
+// Unlike a get it changes nothing, and does not count as use for x-expires.
+// Otherwise an assertion could keep alive the very queue whose deletion the test
+// is waiting for.
+func (b *Broker) Peek(queue string) (ready []Delivery, err error) {
+	err = b.onQueue(queue, func(q *engine.Queue, _ *engine.Channel) error {
+		ready = make([]Delivery, q.Stats().Ready)
+		i := 0
+		for d := range q.Ready() {
+			ready[i].set(&d)
+			i++
+		}
+		return nil
+	})
+	return ready, err
+}

@@ -1,0 +1,94 @@
+package sim
+
+import (
+	"fmt"
+
+	"github.com/benbjohnson/clock"
+
+	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+)
+
+const defaultTraceLimit = 10_000
+
+// An Option sets up a new broker.
+type Option interface{ apply(*config) }
+
+type config struct {
+	engine    engine.Options
+	clock     clock.Clock
+	profile   Profile
+	overshoot int
+}
+
+type option func(*config)
+
+func (o option) apply(c *config) { o(c) }
+
+// WithClock makes the broker follow the application's clock: a [clock.Mock], or
+// the real one from [clock.New], which is virtual inside testing/synctest. The
+// broker keeps one timer on it until [Broker.Close].
+func WithClock(c clock.Clock) Option { return option(func(cfg *config) { cfg.clock = c }) }
+
+// WithProfile chooses the broker's rules. The default is [RabbitMQ42].
+func WithProfile(p Profile) Option { return option(func(c *config) { c.profile = p }) }
+
+// WithQuorumOvershoot lets n more publishes into a quorum queue each time that
+// reject-publish begins to refuse. One node takes a single message over its
+// limit, which is the default; a cluster can take several.
+func WithQuorumOvershoot(n uint) Option {
+	return option(func(c *config) { c.overshoot = int(min(n, 1<<30)) })
+}
+
+// WithTraceLimit sets how many of the latest events the trace keeps. The default is 10,000.
+func WithTraceLimit(events uint) Option {
+	return option(func(c *config) { c.engine.TraceLimit = int(min(events, 1<<30)) })
+}
+
+// A Profile is a set of rules for the broker to follow. More may be added.
+type Profile int
+
+const (
+	// RabbitMQ42, named "4.2", is RabbitMQ as recorded from version 4.2.5.
+	RabbitMQ42 Profile = iota
+	// Textbook, named "textbook", is RabbitMQ as it is often taught. It differs in three ways:
+	//   - a declared argument wins over a user policy for every key, though an operator policy still caps it;
+	//   - redeclaring a quorum queue renews its x-expires;
+	//   - a quorum queue refuses the argument x-overflow=reject-publish-dlx.
+	Textbook
+)
+
+var profiles = [...]struct {
+	name  string
+	rules queue.Rules
+}{
+	RabbitMQ42: {name: "4.2"},
+	Textbook:   {"textbook", queue.Rules{ArgumentsWin: true, DeclareRenewsQuorum: true, RefuseQuorumRejectDLX: true}},
+}
+
+// ParseProfile returns the profile with that name.
+func ParseProfile(name string) (Profile, error) {
+	var names []string
+	for p, profile := range profiles {
+		if profile.name == name {
+			return Profile(p), nil
+		}
+		names = append(names, profile.name)
+	}
+	return 0, fmt.Errorf("unknown profile %q: it must be one of %q", name, names)
+}
+
+// String returns the profile's name.
+func (p Profile) String() string {
+	if p < 0 || int(p) >= len(profiles) {
+		return fmt.Sprintf("Profile(%d)", int(p))
+	}
+	return profiles[p].name
+}
+
+func (p Profile) rules() queue.Rules {
+	if _, err := ParseProfile(p.String()); err != nil {
+		panic("sim: " + err.Error()) // only a conversion can make one
+	}
+	return profiles[p].rules
+}

@@ -1,0 +1,30 @@
+package sim
+
+import "fmt"
+
+// A Warning points at something that RabbitMQ allows, and that is probably a
+// mistake. Warnings never change what the broker does.
+type Warning struct {
+	// Code is stable, such as "unknown-argument". docs/warnings.md lists them.
+	Code  string
+	VHost string
+	// Queue is the queue concerned, if any.
+	Queue string
+	// Cause and Fix are for people. They are safe to print, and their wording may change.
+	Cause, Fix string
+}
+
+// String returns the code, the cause and the fix.
+func (w Warning) String() string { return fmt.Sprintf("%s: %s. Fix: %s.", w.Code, w.Cause, w.Fix) }
+
+// Warnings returns each warning once: first those that declares and traffic have
+// raised, then those that the topology raises as it stands now.
+func (b *Broker) Warnings() []Warning {
+	e := b.host.Look()
+	defer b.host.Unlock()
+	var warnings []Warning
+	for _, w := range e.Warnings() {
+		warnings = append(warnings, Warning(w))
+	}
+	return warnings
+}
