@@ -1,6 +1,8 @@
 package classic
 
 import (
+	"slices"
+
 	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/queue"
 )
@@ -87,6 +89,8 @@ func (q *machine) Settle(now queue.Time, deliveries []queue.Delivery, how queue.
 		q.requeue(now, deliveries, fx)
 		return
 	case queue.Reject:
+		// A priority queue works through them level by level, the highest first.
+		slices.SortStableFunc(deliveries, func(a, b queue.Delivery) int { return q.ready.rank(&b.Entry) - q.ready.rank(&a.Entry) })
 		for _, d := range deliveries {
 			fx.Died(d.Entry, dlx.Rejected, nil)
 		}

@@ -34,6 +34,7 @@ var Type = queue.Seal(&queue.Type{
 		queue.MaxAge, queue.SegmentSize, queue.InitialClusterSize, queue.DeliveryLimit,
 		queue.DeadLetterStrategy, queue.MaxInMemoryLength, queue.MaxInMemoryBytes, queue.TargetGroupSize,
 	},
+	AcksFirst: true,
 	New: func(s queue.Setup) queue.Queue {
 		return &machine{resource: s.Resource, overflow: queue.DropHead, timer: clock.Never}
 	},

@@ -21,7 +21,8 @@ type consumers struct {
 	// gets counts unsettled gets, each of which is a consumer to RabbitMQ.
 	gets int
 	// autoAcked has a consumer for each delivery whose automatic ack is on its way.
-	autoAcked []*queue.Consumer
+	autoAcked   []*queue.Consumer
+	autoAcksDue queue.Time
 
 	single bool
 	standby
@@ -182,7 +183,7 @@ func (q *machine) dispatch(now queue.Time, fx *queue.Effects) {
 		}
 		q.holds[c]++
 		if c.AutoAck {
-			q.autoAcked = append(q.autoAcked, c)
+			q.autoAcked, q.autoAcksDue = append(q.autoAcked, c), now
 		}
 		d := delivery(q.ready.pop())
 		d.Consumer = c
@@ -190,13 +191,27 @@ func (q *machine) dispatch(now queue.Time, fx *queue.Effects) {
 	}
 }
 
-// settleAutoAcks acks for the auto-ack consumers, as their channels would. So
-// a prefetch bounds how much such a consumer takes before the limits apply.
-func (q *machine) settleAutoAcks(now queue.Time) (acked bool) {
+// groupByConsumer puts the deliveries of one operation in the order that they
+// are sent: in a batch for each consumer, the oldest first. That shows in the
+// delivery tags of a channel with several.
+func groupByConsumer(effects []queue.Effect) {
+	order := func(e *queue.Effect) uint64 {
+		if e.Consumer == nil {
+			return 0
+		}
+		return e.Consumer.Order
+	}
+	if len(effects) > 1 {
+		slices.SortStableFunc(effects, func(a, b queue.Effect) int { return cmp.Compare(order(&a), order(&b)) })
+	}
+}
+
+// settleAutoAcks acks for the auto-ack consumers, as their channels would. The
+// acks arrive at a wake-up in the same instant, after all that one operation
+// sends to the queue, so a prefetch bounds how much of a burst such a consumer takes.
+func (q *machine) settleAutoAcks(now queue.Time) {
 	for _, c := range q.autoAcked {
 		q.settled(now, c, 1)
 	}
-	acked = len(q.autoAcked) > 0
 	q.autoAcked = slices.Delete(q.autoAcked, 0, len(q.autoAcked))
-	return acked
 }

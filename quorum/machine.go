@@ -75,11 +75,11 @@ func (q *machine) nextSeq() uint64 {
 
 // run ends every operation: consumers are served first, and the limits apply to what is left.
 func (q *machine) run(now queue.Time, fx *queue.Effects) {
-	for again := true; again; again = q.settleAutoAcks(now) {
-		q.activate()
-		q.dispatch(now, fx)
-		q.enforceLimits(fx)
-	}
+	q.activate()
+	before := len(fx.List)
+	q.dispatch(now, fx)
+	groupByConsumer(fx.List[before:])
+	q.enforceLimits(fx)
 }
 
 func (q *machine) exceeded() *queue.Setting {
@@ -155,7 +155,10 @@ func delivery(e queue.Entry) queue.Delivery {
 	return queue.Delivery{Entry: e, DeliveryCount: count, Redelivered: count > 0}
 }
 
-func (q *machine) Wake(now queue.Time, fx *queue.Effects) { q.run(now, fx) }
+func (q *machine) Wake(now queue.Time, fx *queue.Effects) {
+	q.settleAutoAcks(now)
+	q.run(now, fx)
+}
 
 func (q *machine) Restart(now queue.Time, fx *queue.Effects) { q.run(now, fx) }
 
@@ -192,6 +195,9 @@ func (q *machine) Stats() queue.Stats {
 	s := queue.Stats{Ready: q.ready.len, ReadyBytes: q.ready.bytes, Deadline: clock.Never, IdleSince: q.lastUsed}
 	if q.ready.len > 0 {
 		s.Deadline = q.ready.head().Deadline
+	}
+	if len(q.autoAcked) > 0 {
+		s.Deadline = q.autoAcksDue
 	}
 	if q.users() > 0 {
 		s.IdleSince = clock.Never

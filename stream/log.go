@@ -9,16 +9,14 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/queue"
 )
 
-// overhead is about what a message takes on disk besides its body.
-const overhead = 160
-
 // A log is a list of segments, never empty. Only the last one is written to.
 type log struct {
-	segments []*segment
-	removed  int    // how many segments retention has taken
-	next     uint64 // the offset of the next record
-	count    int
-	size     int64
+	segments  []*segment
+	removed   int    // how many segments retention has taken
+	next      uint64 // the offset of the next record
+	count     int
+	size      int64 // on disk
+	bodyBytes int64
 }
 
 type segment struct {
@@ -50,10 +48,11 @@ func (l *log) roll(bookkeeping bool) {
 }
 
 func (l *log) write(now queue.Time, m *message.Message) *record {
-	s, size := l.current(), int64(len(m.Body))+overhead
+	s, size := l.current(), diskSize(m)
 	s.records = append(s.records, record{m, l.next, now})
 	s.size += size
 	l.size += size
+	l.bodyBytes += int64(len(m.Body))
 	l.next++
 	l.count++
 	return &s.records[len(s.records)-1]
@@ -66,6 +65,7 @@ func (l *log) removeOldest(cause *queue.Setting, fx *queue.Effects) {
 	l.size -= s.size
 	l.count -= len(s.records)
 	for i := range s.records {
+		l.bodyBytes -= int64(len(s.records[i].msg.Body))
 		fx.Removed(queue.Trimmed, s.records[i].delivery().Entry, cause)
 	}
 }

@@ -2,12 +2,9 @@ package stream
 
 import (
 	"iter"
-	"maps"
-	"strings"
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/clock"
-	"github.com/rabbitsim/rabbitsim/internal/field"
 	"github.com/rabbitsim/rabbitsim/internal/message"
 	"github.com/rabbitsim/rabbitsim/internal/queue"
 )
@@ -41,37 +38,16 @@ func (q *machine) Configure(now queue.Time, c queue.Config, fx *queue.Effects) {
 func (q *machine) Enqueue(now queue.Time, from queue.Publisher, m *message.Message, fx *queue.Effects) queue.Verdict {
 	s := q.log.current()
 	full := s.size >= q.segmentSize && len(s.records) > 0
+	q.hadPublisher = q.hadPublisher || from.Channel != nil
 	if full {
 		q.log.roll(q.hadPublisher)
 	}
-	q.hadPublisher = q.hadPublisher || from.Channel != nil
 	fx.Entered(q.log.write(now, stored(m)).delivery().Entry, nil)
 	q.wakeReaders(fx)
 	if full {
 		q.retain(now, fx)
 	}
 	return queue.Accepted
-}
-
-// stored returns the message as it comes back from a stream, which keeps it in
-// AMQP 1.0 form. That form always has a delivery mode, and has no place for an
-// array or table in a header, unless it is CC or its name begins with "x-".
-func stored(m *message.Message) *message.Message {
-	s := *m
-	s.Flags |= message.HasDeliveryMode
-	if s.DeliveryMode != message.Persistent {
-		s.DeliveryMode = 1
-	}
-	if m.Rest != nil && len(m.Rest.Headers) > 0 {
-		rest := *m.Rest
-		rest.Headers = maps.Clone(rest.Headers)
-		maps.DeleteFunc(rest.Headers, func(key string, v any) bool {
-			kind := field.TypeName(v)
-			return (kind == "array" || kind == "table") && key != "CC" && !strings.HasPrefix(key, "x-")
-		})
-		s.Rest = &rest
-	}
-	return &s
 }
 
 // retain removes whole segments, never the current one: first by bytes, then by
@@ -116,7 +92,7 @@ func (q *machine) CheckDelete(_, _ bool) (int, error) { return 0, nil }
 
 func (q *machine) Stats() queue.Stats {
 	return queue.Stats{
-		Ready: q.log.count, ReadyBytes: q.log.size - int64(q.log.count)*overhead, Deadline: q.timer, IdleSince: clock.Never,
+		Ready: q.log.count, ReadyBytes: q.log.bodyBytes, Deadline: q.timer, IdleSince: clock.Never,
 	}
 }
 

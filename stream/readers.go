@@ -111,7 +111,10 @@ func (r *reader) wants(rec *record) bool {
 func (q *machine) wakeReaders(fx *queue.Effects) {
 	woken := q.waiting
 	q.waiting = make([]*reader, 0, len(woken))
-	slices.SortFunc(woken, func(a, b *reader) int { return cmp.Compare(a.Order, b.Order) })
+	// A channel serves its consumers by descending tag, which shows in the delivery tags.
+	slices.SortFunc(woken, func(a, b *reader) int {
+		return cmp.Or(cmp.Compare(a.Channel.ID, b.Channel.ID), cmp.Compare(b.Tag, a.Tag))
+	})
 	for _, r := range woken {
 		if q.readers[r.Consumer] == r {
 			r.waiting = false

@@ -28,6 +28,8 @@ type Type struct {
 	Replicated bool
 	// Log types keep messages that have been read, so removing one loses nothing.
 	Log bool
+	// AcksFirst types take the acks of a transaction before anything else in it.
+	AcksFirst bool
 	// Check, if set, has the last word on the arguments of a new queue.
 	Check func(q Resource, args field.Table, rules Rules) error
 	// New returns a queue that is yet to be configured.

@@ -84,9 +84,16 @@ func checkSameArgument(r queue.Resource, name string, received, current field.Ta
 	case hasA != hasB:
 		return inequivalent(r, name, typed(a, hasA), typed(b, hasB))
 	case !field.Equivalent(a, b):
-		return inequivalent(r, name, "'"+field.Plain(a)+"'", "'"+field.Plain(b)+"'")
+		return inequivalent(r, name, untyped(a), untyped(b))
 	}
 	return nil
+}
+
+func untyped(v any) string {
+	if v == nil {
+		return "none"
+	}
+	return "'" + field.Plain(v) + "'"
 }
 
 func typed(v any, set bool) string {

@@ -27,6 +27,21 @@ func (tx *transaction) answer(batch []pending, how queue.Settlement) {
 	last.batch = append(last.batch, batch...)
 }
 
+// takeEarlyAcks removes the acks that overtake the rest of the commit on their way into a queue.
+func (tx *transaction) takeEarlyAcks() (acks []pending) {
+	for i := range tx.answers {
+		if a := &tx.answers[i]; a.how == queue.Ack {
+			a.batch = slices.DeleteFunc(a.batch, func(p pending) bool {
+				if p.queue.Type.AcksFirst {
+					acks = append(acks, p)
+				}
+				return p.queue.Type.AcksFirst
+			})
+		}
+	}
+	return acks
+}
+
 // Confirm puts the channel in confirm mode.
 func (ch *Channel) Confirm() error {
 	if err := ch.begin(Request{Verb: "confirm"}); err != nil {
@@ -68,6 +83,9 @@ func (ch *Channel) TxCommit() (err error) {
 	}
 	tx, commit := *ch.tx, ch.e.nextSerial()
 	*ch.tx = transaction{}
+	if acks := tx.takeEarlyAcks(); len(acks) > 0 {
+		ch.settle(acks, queue.Ack)
+	}
 	for _, p := range tx.publishes {
 		if ch.send(p, commit).Nacked {
 			err = queue.Errorf(queue.PreconditionFailed, "partial tx completion")
