@@ -37,7 +37,15 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand()
+	addProfileFlag(root)
+	root.AddCommand(
+		newRunCommand(),
+		newDemoCommand(),
+		newPlayCommand(),
+		newTestCommand(),
+		newRecordCommand(),
+		newDiffCommand(),
+	)
 	return root
 }
 

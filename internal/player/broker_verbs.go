@@ -23,14 +23,14 @@ var brokerVerbs = map[string]brokerVerb{
 	"delete-operator-policy": deletePolicy(true),
 }
 
-var faultVerbs = map[string]func(FaultTarget, *script.Step){
-	"drop-connections":   func(t FaultTarget, _ *script.Step) { t.DropConnections() },
-	"refuse-connections": func(t FaultTarget, _ *script.Step) { t.RefuseConnections(true) },
-	"accept-connections": func(t FaultTarget, _ *script.Step) { t.RefuseConnections(false) },
-	"block-publishers":   func(t FaultTarget, _ *script.Step) { t.BlockPublishers(true) },
-	"unblock-publishers": func(t FaultTarget, _ *script.Step) { t.BlockPublishers(false) },
-	"nack-next":          func(t FaultTarget, s *script.Step) { t.NackNext(count(s)) },
-	"restart":            func(t FaultTarget, _ *script.Step) { t.Restart() },
+var faultVerbs = map[string]func(FaultTarget, *script.Step) error{
+	"drop-connections":   func(t FaultTarget, _ *script.Step) error { return t.DropConnections() },
+	"refuse-connections": func(t FaultTarget, _ *script.Step) error { return t.RefuseConnections(true) },
+	"accept-connections": func(t FaultTarget, _ *script.Step) error { return t.RefuseConnections(false) },
+	"block-publishers":   func(t FaultTarget, _ *script.Step) error { return t.BlockPublishers(true) },
+	"unblock-publishers": func(t FaultTarget, _ *script.Step) error { return t.BlockPublishers(false) },
+	"nack-next":          func(t FaultTarget, s *script.Step) error { return t.NackNext(count(s)) },
+	"restart":            func(t FaultTarget, _ *script.Step) error { return t.Restart() },
 }
 
 func faultError(s *script.Step) error {

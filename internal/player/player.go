@@ -78,8 +78,7 @@ func (p *Player) request(ctx context.Context, s *script.Step) error {
 		if !ok {
 			return faultError(s)
 		}
-		run(target, s)
-		return nil
+		return run(target, s)
 	}
 	c := p.clients[s.Client]
 	if c == nil {
@@ -148,6 +147,8 @@ func (p *Player) collect() error {
 		if n.Code != 0 {
 			reason := strings.Join(strings.Fields(n.Reason), " ")
 			p.say(fmt.Sprintf("error %d %s", n.Code, reason[:min(len(reason), longestError)]))
+		} else if n.Reason != "" {
+			p.say(n.Reason)
 		}
 		if n.Closed {
 			delete(p.clients, n.Client)

@@ -26,12 +26,12 @@ type Target interface {
 // A FaultTarget is a target that can be made to fail.
 type FaultTarget interface {
 	Target
-	DropConnections()
-	RefuseConnections(refuse bool)
-	BlockPublishers(block bool)
+	DropConnections() error
+	RefuseConnections(refuse bool) error
+	BlockPublishers(block bool) error
 	PublishersBlocked() bool
-	NackNext(n int)
-	Restart()
+	NackNext(n int) error
+	Restart() error
 }
 
 var (
@@ -135,6 +135,6 @@ type News struct {
 	Deliveries []Delivery
 	Cancelled  []string // consumers
 	Closed     bool     // the channel is gone
-	Code       int      // with Reason, why; 0 if the client closed it
-	Reason     string
+	Code       int      // 0 unless the broker closed it
+	Reason     string   // empty if the client closed it
 }

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rabbitsim/rabbitsim/internal/player"
+	"github.com/rabbitsim/rabbitsim/internal/script"
+	"github.com/rabbitsim/rabbitsim/sim/scenario"
+)
+
+func newRecordCommand() *cobra.Command {
+	var (
+		broker realBroker
+		write  bool
+	)
+	cmd := &cobra.Command{
+		Use:   "record --amqp URL --http URL PATH...",
+		Short: "Fill in a scenario's results from a real RabbitMQ",
+		Long: `Record plays a scenario on your RabbitMQ and prints it with that broker's result
+lines. "rabbitsim test" then shows whether the simulator agrees.
+
+Each scenario gets a virtual host of its own, which is removed afterwards, so the
+user needs the administrator tag. An advance step waits in real time.`,
+		Example: "  rabbitsim record --amqp amqp://guest:guest@localhost:5672 --http http://localhost:15672 -w my.scenario",
+		Args:    needsPaths,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			return runRecord(cmd, &broker, paths, write)
+		},
+	}
+	broker.addFlags(cmd)
+	cmd.Flags().BoolVarP(&write, "write", "w", false, "write the results into the files, in place of those they have")
+	return cmd
+}
+
+func runRecord(cmd *cobra.Command, broker *realBroker, paths []string, write bool) error {
+	files, err := scenarioFiles(paths)
+	switch {
+	case err != nil:
+		return err
+	case write && slices.Contains(files, "-"):
+		return errors.New("--write needs files, not standard input")
+	case !write && len(files) > 1:
+		return fmt.Errorf("only one scenario can be printed; add --write to record these %d in place", len(files))
+	}
+	scenarios := make([][]script.Line, len(files))
+	for i, file := range files {
+		if scenarios[i], err = readRecordable(cmd, file); err != nil {
+			return err
+		}
+	}
+
+	ctx, stop := interruptible(cmd.Context())
+	defer stop()
+	version, err := broker.connect(ctx)
+	if err != nil {
+		return err
+	}
+	errs := make([]error, len(files))
+	var wg sync.WaitGroup
+	for i, file := range files {
+		wg.Go(func() {
+			recorded, err := broker.record(ctx, scenarios[i], 1)
+			if err == nil && write {
+				err = replaceFile(file, script.Format(recorded))
+			} else if err == nil {
+				_, err = fmt.Fprint(cmd.OutOrStdout(), forOutput(cmd, script.Format(recorded)))
+			}
+			if err != nil {
+				errs[i] = fmt.Errorf("%s: %w", file, err)
+			}
+		})
+	}
+	wg.Wait()
+	if err := errors.Join(errs...); err != nil || !write {
+		return err
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "%d recorded from RabbitMQ %s\n", len(files), printableLines(version))
+	return nil
+}
+
+func readRecordable(cmd *cobra.Command, path string) ([]script.Line, error) {
+	name, text, err := readScenarioText(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	lines, err := script.Parse(text)
+	if err == nil {
+		err = player.CheckNoFaults(lines)
+	}
+	if mistake := (*script.Error)(nil); errors.As(err, &mistake) {
+		return nil, &scenario.Error{File: name, Line: mistake.Line, Err: mistake.Cause}
+	}
+	return lines, err
+}
+
+// forOutput escapes text for a terminal, and leaves it exact for a file or a pipe.
+func forOutput(cmd *cobra.Command, text string) string {
+	if file, ok := cmd.OutOrStdout().(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
+			return printableLines(text)
+		}
+	}
+	return text
+}
+
+// replaceFile changes a file's text all at once or not at all.
+func replaceFile(path, text string) error {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		return errors.New("--write needs a regular file")
+	}
+	temp, err := os.CreateTemp(filepath.Dir(path), ".rabbitsim-*")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(temp.Name()) }()
+	_, err = temp.WriteString(text)
+	if err := errors.Join(err, temp.Chmod(info.Mode()), temp.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temp.Name(), path)
+}
