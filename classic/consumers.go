@@ -65,6 +65,7 @@ func (q *machine) remove(now queue.Time, consumers []*queue.Consumer) {
 }
 
 func (q *machine) Resume(now queue.Time, consumers []*queue.Consumer, fx *queue.Effects) {
+	slices.SortFunc(consumers, queue.ByTurn)
 	for _, c := range consumers {
 		q.rejoin(c)
 	}
@@ -82,6 +83,9 @@ func hasCredit(c *queue.Consumer) bool { return c.Credit > 0 || c.Prefetch == 0 
 func (q *machine) Settle(now queue.Time, deliveries []queue.Delivery, how queue.Settlement, fx *queue.Effects) {
 	if c := deliveries[0].Consumer; c != nil {
 		c.Credit += len(deliveries)
+		if c.Channel.AtLimit() && q.ready.len > 0 && !c.Cancelled && !c.Stalled && !q.ring.Has(c) {
+			fx.Stalled(c) // it now waits for the shared prefetch, and keeps its place among those that do
+		}
 		q.rejoin(c)
 	}
 	switch how {

@@ -31,8 +31,8 @@ func Generate(seed uint64, pace int) string {
 	g.expiring = g.timed && g.chance(30)
 	g.topology()
 	if g.timed {
-		for range 2 + g.rand.IntN(2) {
-			g.act(6 + g.rand.IntN(7))
+		for range either(g.expiring, 3, 2+g.rand.IntN(2)) {
+			g.act(either(g.expiring, 2, 6) + g.rand.IntN(either(g.expiring, 4, 7))) // a busy queue would never expire
 			g.line("advance %v", g.pace*either(g.expiring, longPause, pause))
 			if g.expiring {
 				g.line("queues")

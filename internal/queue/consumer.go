@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"container/heap"
 
 	"github.com/rabbitsim/rabbitsim/internal/field"
@@ -101,6 +102,12 @@ func (r *Ring) Leave(c *Consumer) {
 		heap.Remove(&r.order, c.slot-1)
 	}
 }
+
+// Has reports whether c has a place.
+func (r *Ring) Has(c *Consumer) bool { return c.slot != 0 }
+
+// ByTurn orders consumers that have left a ring by the places they last had in it.
+func ByTurn(a, b *Consumer) int { return cmp.Compare(a.turn, b.turn) }
 
 // Rotate moves the front consumer to the back.
 func (r *Ring) Rotate() {
