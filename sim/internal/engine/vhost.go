@@ -167,6 +167,7 @@ func (v *VHost) applyPolicies(removed, added *policy.Policy) {
 	for _, q := range affected {
 		if q.matchPolicies() {
 			q.configure()
+			v.e.routeDeadLetters() // before the next queue changes
 		}
 	}
 }
