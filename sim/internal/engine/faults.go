@@ -104,3 +104,15 @@ func (e *Engine) Restart() error {
 	}
 	return e.finish()
 }
+
+// Shutdown closes the connections of a server that is stopping. They go at once:
+// none is sent what another returns.
+func (e *Engine) Shutdown(conns []*Conn) {
+	for _, c := range conns {
+		c.mute()
+	}
+	for _, c := range conns {
+		c.abort(ErrShutdown())
+	}
+	_ = e.finish() // a runaway has no one to be reported to, and shows as a warning
+}

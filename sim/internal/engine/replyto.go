@@ -11,6 +11,12 @@ import (
 // gets an address of its own, which begins with this name and a dot.
 const replyTo = "amq.rabbitmq.reply-to"
 
+const replyAddressLength = len(replyTo+".") + 22 // as generateName makes it
+
+// maxReplyBacklog is how many bytes may wait for a client before its replies are
+// dropped. They have no queue to wait in, so they go past the connection's window.
+const maxReplyBacklog = 64 << 20
+
 type replyConsumer struct {
 	queue.Consumer
 	address string
@@ -52,15 +58,16 @@ func (v *VHost) declareReplyAddress(name string) (Declared, error) {
 	return Declared{Name: name, Consumers: 1}, nil
 }
 
-// isReply reports whether m is sent to a reply address. That counts as routed, even if its channel has gone.
+// isReply reports whether m is sent to a reply address. That counts as routed, even
+// if its channel has gone; a name that cannot have been given out does not.
 func isReply(m *message.Message) bool {
-	return m.Exchange == "" && strings.HasPrefix(m.Key, replyTo+".")
+	return m.Exchange == "" && len(m.Key) == replyAddressLength && strings.HasPrefix(m.Key, replyTo+".")
 }
 
 func (v *VHost) deliverReply(m *message.Message) {
 	place := &Place{v.Name, m.Key}
 	ch := v.replies[m.Key]
-	if ch == nil || ch.face.Window.Full() { // there is no queue for it to wait in
+	if ch == nil || ch.face.Window.Used >= maxReplyBacklog {
 		v.e.record(Event{Kind: Discarded, Place: place, Msg: m, Text: "the reply's consumer is gone or is not reading", Lost: true})
 		return
 	}

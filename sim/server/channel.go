@@ -1,0 +1,120 @@
+package server
+
+import (
+	"github.com/rabbitsim/rabbitsim/internal/message"
+	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/internal/wire"
+	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+)
+
+// channel is the server's side of an AMQP channel, and the engine's Outbox.
+type channel struct {
+	conn      *conn
+	number    uint16
+	engine    *engine.Channel
+	closing   bool // we have sent channel.close
+	publish   publish
+	confirmed uint64 // publishes since confirm.select
+	debt
+}
+
+func (c *conn) handleChannelFrame(f wire.Frame) {
+	ch := c.channels[f.Channel]
+	switch {
+	case ch != nil && ch.closing:
+		if f.Type == wire.FrameMethod && c.decode(f) {
+			ch.handleClosing()
+		}
+	case ch != nil && ch.publish.awaits != 0:
+		ch.handleContent(f)
+	case f.Type != wire.FrameMethod:
+		c.fail(queue.UnexpectedFrame, "expected method frame, got non method frame instead")
+	case !c.decode(f):
+	case ch != nil:
+		ch.handleMethod(&c.method)
+	case c.method.ID != wire.ChannelOpen:
+		c.fail(queue.ChannelError, "expected 'channel.open'")
+	case len(c.channels) >= c.channelMax:
+		c.method.ID = 0 // RabbitMQ blames no method
+		c.fail(queue.NotAllowed, "number of channels opened (%d) has reached the negotiated channel_max (%d)", len(c.channels), c.channelMax)
+	default:
+		ch = &channel{conn: c, number: f.Channel}
+		ch.engine, _ = c.engine.OpenChannel(f.Channel, ch) // it fails only on a closed connection
+		c.channels[f.Channel] = ch
+		ch.send(&wire.Method{ID: wire.ChannelOpenOK})
+	}
+}
+
+// handleClosing ignores what the client sent before it saw our channel.close.
+func (ch *channel) handleClosing() {
+	switch ch.conn.method.ID {
+	case wire.ChannelClose: // it crossed ours
+		ch.send(&wire.Method{ID: wire.ChannelCloseOK})
+	case wire.ChannelCloseOK:
+		delete(ch.conn.channels, ch.number)
+	}
+}
+
+func (ch *channel) close() {
+	ch.forget()
+	_ = ch.engine.Close() // a runaway has no one to be reported to, and shows as a warning
+	delete(ch.conn.channels, ch.number)
+	ch.send(&wire.Method{ID: wire.ChannelCloseOK})
+}
+
+// forget lets go of a channel that is ending.
+func (ch *channel) forget() {
+	ch.publish = publish{}
+	ch.waive()
+	ch.conn.server.stir()
+}
+
+func (ch *channel) send(m *wire.Method) { ch.conn.send(ch.number, m) }
+
+func (ch *channel) sendContent(m *wire.Method, p message.Properties, msg *message.Message) {
+	c := ch.conn
+	m.Exchange, m.RoutingKey = msg.Exchange, msg.Key
+	buf := wire.AppendMethod(c.out.begin(), ch.number, m)
+	c.out.end(wire.AppendContent(buf, ch.number, &p, msg.Body, c.frameMax))
+}
+
+// Consuming implements engine.Outbox.
+func (ch *channel) Consuming(tag string) {
+	if !ch.conn.method.NoWait {
+		ch.send(&wire.Method{ID: wire.BasicConsumeOK, ConsumerTag: tag})
+	}
+}
+
+// Deliver implements engine.Outbox.
+func (ch *channel) Deliver(d *engine.Delivery) {
+	ch.conn.attention.Store(true)
+	ch.noteDelivery(d.Tag, d.Consumer.AutoAck)
+	m := wire.Method{ID: wire.BasicDeliver, ConsumerTag: d.Consumer.Tag, DeliveryTag: d.Tag, Redelivered: d.Redelivered}
+	ch.sendContent(&m, d.Properties(), d.Msg)
+}
+
+// Fetched implements engine.Outbox.
+func (ch *channel) Fetched(d *engine.Delivery, remaining int) {
+	m := wire.Method{ID: wire.BasicGetOK, DeliveryTag: d.Tag, Redelivered: d.Redelivered, Messages: uint32(remaining)}
+	ch.sendContent(&m, d.Properties(), d.Msg)
+}
+
+// Returned implements engine.Outbox.
+func (ch *channel) Returned(m *message.Message) {
+	const noRoute = 312
+	ch.sendContent(&wire.Method{ID: wire.BasicReturn, Code: noRoute, Text: "NO_ROUTE"}, m.Properties(), m)
+}
+
+// Cancelled implements engine.Outbox.
+func (ch *channel) Cancelled(tag string) {
+	if ch.conn.capable("consumer_cancel_notify") {
+		ch.send(&wire.Method{ID: wire.BasicCancel, ConsumerTag: tag, NoWait: true})
+	}
+}
+
+// Closed implements engine.Outbox.
+func (ch *channel) Closed(err *queue.Error) {
+	ch.closing = true
+	ch.forget()
+	ch.send(closeMethod(wire.ChannelClose, err, ch.conn.method.ID))
+}

@@ -1,0 +1,135 @@
+package server
+
+import (
+	"crypto/subtle"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/rabbitsim/rabbitsim/internal/field"
+	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/internal/wire"
+	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+)
+
+// version is that of the RabbitMQ that is simulated.
+const version = "4.2.5"
+
+// RabbitMQ's default tuning.
+const (
+	minFrameMax      = 8192 // also the limit until the connection is tuned
+	maxFrameMax      = 131072
+	maxChannels      = 2047
+	heartbeatSeconds = 60
+)
+
+// header09 is that of AMQP 0-9, which RabbitMQ answers as 0-9-1 and some clients still send.
+const header09 = "AMQP\x01\x01\x00\x09"
+
+func (c *conn) greet(e *engine.Engine, header string) {
+	if header != wire.ProtocolHeader && header != header09 {
+		// A protocol is refused by naming the one that the server speaks.
+		c.out.end(append(c.out.begin(), wire.ProtocolHeader...))
+		c.hangUp()
+		return
+	}
+	c.state = starting
+	c.send(0, &wire.Method{ID: wire.ConnectionStart, Mechanism: "PLAIN AMQPLAIN ANONYMOUS", Locale: "en_US", Table: field.Table{
+		"product":      "RabbitMQ", // clients branch on it
+		"version":      version,
+		"platform":     "rabbitsim",
+		"cluster_name": "rabbitsim",
+		"information":  "A simulator of RabbitMQ, which keeps nothing on disk.",
+		"capabilities": field.Table{
+			"publisher_confirms": true, "exchange_exchange_bindings": true, "basic.nack": true,
+			"consumer_cancel_notify": true, "connection.blocked": true, "consumer_priorities": true,
+			"authentication_failure_close": true, "per_consumer_qos": true, "direct_reply_to": true,
+		},
+	}})
+}
+
+// capable reports whether the client has announced an extension.
+func (c *conn) capable(extension string) bool {
+	capabilities, _ := c.properties["capabilities"].(field.Table)
+	return capabilities[extension] == true
+}
+
+func (c *conn) logIn() {
+	m := &c.method
+	c.properties = m.Table
+	user, password, err := c.credentials(m.Mechanism, m.Secret)
+	switch {
+	case err != nil:
+		c.Closed(err)
+	case c.server.admits(user, password):
+		c.user, c.state = user, tuning
+		tune := wire.Method{ID: wire.ConnectionTune, ChannelMax: maxChannels, FrameMax: maxFrameMax}
+		if c.socket != nil { // in memory nothing can fail unnoticed
+			tune.Heartbeat = heartbeatSeconds
+		}
+		c.send(0, &tune)
+	case c.capable("authentication_failure_close"):
+		m.ID = 0 // RabbitMQ blames no method
+		c.fail(queue.AccessRefused, "Login was refused using authentication mechanism %s. For details see the broker logfile.", m.Mechanism)
+	default:
+		c.hangUp()
+	}
+}
+
+func (c *conn) credentials(mechanism, response string) (user, password string, err *queue.Error) {
+	switch mechanism {
+	case "ANONYMOUS":
+		return "guest", "guest", nil
+	case "PLAIN":
+		if parts := strings.Split(response, "\x00"); len(parts) == 3 {
+			return parts[1], parts[2], nil
+		}
+	case "AMQPLAIN":
+		entries, err := c.decoder.Entries([]byte(response))
+		if err == nil && entries["LOGIN"] != nil && entries["PASSWORD"] != nil {
+			return field.Plain(entries["LOGIN"]), field.Plain(entries["PASSWORD"]), nil
+		}
+	default:
+		return "", "", queue.Errorf(queue.CommandInvalid, "unknown authentication mechanism '%s'", mechanism)
+	}
+	return "", "", queue.Errorf(queue.SyntaxError, "the %s response has no user and password", mechanism)
+}
+
+// admits reports whether the credentials are good.
+func (s *Server) admits(user, password string) bool {
+	want, known := s.users[user]
+	return s.users == nil || known && subtle.ConstantTimeCompare([]byte(password), []byte(want)) == 1
+}
+
+func (c *conn) tune() {
+	m := &c.method
+	if c.negotiated("frame_max", int64(m.FrameMax), minFrameMax, maxFrameMax) &&
+		c.negotiated("channel_max", int64(m.ChannelMax), 1, maxChannels) {
+		c.frameMax, c.channelMax, c.heartbeat = int(m.FrameMax), int(m.ChannelMax), time.Duration(m.Heartbeat)*time.Second
+		c.state = opening
+	}
+}
+
+func (c *conn) negotiated(name string, value, least, most int64) bool {
+	switch {
+	case value == 0:
+		c.fail(queue.NotAllowed, "negotiated %s = 0 (no limit) is higher than the maximum allowed value (%d)", name, most)
+	case value > most:
+		c.fail(queue.NotAllowed, "negotiated %s = %d is higher than the maximum allowed value (%d)", name, value, most)
+	case value < least:
+		c.fail(queue.NotAllowed, "negotiated %s = %d is lower than the minimum allowed value (%d)", name, value, least)
+	}
+	return c.state == tuning
+}
+
+func (c *conn) open(e *engine.Engine) {
+	connection, err := e.Connect(c.method.VHost, c.user, fmt.Sprintf("%v -> %v", c.client, c.local), c)
+	if err != nil {
+		c.Closed(queue.AsError(err)) // nil, and so without a word, if connections are refused
+		return
+	}
+	connection.SetWindow(window)
+	c.engine, c.state, c.channels = connection, running, map[uint16]*channel{}
+	c.wakeIn(c.heartbeat / 2)
+	c.send(0, &wire.Method{ID: wire.ConnectionOpenOK})
+}

@@ -1,0 +1,89 @@
+package server
+
+import (
+	"github.com/rabbitsim/rabbitsim/internal/message"
+	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/internal/wire"
+	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+)
+
+// publish is a message whose frames are arriving.
+type publish struct {
+	awaits        wire.FrameType // 0 if there is no such message
+	exchange, key string
+	flags         engine.Flags
+	properties    *message.Properties
+	size          int
+	body          []byte
+}
+
+func (ch *channel) beginPublish(m *wire.Method, flags engine.Flags) {
+	if m.Immediate {
+		ch.conn.fail(queue.NotImplemented, "immediate=true")
+		return
+	}
+	ch.publish = publish{awaits: wire.FrameHeader, exchange: m.Exchange, key: m.RoutingKey, flags: flags}
+}
+
+func (ch *channel) handleContent(f wire.Frame) {
+	c, p := ch.conn, &ch.publish
+	c.method.ID = wire.BasicPublish // for an error to blame
+	switch {
+	case p.awaits == wire.FrameHeader:
+		ch.takeHeader(f)
+	case f.Type != wire.FrameBody:
+		c.fail(queue.UnexpectedFrame, "expected content body, got non content body frame instead")
+	case len(p.body)+len(f.Payload) > p.size:
+		c.fail(queue.FrameError, "the body is longer than the %d bytes of its content header", p.size)
+	default:
+		p.extend(f.Payload)
+	}
+	if p.awaits == wire.FrameBody && len(p.body) == p.size {
+		ch.finishPublish()
+	}
+}
+
+func (ch *channel) takeHeader(f wire.Frame) {
+	const notHeader = "expected content header for class 60, got non content header frame instead"
+	c, p := ch.conn, &ch.publish
+	if f.Type != wire.FrameHeader {
+		c.fail(queue.UnexpectedFrame, notHeader)
+		return
+	}
+	switch h, err := c.decoder.Header(f.Payload); {
+	case err != nil:
+		c.fail(queue.FrameError, "%v", err)
+	case h.Weight != 0:
+		c.fail(queue.UnexpectedFrame, notHeader)
+	case h.Class != wire.ClassBasic:
+		c.fail(queue.UnexpectedFrame, "expected content header for class 60, got one for class %d instead", h.Class)
+	case h.BodySize > message.MaxBody:
+		ch.engine.Fail(engine.ErrTooLarge(h.BodySize))
+	default:
+		p.awaits, p.properties, p.size = wire.FrameBody, h.Properties, int(h.BodySize)
+	}
+}
+
+// extend grows the body in step with what arrives, not with what the header
+// claims, and ends on a buffer of exactly the right size, since queues keep it.
+func (p *publish) extend(part []byte) {
+	if need := len(p.body) + len(part); need > cap(p.body) {
+		p.body = append(make([]byte, 0, min(4*need, p.size)), p.body...)
+	}
+	p.body = append(p.body, part...)
+}
+
+func (ch *channel) finishPublish() {
+	p := ch.publish
+	ch.publish = publish{}
+	outcome, _ := ch.engine.Publish(p.exchange, p.key, p.flags, p.properties, p.body) // see handleMethod on errors
+	if ch.engine.Err() != nil || !ch.engine.Confirming() {
+		return
+	}
+	ch.confirmed++
+	confirm := wire.Method{ID: wire.BasicAck, DeliveryTag: ch.confirmed}
+	if outcome.Nacked {
+		confirm.ID = wire.BasicNack
+	}
+	ch.send(&confirm)
+}

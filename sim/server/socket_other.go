@@ -1,0 +1,16 @@
+//go:build !unix
+
+package server
+
+import (
+	"net"
+	"syscall"
+)
+
+// rawConn returns nil: here a socket cannot be read without blocking, so readNow
+// and writeNow are never called, and a look does not wait for bytes in flight.
+func rawConn(net.Conn) syscall.RawConn { return nil }
+
+func readNow(uintptr, []byte) (n int, open bool) { return 0, false }
+
+func writeNow(uintptr, []byte) int { return 0 }

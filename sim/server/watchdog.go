@@ -1,0 +1,59 @@
+package server
+
+import (
+	"time"
+
+	"github.com/rabbitsim/rabbitsim/internal/wire"
+)
+
+// These are RabbitMQ's. Like heartbeats, they run on the transport's time and
+// never on the broker's clock.
+const (
+	handshakeTimeout = 10 * time.Second
+	closeTimeout     = 30 * time.Second
+)
+
+// watchdog ends a connection that stalls, and sends its heartbeats.
+type watchdog struct {
+	timer     *time.Timer
+	due       time.Time     // tells a timer that fired just as it was put back
+	heartbeat time.Duration // 0 for none
+	silences  int           // half intervals that have ended since the client last spoke
+}
+
+// wakeIn sets the connection's one timer; 0 stops it.
+func (c *conn) wakeIn(d time.Duration) {
+	c.due = time.Now().Add(d)
+	switch {
+	case d == 0:
+		c.due = time.Time{}
+		c.timer.Stop()
+	case c.timer == nil:
+		c.timer = time.AfterFunc(d, c.wake)
+	default:
+		c.timer.Reset(d)
+	}
+}
+
+func (c *conn) wake() {
+	c.server.host.Lock()
+	defer c.server.host.Unlock()
+	if !passed(c.due) {
+		return
+	}
+	if c.state != running {
+		c.hangUp()
+		return
+	}
+	if c.silences++; c.blocked || c.full.Load() {
+		c.silences = 0 // it is we who are not listening
+	}
+	if c.silences > 4 { // two whole intervals
+		_ = c.engine.Abort(nil)
+		return
+	}
+	if c.out.unsent.Load() == 0 {
+		c.out.end(wire.AppendFrame(c.out.begin(), wire.Frame{Type: wire.FrameHeartbeat}))
+	}
+	c.wakeIn(c.heartbeat / 2)
+}

@@ -1,0 +1,181 @@
+package simtest
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/rabbitsim/rabbitsim/sim"
+	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+)
+
+// AssertBodies checks that the queue's ready messages have these bodies, in this
+// order. With none, it checks that no message is ready.
+//
+// Like every assertion here, it looks at the broker as it is now and changes
+// nothing. In a synctest bubble it first lets the application do all it can.
+func (b *Broker) AssertBodies(queue string, bodies ...string) bool {
+	b.t.Helper()
+	return b.assert(hasBodies(queue, bodies))
+}
+
+// AssertReady checks how many of the queue's messages wait to be delivered.
+func (b *Broker) AssertReady(queue string, n int) bool {
+	b.t.Helper()
+	return b.assert(hasReady(queue, n))
+}
+
+// AssertUnacked checks how many of the queue's messages are delivered and not yet settled.
+func (b *Broker) AssertUnacked(queue string, n int) bool {
+	b.t.Helper()
+	return b.assert(hasUnacked(queue, n))
+}
+
+// AssertNoQueue checks that there is no queue of that name.
+func (b *Broker) AssertNoQueue(queue string) bool {
+	b.t.Helper()
+	return b.assert(expectation{queue: queue, want: "not to exist"})
+}
+
+// AssertNoLoss checks that no message has been lost: none has ended, since the
+// broker began, without being consumed or purged and without its publisher being
+// told. It stays right when the trace has dropped old events.
+func (b *Broker) AssertNoLoss() bool {
+	b.t.Helper()
+	b.quiesce()
+	first, total := b.Losses()
+	return total == 0 || assert.Fail(b.t, b.explainLosses(first, total))
+}
+
+// AwaitConsumers waits until the queue exists and has n consumers.
+//
+// Like every Await method, it ends the test if the time runs out, and says what
+// it saw instead. It does not move the broker's own clock, but in a synctest
+// bubble time passes while it waits, as it does for any goroutine.
+func (b *Broker) AwaitConsumers(queue string, n int) {
+	b.t.Helper()
+	b.await(hasCount(queue, n, "consumers", func(q sim.QueueInfo) int { return q.Consumers }))
+}
+
+// AwaitBodies waits until [Broker.AssertBodies] would pass.
+func (b *Broker) AwaitBodies(queue string, bodies ...string) {
+	b.t.Helper()
+	b.await(hasBodies(queue, bodies))
+}
+
+// AwaitReady waits until [Broker.AssertReady] would pass.
+func (b *Broker) AwaitReady(queue string, n int) {
+	b.t.Helper()
+	b.await(hasReady(queue, n))
+}
+
+// AwaitUnacked waits until [Broker.AssertUnacked] would pass.
+func (b *Broker) AwaitUnacked(queue string, n int) {
+	b.t.Helper()
+	b.await(hasUnacked(queue, n))
+}
+
+// AwaitEmpty waits until the queue exists and has no message, ready or unacknowledged.
+func (b *Broker) AwaitEmpty(queue string) {
+	b.t.Helper()
+	b.await(hasCount(queue, 0, "messages", func(q sim.QueueInfo) int { return q.Ready + q.Unacked }))
+}
+
+// An expectation is something that should be true of one queue.
+type expectation struct {
+	queue string
+	want  string
+	// holds is nil if the queue should not exist.
+	holds func(sim.QueueInfo) bool
+	// bodies is nil unless it is about the ready messages' bodies.
+	bodies []string
+}
+
+func hasCount(queue string, n int, of string, count func(sim.QueueInfo) int) expectation {
+	return expectation{queue: queue, want: fmt.Sprintf("to have %s=%d", of, n), holds: func(q sim.QueueInfo) bool { return count(q) == n }}
+}
+
+func hasReady(queue string, n int) expectation {
+	return hasCount(queue, n, "ready", func(q sim.QueueInfo) int { return q.Ready })
+}
+
+func hasUnacked(queue string, n int) expectation {
+	return hasCount(queue, n, "unacked", func(q sim.QueueInfo) int { return q.Unacked })
+}
+
+func hasBodies(queue string, bodies []string) expectation {
+	x := hasReady(queue, len(bodies))
+	x.want, x.bodies = "to hold "+list(bodies), append([]string{}, bodies...)
+	return x
+}
+
+// A sighting is a queue as a check found it.
+type sighting struct {
+	exists bool
+	info   sim.QueueInfo
+	bodies []string
+}
+
+// check reports whether x holds. It copies the bodies only if it must, or all is set.
+func (b *Broker) check(x expectation, all bool) (seen sighting, ok bool) {
+	b.quiesce()
+	info, err := b.Queue(x.queue)
+	seen = sighting{exists: err == nil, info: info}
+	if !seen.exists {
+		return seen, x.holds == nil
+	}
+	ok = x.holds != nil && x.holds(info)
+	if ok && x.bodies != nil || !ok && all {
+		ready, _ := b.Peek(x.queue) // a queue that has just gone holds nothing
+		for _, d := range ready {
+			seen.bodies = append(seen.bodies, string(d.Body))
+		}
+	}
+	return seen, ok && slices.Equal(seen.bodies, x.bodies)
+}
+
+func (b *Broker) assert(x expectation) bool {
+	b.t.Helper()
+	seen, ok := b.check(x, true)
+	return ok || assert.Fail(b.t, b.explain(x, seen))
+}
+
+func (b *Broker) await(x expectation) {
+	b.t.Helper()
+	changed := b.changes()
+	timeout := time.NewTimer(b.config.awaitTimeout)
+	defer timeout.Stop()
+	for late := false; ; {
+		seen, ok := b.check(x, late)
+		if ok {
+			return
+		}
+		if late {
+			b.t.Fatalf("after waiting %v, %s%s", b.config.awaitTimeout, b.explain(x, seen), b.dialHint())
+			return
+		}
+		select {
+		case <-changed:
+		case <-timeout.C:
+			late = true
+		}
+	}
+}
+
+// changes returns a channel that is ready whenever something has happened in the broker.
+func (b *Broker) changes() <-chan struct{} {
+	e := b.host.Lock()
+	defer b.host.Unlock()
+	if b.changed == nil {
+		b.changed = make(chan struct{}, 1)
+		e.Watch(func([]engine.Event) {
+			select {
+			case b.changed <- struct{}{}:
+			default:
+			}
+		})
+	}
+	return b.changed
+}
