@@ -22,8 +22,9 @@ import (
 // A Broker is a simulated RabbitMQ node, seen from one of its virtual hosts. The
 // clock, the faults, the trace and the warnings are those of the whole node.
 type Broker struct {
-	host  *host.Host
-	vhost string
+	host    *host.Host
+	vhost   string
+	profile Profile
 }
 
 func init() {
@@ -39,8 +40,11 @@ func New(options ...Option) *Broker {
 	}
 	c.engine.Rules = c.profile.rules()
 	c.engine.Rules.QuorumOvershoot = c.overshoot
-	return &Broker{host.New(c.engine, c.clock), "/"}
+	return &Broker{host.New(c.engine, c.clock), "/", c.profile}
 }
+
+// Profile returns the profile that the broker follows.
+func (b *Broker) Profile() Profile { return b.profile }
 
 // Close closes every connection, and cancels the timer that the broker keeps on
 // a clock given by [WithClock]. The broker can still be looked at. One that has
@@ -68,7 +72,7 @@ func (b *Broker) VHost(name string) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Broker{b.host, name}, nil
+	return &Broker{b.host, name, b.profile}, nil
 }
 
 // VHosts returns the names of the node's virtual hosts, sorted.

@@ -66,6 +66,15 @@ var profiles = [...]struct {
 	Textbook:   {"textbook", queue.Rules{ArgumentsWin: true, DeclareRenewsQuorum: true, RefuseQuorumRejectDLX: true}},
 }
 
+// Profiles returns all the profiles, the default first.
+func Profiles() []Profile {
+	all := make([]Profile, len(profiles))
+	for i := range all {
+		all[i] = Profile(i)
+	}
+	return all
+}
+
 // ParseProfile returns the profile with that name.
 func ParseProfile(name string) (Profile, error) {
 	var names []string

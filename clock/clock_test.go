@@ -1,0 +1,67 @@
+package clock_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	benbjohnson "github.com/benbjohnson/clock"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rabbitsim/rabbitsim/clock"
+)
+
+func Example() {
+	var c clock.Fake[string]
+	c.Set(&clock.Timer[string]{Value: "lunch"}, 3*time.Hour)
+	c.Set(&clock.Timer[string]{Value: "coffee"}, time.Hour)
+	for what, fired := c.Step(8 * time.Hour); fired; what, fired = c.Step(8 * time.Hour) {
+		fmt.Println(c.Now(), what)
+	}
+	fmt.Println(c.Now())
+	// Output:
+	// 1h0m0s coffee
+	// 3h0m0s lunch
+	// 8h0m0s
+}
+
+func TestTimersFireByTimeThenRank(t *testing.T) {
+	var c clock.Fake[int]
+	timers := make([]clock.Timer[int], 4)
+	for i := range timers {
+		timers[i] = clock.Timer[int]{Value: i, Rank: uint64(10 - i)}
+		c.Set(&timers[i], 5)
+	}
+	c.Set(&timers[0], 4)
+	c.Set(&timers[2], clock.Never)
+
+	_, fired := c.Step(3)
+	require.False(t, fired)
+	for _, want := range []int{0, 3, 1} {
+		got, _ := c.Step(5)
+		require.Equal(t, want, got)
+	}
+	require.Equal(t, clock.Never, c.Next())
+	c.Step(1)
+	require.EqualValues(t, 5, c.Now())
+}
+
+func TestAfterDoesNotOverflow(t *testing.T) {
+	require.Equal(t, clock.Never, clock.After(2, clock.Never-1))
+	require.EqualValues(t, 5, clock.After(2, 3))
+}
+
+func TestFollowerWakesAtTheEarliestTimeAskedFor(t *testing.T) {
+	mock, woken := benbjohnson.NewMock(), make(chan struct{}, 9)
+	f := clock.Follow(mock, func() { woken <- struct{}{} })
+	for _, at := range []time.Duration{time.Hour, time.Minute, 2 * time.Minute} {
+		require.True(t, f.WakeAt(at))
+	}
+	mock.Add(time.Minute)
+	<-woken
+	require.False(t, f.WakeAt(time.Minute))
+
+	require.True(t, f.WakeAt(2*time.Minute))
+	require.True(t, f.WakeAt(clock.Never))
+	require.Equal(t, f.Start().Add(time.Minute), mock.WaitForAllTimers(), "no timer is left")
+}
