@@ -148,3 +148,16 @@ func brief(text string) string {
 	}
 	return strconv.Quote(text)
 }
+
+// SameResult reports whether two result lines differ at most in their blanks outside quotes.
+func SameResult(a, b string) bool {
+	for a != b {
+		x, restA, errA := nextToken(a)
+		y, restB, errB := nextToken(b)
+		if x != y || errA != nil || errB != nil {
+			return false
+		}
+		a, b = restA, restB
+	}
+	return true
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/player"
+	"github.com/rabbitsim/rabbitsim/internal/script"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -55,7 +56,7 @@ func (s *Scenario) Test(ctx context.Context, b *sim.Broker) error {
 		if err != nil {
 			return err
 		}
-		if !slices.Equal(got, step.Results) {
+		if !slices.EqualFunc(got, step.Results, script.SameResult) {
 			return &Difference{File: s.name, Step: step, Got: got}
 		}
 	}
@@ -87,7 +88,7 @@ type Difference struct {
 // Error shows both sets of results from just before the first line that differs.
 func (d *Difference) Error() string {
 	same := 0
-	for same < min(len(d.Step.Results), len(d.Got)) && d.Step.Results[same] == d.Got[same] {
+	for same < min(len(d.Step.Results), len(d.Got)) && script.SameResult(d.Step.Results[same], d.Got[same]) {
 		same++
 	}
 	from := max(same-2, 0)
@@ -105,7 +106,7 @@ func excerpt(results []string, from int) string {
 	}
 	to := min(from+longest, len(results))
 	for _, result := range results[from:to] {
-		lines = append(lines, "> "+result)
+		lines = append(lines, "> "+strings.ReplaceAll(result, "\u00a0", `\u00a0`)) // or it would pass for a space
 	}
 	if to < len(results) {
 		lines = append(lines, fmt.Sprintf("(%d more)", len(results)-to))

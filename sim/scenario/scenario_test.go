@@ -148,6 +148,14 @@ func TestADifferenceShowsWhereResultsPart(t *testing.T) {
 	require.EqualError(t, err, "test:2: get q\n  want no result\n  got  > empty")
 }
 
+func TestBlanksInResultsCountOnlyInsideQuotes(t *testing.T) {
+	const steps = "queue\tq\npublish\tq\t\"a b\"\tc\n>\tack \t ack\nget q\n"
+	require.NoError(t, mustParse(t, steps+`> "a b"`).Test(t.Context(), sim.New()))
+	for _, wrong := range []string{`> "a  b"`, `> "a b`, `> "a b" redelivered`, `>`} {
+		require.Error(t, mustParse(t, steps+wrong).Test(t.Context(), sim.New()), wrong)
+	}
+}
+
 func TestErrorsHaveFileAndLine(t *testing.T) {
 	_, err := scenario.Parse("my.scenario", []byte("queue q\n\npubilsh q a"))
 	require.EqualError(t, err, `my.scenario:3: unknown verb "pubilsh"; did you mean "publish"?`)
