@@ -46,6 +46,8 @@ func (q *machine) Enqueue(now queue.Time, from queue.Publisher, m *message.Messa
 	q.wakeReaders(fx)
 	if full {
 		q.retain(now, fx)
+	} else if q.timer != clock.Never && q.overBytes() { // now the next hourly look finds something
+		q.timer -= (q.timer - now - 1).Truncate(retentionInterval)
 	}
 	return queue.Accepted
 }
@@ -53,7 +55,7 @@ func (q *machine) Enqueue(now queue.Time, from queue.Publisher, m *message.Messa
 // retain removes whole segments, never the current one: first by bytes, then by
 // the age of each one's newest message.
 func (q *machine) retain(now queue.Time, fx *queue.Effects) {
-	for len(q.log.segments) > 1 && q.maxBytes != nil && q.log.size > q.maxBytes.Int(0) {
+	for q.overBytes() {
 		q.log.removeOldest(q.maxBytes, fx)
 	}
 	q.timer = clock.Never
@@ -68,6 +70,10 @@ func (q *machine) retain(now queue.Time, fx *queue.Effects) {
 		}
 		q.log.removeOldest(q.maxAge, fx)
 	}
+}
+
+func (q *machine) overBytes() bool {
+	return len(q.log.segments) > 1 && q.maxBytes != nil && q.log.size > q.maxBytes.Int(0)
 }
 
 func (q *machine) Wake(now queue.Time, fx *queue.Effects) { q.retain(now, fx) }

@@ -95,6 +95,7 @@ func (ch *Channel) send(p publish, commit uint64) (o Outcome) {
 	if isReply(m) {
 		ch.v.deliverReply(m)
 	}
+	ignored := false
 	for _, q := range p.queues {
 		if q.machine == nil { // deleted since a transaction routed to it
 			q.discard(&queue.Entry{Msg: m}, nil)
@@ -108,8 +109,12 @@ func (ch *Channel) send(p publish, commit uint64) (o Outcome) {
 			o.Queues++
 		case queue.Nacked:
 			o.Nacked = true
+		case queue.Ignored:
+			ignored = true
 		}
 	}
+	// After one ignored refusal RabbitMQ no longer awaits the message, and so misses any other.
+	o.Nacked = o.Nacked && !ignored
 	return o
 }
 
