@@ -30,6 +30,7 @@ type consumer struct {
 	prefetch int
 	born     int64 // counts the channel's consumers from 1; 0 for a get
 	args     Table
+	batch    []*entry // checked out by a quorum queue's current command, not yet sent
 }
 
 type unacked struct {
@@ -150,7 +151,6 @@ func (ch *Channel) settle(rest []*unacked, how Settlement) {
 		rest = filter(rest, func(u *unacked) bool { return u.by != by })
 		if ch.broker.exists(by.queue) {
 			by.queue.settle(group, how)
-			ch.broker.forwardDeadLetters()
 		} else {
 			ch.forget(group...)
 		}
@@ -169,7 +169,6 @@ func (ch *Channel) close() {
 	b.channels = without(b.channels, ch)
 	for _, q := range slices.Clone(b.queues) {
 		q.release(ch)
-		b.forwardDeadLetters()
 	}
 	ch.unacked, ch.consumers = nil, nil
 }
@@ -188,7 +187,9 @@ func (ch *Channel) timeout() timer {
 		return timer{at: Never}
 	}
 	oldest, limit := ch.unacked[0], defaultConsumerTimeout
-	if q := ch.broker.queue(oldest.by.queue.name); q != nil {
+	// RabbitMQ finds the queue by name, and so would take the timeout of a
+	// successor declared since. The simulator does not, and this follows it.
+	if q := oldest.by.queue; ch.broker.exists(q) {
 		limit = q.consumerTimeout
 	}
 	return timer{oldest.since + limit, rankConsumerTimeout, func() {
@@ -209,7 +210,9 @@ func (c *consumer) holding() []*unacked {
 	return filter(c.channel.unacked, func(u *unacked) bool { return u.by == c })
 }
 
-func (c *consumer) hasCredit() bool { return c.prefetch == 0 || len(c.holding()) < c.prefetch }
+func (c *consumer) hasCredit() bool {
+	return c.prefetch == 0 || len(c.holding())+len(c.batch) < c.prefetch
+}
 
 func (c *consumer) deliver(d Delivery, e *entry) {
 	ch := c.channel

@@ -117,10 +117,15 @@ func (q *quorum) checkout() {
 		if q.head() == nil || len(q.line) == 0 {
 			break
 		}
-		c, e := q.line[0], q.pop()
-		c.deliver(q.view(e), e)
-		q.line = q.line[1:]
+		c := q.line[0]
+		c.batch, q.line = append(c.batch, q.pop()), q.line[1:]
 		q.offer(c)
+	}
+	for _, c := range q.consumers {
+		for _, e := range c.batch {
+			c.deliver(q.view(e), e)
+		}
+		c.batch = nil
 	}
 	q.enforceLimits()
 }

@@ -72,11 +72,19 @@ func (bd Binding) matches(kind string, m Message) bool {
 	case "direct":
 		return bd.Key == m.Key
 	case "topic":
-		return topicMatches(strings.Split(bd.Key, "."), strings.Split(m.Key, "."))
+		return topicMatches(topicWords(bd.Key), topicWords(m.Key))
 	case "headers":
 		return headersMatch(bd.Args, m.Headers)
 	}
 	return true
+}
+
+// topicWords splits a key. The empty key has no words, not one empty word.
+func topicWords(key string) []string {
+	if key == "" {
+		return nil
+	}
+	return strings.Split(key, ".")
 }
 
 func topicMatches(pattern, words []string) bool {

@@ -1,11 +1,13 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
 
-// recordOverhead is what a message costs in a segment beyond its body.
+// recordOverhead is what a message costs in a segment beyond its body, if it has
+// no headers. The model does not weigh headers.
 const recordOverhead = 160
 
 type stream struct {
@@ -55,13 +57,18 @@ func (q *stream) enqueue(m Message, from publisher) bool {
 			q.nextOffset++ // a snapshot of the publishers' sequence numbers
 		}
 	}
-	m.failures = 0
+	// A stream stores the properties as they were published.
+	for _, d := range m.Deaths {
+		m.Expiration = min(m.Expiration, d.Expiration)
+	}
 	s := q.current()
 	s.records = append(s.records, record{Delivery{Message: m, Offset: q.nextOffset}, q.broker.now})
 	q.nextOffset++
 	if opens {
 		q.retain()
 	}
+	// A channel wakes its readers by descending consumer tag.
+	slices.SortFunc(q.readers, func(a, b *reader) int { return cmp.Compare(b.tag, a.tag) })
 	for _, r := range q.readers {
 		q.read(r)
 	}

@@ -1,0 +1,227 @@
+package proptest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/rabbitsim/rabbitsim/sim"
+	"github.com/rabbitsim/rabbitsim/sim/scenario"
+	"pgregory.net/rapid"
+)
+
+// A Broker is a simulated broker for one case of a property. Use it as any
+// [sim.Broker]: all that is done to it, by whatever code, goes into the scenario
+// that a failure prints.
+//
+// The methods that it adds to sim.Broker belong on the property's own goroutine.
+type Broker struct {
+	*sim.Broker
+
+	t          *rapid.T
+	transcript *scenario.Transcript
+	clients    [clientCount]client
+	published  int
+	subscribed int
+}
+
+// New returns an empty broker. If the case fails, the shrunk case is logged as a
+// scenario.
+func New(t *rapid.T, options ...sim.Option) *Broker {
+	b := &Broker{Broker: sim.New(options...), t: t}
+	b.transcript = scenario.Transcribe(b.Broker)
+	// rapid logs only its last run of a failing case, and only then is this formatted.
+	t.Cleanup(func() { t.Logf("%v", report{b}) })
+	return b
+}
+
+type report struct{ b *Broker }
+
+func (r report) String() string {
+	return "the case as a scenario:\n# Save these lines as FILE, then: rabbitsim run FILE\n" + r.b.Scenario()
+}
+
+// Scenario returns all that has been done to the broker so far, in the format
+// that "rabbitsim run" plays.
+func (b *Broker) Scenario() string { return b.transcript.String() }
+
+// Do carries out operations in order, and fails the case if one of them breaks a
+// built-in invariant:
+//
+//   - a queue's counts agree with its messages;
+//   - a drop-head queue is within its limits, and a publish never takes a classic
+//     queue that rejects publishes past them;
+//   - a consumer holds no more than its prefetch;
+//   - a message leaves a queue only for a cause that the queue's settings or the
+//     operation allow, and enters one only by a publish or as a dead letter.
+//
+// It is no failure if the broker refuses an operation, as when a queue has
+// expired; the client opens a new channel for its next one.
+func (b *Broker) Do(operations ...Operation) {
+	b.t.Helper()
+	before := b.look()
+	for _, op := range operations {
+		done := b.apply(op)
+		after := b.look()
+		if err := b.checkInvariants(before, done, after); err != nil {
+			b.t.Fatalf("invariant broken by %s: %v", op.verb, err)
+		}
+		before = after
+	}
+}
+
+const clientCount = 3
+
+// A client is a channel, and what has been seen on it.
+type client struct {
+	ch        *sim.Channel
+	consumers []*consumer
+	unsettled []receipt // ordered by tag
+}
+
+type consumer struct {
+	*sim.Consumer
+	tag, queue string
+	prefetch   int
+	autoAck    bool
+}
+
+// A receipt is a delivery and how it came.
+type receipt struct {
+	sim.Delivery
+	client   int
+	queue    string
+	consumer string // empty for a get
+	autoAck  bool
+}
+
+// A result is an operation as it was carried out, and what clients saw of it.
+type result struct {
+	Operation
+	skipped  bool   // there was nothing to settle or cancel
+	tag      uint64 // the delivery picked
+	consumer string // the consumer started or picked
+	outcome  sim.Outcome
+	purged   int
+	err      error
+	received []receipt // by client, then by tag
+	settled  []receipt // what the operation answered
+	returned []receipt // what went back with a closed channel
+}
+
+func (b *Broker) apply(op Operation) result {
+	r := result{Operation: op}
+	switch op.verb {
+	case "":
+	case advance:
+		r.err = b.Advance(op.duration)
+	case purge:
+		r.purged, r.err = b.Purge(op.name)
+	case nackNext:
+		b.NackNext(uint(op.n))
+	case dropConnections:
+		r.err = b.DropConnections()
+	case restart:
+		r.err = b.Restart()
+	default:
+		r.err = b.request(&b.clients[op.client], &r)
+	}
+	for i := range b.clients {
+		b.clients[i].collect(i, &r)
+	}
+	return r
+}
+
+func (b *Broker) request(c *client, r *result) (err error) {
+	if c.ch == nil || c.ch.Err() != nil {
+		*c = client{}
+		if c.ch, err = b.Channel(); err != nil {
+			return err
+		}
+	}
+	switch r.verb {
+	case publish:
+		b.published++
+		r.message.Body = numbered(r.message.Body, b.published)
+		r.outcome, err = c.ch.Publish(r.name, r.key, r.message)
+		return err
+	case get:
+		d, ok, err := c.ch.Get(r.name, r.flags()...)
+		if ok {
+			c.receive(r, receipt{Delivery: d, client: r.client, queue: r.name, autoAck: r.autoAck})
+		}
+		return err
+	case consume:
+		b.subscribed++
+		r.consumer = fmt.Sprint("s", b.subscribed)
+		return c.consume(r)
+	case cancel:
+		if r.skipped = len(c.consumers) == 0; r.skipped {
+			return nil
+		}
+		picked := c.consumers[r.n%len(c.consumers)]
+		r.consumer = picked.tag
+		return picked.Cancel()
+	case recoverAll:
+		r.settled, c.unsettled = c.unsettled, nil
+		return c.ch.Recover()
+	case closeChannel:
+		return c.ch.Close()
+	}
+	return c.settle(r)
+}
+
+func (c *client) consume(r *result) error {
+	if err := c.ch.Prefetch(r.n); err != nil {
+		return err
+	}
+	started, err := c.ch.Consume(r.name, r.consumer, r.args, r.flags()...)
+	if err == nil {
+		c.consumers = append(c.consumers, &consumer{started, r.consumer, r.name, r.n, r.autoAck})
+	}
+	return err
+}
+
+func (c *client) settle(r *result) error {
+	if r.skipped = len(c.unsettled) == 0; r.skipped {
+		return nil
+	}
+	last := r.n % len(c.unsettled)
+	first := last
+	if r.multiple {
+		first = 0
+	}
+	r.tag, r.settled = c.unsettled[last].Tag, slices.Clone(c.unsettled[first:last+1])
+	c.unsettled = slices.Delete(c.unsettled, first, last+1)
+	if r.verb == ack {
+		return c.ch.Ack(r.tag, r.flags()...)
+	}
+	return c.ch.Nack(r.tag, r.flags()...)
+}
+
+func (c *client) receive(r *result, got receipt) {
+	r.received = append(r.received, got)
+	if !got.autoAck {
+		c.unsettled = append(c.unsettled, got)
+	}
+}
+
+// collect takes in the client's deliveries, and forgets what has ended.
+func (c *client) collect(index int, r *result) {
+	for _, from := range c.consumers {
+		for d, ok := from.Next(); ok; d, ok = from.Next() {
+			c.receive(r, receipt{d, index, from.queue, from.tag, from.autoAck})
+		}
+	}
+	slices.SortFunc(c.unsettled, byTag)
+	slices.SortFunc(r.received, byTag)
+	c.consumers = slices.DeleteFunc(c.consumers, func(from *consumer) bool { return from.Cancelled() })
+	if c.ch != nil && c.ch.Err() != nil {
+		r.returned = append(r.returned, c.unsettled...)
+		*c = client{}
+	}
+}
+
+func byTag(a, b receipt) int {
+	return cmp.Or(cmp.Compare(a.client, b.client), cmp.Compare(a.Tag, b.Tag))
+}
