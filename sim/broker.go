@@ -52,11 +52,7 @@ func (b *Broker) Profile() Profile { return b.profile }
 func (b *Broker) Close() error {
 	defer b.host.Stop()
 	return b.act(func(e *engine.Engine) error {
-		for _, c := range e.Connections() {
-			if err := c.Abort(engine.ErrShutdown()); err != nil {
-				return err
-			}
-		}
+		e.Shutdown(e.Connections())
 		return nil
 	})
 }

@@ -7,7 +7,6 @@ package field
 
 import (
 	"bytes"
-	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -109,7 +108,14 @@ func widen(v any) any {
 }
 
 // Keys returns the table's keys in order.
-func Keys(t Table) []string { return slices.Sorted(maps.Keys(t)) }
+func Keys(t Table) []string {
+	keys := make([]string, 0, len(t))
+	for key := range t {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	return keys
+}
 
 // Clone returns a deep copy of a canonical table.
 func Clone(t Table) Table {

@@ -107,9 +107,6 @@ func (q *Queue) configure() {
 	q.Config = policy.Resolve(q.Type, q.Args, q.Policy, q.OperatorPolicy, q.Config, e.options.Rules)
 	q.expires, q.consumerTimeout = q.Config.Get(queue.Expires), q.Config.Get(queue.ConsumerTimeout)
 	e.checkSettings(q)
-	if q.forwarder != nil {
-		e.routeDeadLetters() // so that none is on its way to a forwarder that is about to go
-	}
 	q.machine.Configure(e.Now(), q.Config, &e.fx)
 	q.collect()
 	if q.forwarder != nil {
