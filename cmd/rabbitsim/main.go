@@ -42,6 +42,8 @@ func newRootCommand() *cobra.Command {
 		newRunCommand(),
 		newDemoCommand(),
 		newPlayCommand(),
+		newServeCommand(),
+		newCheckCommand(),
 		newTestCommand(),
 		newRecordCommand(),
 		newDiffCommand(),

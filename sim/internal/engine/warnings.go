@@ -35,6 +35,7 @@ const (
 	WarnExpiredWithContent = "queue-expired-with-messages"
 	WarnBlockedTTL         = "ttl-behind-longer"
 	WarnNotSimulated       = "not-simulated"
+	WarnDanglingBinding    = "binding-dangling"
 )
 
 // MaxWarnings bounds the warnings that are kept as they are raised.

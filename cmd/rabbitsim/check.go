@@ -1,0 +1,192 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rabbitsim/rabbitsim/internal/field"
+	"github.com/rabbitsim/rabbitsim/internal/textfile"
+	"github.com/rabbitsim/rabbitsim/sim"
+)
+
+func newCheckCommand() *cobra.Command {
+	var (
+		asJSON bool
+		ignore []string
+	)
+	cmd := &cobra.Command{
+		Use:   "check FILE",
+		Short: "Print the effective settings and the warnings of a definitions.json",
+		Long: `Load a RabbitMQ definitions.json, or standard input for -, and print each queue's
+effective settings and the warnings that can be known without traffic.
+
+It exits with 0 if there is no warning, 1 if there is, and 2 if the file does not load.`,
+		Example: `  rabbitsim check definitions.json
+  rabbitsim check --json --ignore not-simulated definitions.json`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("check needs one definitions file, or - for standard input")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			b := sim.New(sim.WithProfile(profileOf(cmd)), sim.WithTraceLimit(0))
+			if err := loadDefinitions(cmd, b, args[0]); err != nil {
+				return err
+			}
+			r, err := newCheckReport(b, ignore)
+			if err != nil {
+				return err
+			}
+			write := r.writeText
+			if asJSON {
+				write = r.writeJSON
+			}
+			if err := write(cmd.OutOrStdout()); err != nil || len(r.Warnings) == 0 {
+				return err
+			}
+			return errFailed
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the same as JSON")
+	cmd.Flags().StringSliceVar(&ignore, "ignore", nil, "leave out the warnings with these `CODES`, separated by commas")
+	return cmd
+}
+
+// maxDefinitions is the limit of [sim.Broker.LoadDefinitions], beyond which there is no point in reading.
+const maxDefinitions = 32 << 20
+
+// A definitionsFile is one that has been read, and can be loaded more than once.
+type definitionsFile struct {
+	name string
+	data []byte
+}
+
+// readDefinitions reads a file, or standard input for "-".
+func readDefinitions(cmd *cobra.Command, path string) (f definitionsFile, err error) {
+	f.name = "<stdin>"
+	in := cmd.InOrStdin()
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return f, pathError(path, err)
+		}
+		defer func() { _ = file.Close() }()
+		f.name, in = path, file
+	}
+	if f.data, err = textfile.Read(in, maxDefinitions); err != nil {
+		return f, pathError(f.name, err)
+	}
+	return f, nil
+}
+
+func (f definitionsFile) load(b *sim.Broker) error {
+	if err := b.LoadDefinitions(f.data); err != nil {
+		return pathError(f.name, err)
+	}
+	return nil
+}
+
+// loadDefinitions adds a file's topology to the broker.
+func loadDefinitions(cmd *cobra.Command, b *sim.Broker, path string) error {
+	f, err := readDefinitions(cmd, path)
+	if err != nil {
+		return err
+	}
+	return f.load(b)
+}
+
+// A checkReport has the shape of the output of --json.
+type checkReport struct {
+	Queues   []checkedQueue   `json:"queues"`
+	Warnings []checkedWarning `json:"warnings"`
+}
+
+type checkedQueue struct {
+	VHost          string                    `json:"vhost"`
+	Name           string                    `json:"name"`
+	Type           string                    `json:"type"`
+	Policy         string                    `json:"policy,omitempty"`
+	OperatorPolicy string                    `json:"operator_policy,omitempty"`
+	Settings       map[string]checkedSetting `json:"settings"`
+}
+
+type checkedSetting struct {
+	Key    string     `json:"-"`
+	Value  any        `json:"value"`
+	Source sim.Source `json:"source"`
+	Policy string     `json:"policy,omitempty"`
+}
+
+type checkedWarning struct {
+	Code  string `json:"code"`
+	VHost string `json:"vhost"`
+	Queue string `json:"queue,omitempty"`
+	Cause string `json:"cause"`
+	Fix   string `json:"fix"`
+}
+
+func newCheckReport(b *sim.Broker, ignore []string) (*checkReport, error) {
+	r := &checkReport{Queues: []checkedQueue{}, Warnings: []checkedWarning{}}
+	for _, name := range b.VHosts() {
+		v, err := b.VHost(name)
+		if err != nil {
+			return nil, err
+		}
+		for _, q := range v.Queues() {
+			settings := map[string]checkedSetting{}
+			for key, s := range q.Settings {
+				settings[key] = checkedSetting(s)
+			}
+			r.Queues = append(r.Queues, checkedQueue{name, q.Name, q.Type, q.Policy, q.OperatorPolicy, settings})
+		}
+	}
+	for _, w := range b.Warnings() {
+		if !slices.Contains(ignore, w.Code) {
+			r.Warnings = append(r.Warnings, checkedWarning(w))
+		}
+	}
+	return r, nil
+}
+
+func (r *checkReport) writeJSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(r)
+}
+
+// writeText puts the warnings last, where a long list leaves them in view.
+func (r *checkReport) writeText(w io.Writer) error {
+	out := bufio.NewWriter(w)
+	for _, q := range r.Queues {
+		fmt.Fprintf(out, "%s queue %q", q.Type, q.Name)
+		if q.VHost != "/" {
+			fmt.Fprintf(out, " in vhost %q", q.VHost)
+		}
+		if q.Policy != "" {
+			fmt.Fprintf(out, ", policy %q", q.Policy)
+		}
+		if q.OperatorPolicy != "" {
+			fmt.Fprintf(out, ", operator policy %q", q.OperatorPolicy)
+		}
+		fmt.Fprintln(out)
+		for _, key := range slices.Sorted(maps.Keys(q.Settings)) {
+			fmt.Fprintln(out, " ", field.Printable(sim.Setting(q.Settings[key]).String()))
+		}
+		fmt.Fprintln(out)
+	}
+	for _, warning := range r.Warnings {
+		fmt.Fprintf(out, "warning %s\n\n", sim.Warning(warning))
+	}
+	fmt.Fprintf(out, "queues: %d, warnings: %d\n", len(r.Queues), len(r.Warnings))
+	return out.Flush()
+}

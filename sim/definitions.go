@@ -1,0 +1,31 @@
+package sim
+
+import (
+	"github.com/rabbitsim/rabbitsim/sim/internal/definitions"
+	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/sim/internal/jsonobject"
+)
+
+// LoadDefinitions adds the virtual hosts, exchanges, queues, bindings, policies
+// and operator policies of a RabbitMQ definitions.json. Objects that name no
+// virtual host go to this broker's. As in RabbitMQ, a queue or exchange that
+// exists is left alone, and a policy is replaced.
+//
+// What is not simulated, such as a shovel, is named in [Broker.Warnings]. A file
+// that is refused changes nothing, and the error names the object, or the line
+// and column.
+func (b *Broker) LoadDefinitions(data []byte) error {
+	file, err := jsonobject.Parse(data)
+	if err != nil {
+		return err
+	}
+	return b.act(func(e *engine.Engine) error { return definitions.Load(e, file, definitions.Target{VHost: b.vhost}) })
+}
+
+// Definitions returns the topology of every virtual host as a definitions.json
+// that RabbitMQ can import. Exclusive and server-named queues are left out.
+func (b *Broker) Definitions() []byte {
+	e := b.host.Look()
+	defer b.host.Unlock()
+	return jsonobject.Write(definitions.Export(e), "  ")
+}
