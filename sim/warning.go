@@ -14,8 +14,14 @@ type Warning struct {
 	Cause, Fix string
 }
 
-// String returns the code, the cause and the fix.
-func (w Warning) String() string { return fmt.Sprintf("%s: %s. Fix: %s.", w.Code, w.Cause, w.Fix) }
+// String returns the code, the virtual host unless it is "/", the cause and the fix.
+func (w Warning) String() string {
+	where := ""
+	if w.VHost != "/" && w.VHost != "" {
+		where = fmt.Sprintf(" in vhost %q", w.VHost)
+	}
+	return fmt.Sprintf("%s%s: %s. Fix: %s.", w.Code, where, w.Cause, w.Fix)
+}
 
 // Warnings returns each warning once: first those that declares and traffic have
 // raised, then those that the topology raises as it stands now.

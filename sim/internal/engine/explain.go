@@ -83,10 +83,7 @@ func (ev Event) explain() string {
 }
 
 func address(m *message.Message) string {
-	if m.Exchange == "" {
-		return fmt.Sprintf("the default exchange with key %q", m.Key)
-	}
-	return fmt.Sprintf("%q with key %q", m.Exchange, m.Key)
+	return fmt.Sprintf("%s with key %q", exchangeLabel(m.Exchange), m.Key)
 }
 
 func orOwnTTL(cause string) string {
@@ -123,7 +120,7 @@ func (ev Event) refusal() string {
 	case ev.Fate == Nacked:
 		return ": nacked"
 	case ev.Msg.Dead():
-		return "; nobody awaits a dead letter"
+		return "; a refused dead letter is not sent again"
 	}
 	return "; the publisher is not told"
 }
@@ -147,7 +144,7 @@ func (ev Event) death(q, cause string) string {
 	case dlx.Expired:
 		text := "expired in " + q + orOwnTTL(cause)
 		if late := ev.At - ev.Deadline; late > 0 {
-			text += fmt.Sprintf(", %v late, as a message expires only at the head of its queue", late)
+			text += fmt.Sprintf(", %v late, as a message can expire only while it waits at the head of its queue", late)
 		}
 		return text
 	case dlx.MaxLen:

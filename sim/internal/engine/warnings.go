@@ -88,12 +88,12 @@ func (e *Engine) Warnings() []Warning {
 func (e *Engine) checkEvent(ev Event) {
 	raise := func(code, fix string) {
 		if e.warnings.wants(code, *ev.Place, "") {
-			e.warnings.add(code, *ev.Place, "", "message "+Label(ev.Msg)+" "+ev.explain(), fix)
+			e.warnings.add(code, *ev.Place, "", fmt.Sprintf("at %v, message %s: %s", ev.At, Label(ev.Msg), ev.explain()), fix)
 		}
 	}
 	switch {
 	case ev.Kind == CycleDropped:
-		raise(WarnCycle, "have a consumer reject or republish the message on each lap, as expiry and overflow alone cannot loop")
+		raise(WarnCycle, fixCycle)
 	case ev.Fate == Silent && ev.Msg.Dead():
 		raise(WarnRefusedLetter, "raise the target's limit, or dead-letter from a quorum queue with x-dead-letter-strategy=at-least-once")
 	case ev.Fate == Silent:
@@ -111,6 +111,7 @@ func (e *Engine) checkEvent(ev Event) {
 }
 
 const (
+	fixCycle            = "have a consumer reject or republish the message on each lap, as expiry and overflow alone cannot loop"
 	fixMissingDLX       = "declare the exchange, or correct x-dead-letter-exchange"
 	fixUnroutableLetter = "bind a queue for that key, or set x-dead-letter-routing-key, without which a dead letter keeps its own key"
 )
@@ -127,7 +128,7 @@ func (e *Engine) warnBlockedTTL(q *Queue) {
 func (e *Engine) checkExpiring(q *Queue) {
 	if n := q.Stats().Ready + q.HeldCount(); n > 0 {
 		e.warnings.add(WarnExpiredWithContent, *q.Place, "",
-			fmt.Sprintf("queue %q expired (%s) with %s in it, which is not dead-lettering; publishing does not count as use",
+			fmt.Sprintf("queue %q expired (%s) with %s in it: nothing is dead-lettered then, and publishing does not count as use",
 				q.Name, q.expires, count(n, "message")),
 			"make x-expires longer than any message stays, or keep a consumer on the queue")
 	}
