@@ -14,10 +14,11 @@ import (
 )
 
 const (
-	timeWidth   = 8
-	proseWidth  = 80
-	mostResults = 12 // lines of one step
-	mostQueues  = 20 // pictures of one step
+	timeWidth    = 8
+	proseWidth   = 80
+	mostResults  = 12 // lines of one step
+	mostWarnings = 40
+	mostQueues   = 20 // pictures of one step
 )
 
 // A style is the parameter of an ANSI escape sequence.
@@ -70,6 +71,17 @@ func (w *Writer) paragraph(s style, text string) {
 	w.started = true
 	for _, line := range fold(text, min(cmp.Or(w.width, proseWidth), proseWidth)) {
 		fmt.Fprintln(w.out, w.paint(s, line))
+	}
+}
+
+// Warnings writes a list of warnings, if there are any.
+func (w *Writer) Warnings(warnings []string) {
+	if len(warnings) == 0 {
+		return
+	}
+	w.paragraph(bold, "Warnings")
+	for _, warning := range scene.Abridge(warnings, mostWarnings) {
+		w.line("", "", yellow, warning)
 	}
 }
 

@@ -1,6 +1,8 @@
 // The stage draws a run's nodes in the states that the engine recorded. Every
 // node has its place from the first frame on, so that nothing jumps.
 
+const chipLetters = 7;
+
 class Stage {
   constructor(run, inspector) {
     this.run = run;
@@ -27,7 +29,8 @@ class Stage {
     // Messages with one name have one colour, which helps to compare queues.
     this.hues = new Map([...new Set(run.messages?.map(m => m.label))].map((label, i) => [label, i % 6]));
     const letters = [...this.hues.keys()].reduce((most, label) => Math.max(most, textWidth(label)), 0);
-    board.style.setProperty("--letters", Math.min(letters, 7));
+    board.style.setProperty("--letters", Math.min(letters, chipLetters));
+    this.sharedStart = sharedStart([...this.hues.keys()].filter(label => label.length > chipLetters));
     this.wires = new Wires(this);
     board.replaceChildren(
       this.wires.element,
@@ -134,12 +137,18 @@ class Stage {
     const m = this.run.messages[c.m];
     const marks = [c.offset !== undefined && `#${c.offset}`, m.priority && `p${m.priority}`].filter(Boolean).join(" ");
     const e = button(`chip hue${this.hues.get(m.label)}`, () => this.inspector.showMessage(c.m),
-      el("bdi", "label", m.label || "∅"),
+      el("bdi", "label", this.chipText(m.label)),
       (marks || c.due !== undefined) && el("small", "", marks, marks && " ", c.due !== undefined && countdown(c.due)));
     e.classList.toggle("done", !!c.done);
     e.title = m.label;
     e.dataset.number = m.number;
     return e;
+  }
+
+  // chipText skips the start of a long label if all long ones share it, as JSON bodies do.
+  chipText(label) {
+    const letters = [...label], skip = Math.min(this.sharedStart, letters.length - chipLetters + 1);
+    return letters.length > chipLetters && skip > 1 ? `…${letters.slice(skip).join("")}` : label || "∅";
   }
 
   tick(now) {
@@ -149,6 +158,14 @@ class Stage {
       e.closest(".chip")?.classList.toggle("overdue", left < 0);
     }
   }
+}
+
+// sharedStart counts the letters that two or more labels all begin with.
+function sharedStart(labels) {
+  if (labels.length < 2) return 0;
+  const sorted = labels.toSorted(), first = [...sorted[0]], last = [...sorted.at(-1)];
+  const differs = first.findIndex((letter, i) => letter !== last[i]);
+  return differs < 0 ? first.length : differs;
 }
 
 // textWidth counts the letters of a label, and those of wide scripts twice.

@@ -250,9 +250,14 @@ test("play: edit a lesson, run it, and see the difference or the mistake", async
   await queue(page, "q").waitFor();
   assert.deepEqual(await bodies(page, "q"), ["<b>bold</b>"]);
 
+  await edit(() => "queue long\npublish long invoice-number-{8..9}");
+  await page.click("#run");
+  await queue(page, "long").waitFor();
+  assert.deepEqual(await bodies(page, "long"), ["…mber-8", "…mber-9"]);
+
   await edit(() => "");
   await page.click("#run");
-  await queue(page, "q").waitFor({ state: "detached" });
+  await queue(page, "long").waitFor({ state: "detached" });
 
   await page.selectOption("#lessons", "retry");
   await queue(page, "parking").waitFor();

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rabbitsim/rabbitsim/sim"
+	"github.com/rabbitsim/rabbitsim/sim/scenario"
+)
+
+func TestDemoListsEveryLesson(t *testing.T) {
+	files, err := lessonFiles.ReadDir("lessons")
+	require.NoError(t, err)
+	require.Len(t, files, len(lessonNames))
+	out, status := shown(t, nil, "demo")
+	assert.Zero(t, status)
+	for _, file := range files {
+		assert.Regexp(t, `(?m)^`+strings.TrimSuffix(file.Name(), ".scenario")+` +\w`, out)
+	}
+}
+
+func TestLessons(t *testing.T) {
+	const twoScreens = 2 * 30
+	for _, name := range lessonNames {
+		t.Run(name, func(t *testing.T) {
+			source, _ := shown(t, nil, "demo", name, "--source")
+			require.Contains(t, source, "\n> ")
+			s, err := scenario.Parse(name, []byte(source))
+			require.NoError(t, err)
+			assert.NoError(t, s.Test(t.Context(), sim.New()), "against the results recorded from RabbitMQ")
+
+			out, status := shown(t, nil, "demo", name)
+			assert.Zero(t, status)
+			assert.Less(t, strings.Count(out, "\n"), twoScreens)
+			assert.Equal(t, name == "policy", strings.Contains(out, "(in profile textbook)"))
+
+			path := filepath.Join(t.TempDir(), "page.html")
+			_, status = shown(t, nil, "demo", name, "--html", path)
+			require.Zero(t, status)
+			first, err := os.ReadFile(path)
+			require.NoError(t, err)
+			second, _ := shown(t, nil, "demo", name, "--html", "-")
+			assert.True(t, string(first) == second, "the page differs from one run to the next")
+		})
+	}
+}
+
+func TestPolicyLessonLeadsWithTheChosenProfile(t *testing.T) {
+	out, _ := shown(t, nil, "demo", "policy", "--profile", "textbook")
+	assert.Regexp(t, `> ready=4 consumers=0\n +> ready=2 consumers=0  \(in profile 4.2\)`, out)
+}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/rabbitsim/rabbitsim/internal/page"
+	"github.com/rabbitsim/rabbitsim/sim"
+	"github.com/rabbitsim/rabbitsim/sim/scenario"
+)
+
+// The limits of one run, besides those of every page.
+const (
+	playgroundText = 64 << 10
+	playgroundTime = 10 * time.Second
+)
+
+// A playground serves the editor, and plays what it sends.
+type playground struct {
+	profile sim.Profile
+	// turn lets one run go at a time, which bounds the memory of all.
+	turn chan struct{}
+}
+
+func newPlayground(profile sim.Profile) http.Handler {
+	p := playground{profile: profile, turn: make(chan struct{}, 1)}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /{$}", p.editor)
+	mux.HandleFunc("POST /run", p.run)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if refusal := checkOwnPage(r); refusal != nil {
+			http.Error(w, refusal.Error(), http.StatusForbidden)
+			return
+		}
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("X-Frame-Options", "DENY")
+		w.Header().Set("Cache-Control", "no-store")
+		mux.ServeHTTP(w, r)
+	})
+}
+
+// checkOwnPage refuses what another site makes a browser send, also through a
+// name of its own that it has pointed at this machine.
+func checkOwnPage(r *http.Request) error {
+	name := (&url.URL{Host: r.Host}).Hostname()
+	ip, _ := netip.ParseAddr(name)
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	ours := strings.EqualFold(name, "localhost") || ip.IsLoopback() || ip.IsUnspecified() || local != nil && local.AddrPort().Addr().Unmap() == ip
+	if !ours {
+		return errors.New("rabbitsim play answers only to localhost and to its own address")
+	}
+	if origin := r.Header.Get("Origin"); origin != "" && origin != "http://"+r.Host {
+		return errors.New("rabbitsim play answers only to its own page")
+	}
+	return nil
+}
+
+func (playground) editor(w http.ResponseWriter, _ *http.Request) {
+	var lessons []page.Lesson
+	for _, name := range lessonNames {
+		lessons = append(lessons, page.Lesson{Name: name, Source: editable(lessonText(name))})
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	_ = page.WriteEditor(w, lessons) // the browser has gone
+}
+
+// editable leaves out a lesson's recorded results, which an edit would make
+// untrue, and puts each paragraph on one line, since the editor folds lines itself.
+func editable(lesson string) string {
+	var lines []string
+	for line := range strings.SplitSeq(lesson, "\n") {
+		switch last := len(lines) - 1; {
+		case strings.HasPrefix(line, ">"):
+		case last >= 0 && strings.HasPrefix(line, "# ") && strings.HasPrefix(lines[last], "# "):
+			lines[last] += line[1:]
+		default:
+			lines = append(lines, line)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// run answers with a page, or with a mistake. That too has status 200: it is an
+// ordinary outcome, which a browser should not log as a failed request.
+func (p playground) run(w http.ResponseWriter, r *http.Request) {
+	html, err := p.play(r)
+	if err == nil {
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		_, _ = w.Write(html)
+		return
+	}
+	mistake := page.Mistake{Cause: err.Error()}
+	if at := (*scenario.Error)(nil); errors.As(err, &at) {
+		mistake = page.Mistake{Line: at.Line, Cause: at.Err.Error()}
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(mistake)
+}
+
+func (p playground) play(r *http.Request) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(r.Body, playgroundText+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > playgroundText {
+		return nil, fmt.Errorf("the editor takes at most %d KiB of text", playgroundText>>10)
+	}
+	ctx, cancel := context.WithTimeoutCause(r.Context(), playgroundTime, fmt.Errorf("a run may take at most %v", playgroundTime))
+	defer cancel()
+	select {
+	case p.turn <- struct{}{}:
+		defer func() { <-p.turn }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+
+	s, err := scenario.Parse(cmp.Or(r.URL.Query().Get("name"), "scenario"), text)
+	if err != nil {
+		return nil, err
+	}
+	var html bytes.Buffer
+	b, others := brokersOfEachProfile(p.profile)
+	err = s.WritePage(ctx, &html, b, others...)
+	return html.Bytes(), err
+}

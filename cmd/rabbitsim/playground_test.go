@@ -1,0 +1,71 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/rabbitsim/rabbitsim/sim"
+)
+
+func postScenario(ctx context.Context, h http.Handler, text, host, origin string) *httptest.ResponseRecorder {
+	r := httptest.NewRequestWithContext(ctx, http.MethodPost, "/run", strings.NewReader(text))
+	r.Host = cmp.Or(host, "127.0.0.1:8000")
+	if origin != "" {
+		r.Header.Set("Origin", origin)
+	}
+	w := httptest.NewRecorder()
+	h.ServeHTTP(w, r)
+	return w
+}
+
+func TestPlaygroundAnswersOnlyItsOwnPage(t *testing.T) {
+	h := newPlayground(sim.RabbitMQ42)
+	for _, tc := range []struct {
+		host, origin string
+		status       int
+	}{
+		{"127.0.0.1:8000", "http://127.0.0.1:8000", http.StatusOK},
+		{"localhost:8000", "http://localhost:8000", http.StatusOK},
+		{"[::1]:8000", "", http.StatusOK},
+		{"127.0.0.1:8000", "https://example.com", http.StatusForbidden},
+		{"127.0.0.1:8000", "http://127.0.0.1:9000", http.StatusForbidden},
+		{"127.0.0.1:8000", "null", http.StatusForbidden},
+		{"example.com:8000", "http://example.com:8000", http.StatusForbidden},
+		{"localhost.example.com", "", http.StatusForbidden},
+		{"192.0.2.1:8000", "", http.StatusForbidden},
+	} {
+		assert.Equal(t, tc.status, postScenario(t.Context(), h, "queues", tc.host, tc.origin).Code, tc)
+	}
+}
+
+func TestPlaygroundGivesEachRunANewBroker(t *testing.T) {
+	h := newPlayground(sim.RabbitMQ42)
+	assert.Contains(t, postScenario(t.Context(), h, "queue q\nqueues", "", "").Body.String(), `"results":["q"]`)
+	assert.Contains(t, postScenario(t.Context(), h, "queues", "", "").Body.String(), `"results":["none"]`)
+}
+
+func TestPlaygroundMistakesAndLimits(t *testing.T) {
+	h := newPlayground(sim.RabbitMQ42)
+	for text, want := range map[string]string{
+		"\nqeue q":                    `{"line":2, "cause":"unknown verb \"qeue\"; did you mean \"queue\"?"}`,
+		"publish q m{1..10001}":       `{"line":1, "cause":"a page holds at most 10,000 published messages"}`,
+		strings.Repeat("#", 64<<10+1): `{"cause":"the editor takes at most 64 KiB of text"}`,
+	} {
+		assert.JSONEq(t, want, postScenario(t.Context(), h, text, "", "").Body.String())
+	}
+}
+
+func TestPlaygroundGivesUpOnARunInTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		busy := playground{turn: make(chan struct{})}
+		w := postScenario(t.Context(), http.HandlerFunc(busy.run), "queues", "", "")
+		assert.JSONEq(t, `{"cause":"a run may take at most 10s"}`, w.Body.String())
+	})
+}

@@ -1,0 +1,154 @@
+package scenario
+
+import (
+	"context"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/rabbitsim/rabbitsim/internal/scene"
+	"github.com/rabbitsim/rabbitsim/internal/script"
+	"github.com/rabbitsim/rabbitsim/internal/timeline"
+	"github.com/rabbitsim/rabbitsim/sim"
+	"github.com/rabbitsim/rabbitsim/sim/internal/camera"
+)
+
+// NarrateOptions say how [Scenario.Narrate] writes. The zero value is plain text.
+type NarrateOptions struct {
+	// Color turns on ANSI colours.
+	Color bool
+	// Width is the column to fold lines at. If it is 0, only comments are folded.
+	Width int
+	// Warnings ends the timeline with the broker's warnings.
+	Warnings bool
+	// Pause, if set, is called once a step has been written and before it is
+	// played. An error from it ends the narration.
+	Pause func() error
+}
+
+// Narrate plays the scenario on b and writes a timeline for people to read: the
+// comments, each step with the simulated time, what happened and why, and a
+// picture of each queue that changed. Its wording may change between versions.
+//
+// The scenario is also played on the others, which are meant to have other
+// profiles, and the timeline shows where they differ. All clients are
+// disconnected at the end.
+func (s *Scenario) Narrate(ctx context.Context, w io.Writer, o NarrateOptions, b *sim.Broker, others ...*sim.Broker) error {
+	n := narrator{scenario: s, out: timeline.New(w, o.Color, o.Width), pause: o.Pause}
+	for _, b := range slices.Concat([]*sim.Broker{b}, others) {
+		t := take{NewPlayer(b), camera.Glance(b, b.Profile().String())}
+		defer t.close()
+		n.takes = append(n.takes, t)
+	}
+	err := n.narrate(ctx)
+	if err == nil && o.Warnings { // before the clients leave, which could raise more
+		var warnings []string
+		for _, w := range b.Warnings() {
+			warnings = append(warnings, w.String())
+		}
+		n.out.Warnings(warnings)
+	}
+	if flushErr := n.out.Flush(); err == nil {
+		return flushErr
+	}
+	return err
+}
+
+// A take is one playing of a scenario in front of a camera.
+type take struct {
+	player *Player
+	camera *camera.Camera
+}
+
+// close stops the camera first, so that it does not see the clients leave.
+func (t take) close() {
+	t.camera.Stop()
+	t.player.Close()
+}
+
+type narrator struct {
+	scenario *Scenario
+	out      *timeline.Writer
+	pause    func() error
+	takes    []take
+}
+
+func (n *narrator) narrate(ctx context.Context) error {
+	title, lines := splitTitle(n.scenario.lines)
+	if title != "" {
+		n.out.Title(title)
+	}
+	for shown, l := range passages(lines) {
+		if shown.Note {
+			n.out.Note(shown.Text)
+		} else if err := n.step(ctx, shown, n.scenario.step(l)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *narrator) step(ctx context.Context, shown scene.Line, step Step) error {
+	outcomes := make([]timeline.Outcome, len(n.takes))
+	for i, t := range n.takes {
+		outcomes[i] = timeline.Outcome{Run: t.camera.Run(), Began: t.camera.Begin(step.Line, 0)}
+	}
+	n.out.Step(outcomes[0].Began, shown.Text)
+	if n.pause != nil {
+		if err := n.out.Flush(); err != nil {
+			return err
+		}
+		if err := n.pause(); err != nil {
+			return err
+		}
+	}
+	for i, t := range n.takes {
+		results, err := t.player.Play(ctx, step)
+		if err != nil {
+			return err
+		}
+		outcomes[i].Frame = t.camera.End(results)
+	}
+	n.out.Outcome(outcomes[0], outcomes[1:]...)
+	return nil
+}
+
+// splitTitle takes off the first line if it is a comment with a bare "#" under it.
+func splitTitle(lines []script.Line) (title string, rest []script.Line) {
+	if len(lines) < 2 || lines[0].Step != nil || lines[1].Text != "#" {
+		return "", lines
+	}
+	return scene.Text(commentText(lines[0]), scene.LongestText), lines[2:]
+}
+
+func commentText(l script.Line) string {
+	return strings.Join(strings.Fields(strings.TrimLeft(l.Text, "#")), " ")
+}
+
+// passages lists the steps, each with its line, and the paragraphs that comments form between them.
+func passages(lines []script.Line) iter.Seq2[scene.Line, script.Line] {
+	const longestNote = 10 * scene.LongestText
+	return func(yield func(scene.Line, script.Line) bool) {
+		var paragraph []string
+		flush := func() bool {
+			text := scene.Text(strings.Join(paragraph, " "), longestNote)
+			paragraph = nil
+			return text == "" || yield(scene.Line{Text: text, Note: true}, script.Line{})
+		}
+		for _, l := range lines {
+			if l.Step == nil && commentText(l) != "" {
+				paragraph = append(paragraph, commentText(l))
+				continue
+			}
+			if !flush() {
+				return
+			}
+			text := scene.Text(strings.ReplaceAll(l.Text, "\t", " "), scene.LongestText)
+			if l.Step != nil && !yield(scene.Line{Number: l.Number, Text: text}, l) {
+				return
+			}
+		}
+		flush()
+	}
+}

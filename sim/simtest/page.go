@@ -1,0 +1,34 @@
+package simtest
+
+import (
+	"bytes"
+	"os"
+
+	"github.com/rabbitsim/rabbitsim/internal/page"
+	"github.com/rabbitsim/rabbitsim/internal/scene"
+	"github.com/rabbitsim/rabbitsim/sim/internal/camera"
+)
+
+// RecordPage follows the broker from now on and, when the test ends, passed or
+// failed, writes to path the page of "rabbitsim run --html", with a step for
+// each operation. A test that is too long for a page gets its beginning.
+//
+// Call it first: the page draws the queues as they were at each step, which
+// cannot be told afterwards.
+func (b *Broker) RecordPage(path string) {
+	c := camera.Follow(b.Broker, b.Profile().String())
+	b.t.Cleanup(func() {
+		script := c.Stop()
+		show := scene.Show{Title: scene.Text(b.t.Name(), scene.LongestText), Script: script, Runs: []scene.Run{*c.Run()}}
+		var html bytes.Buffer
+		err := page.Write(&html, show)
+		if err == nil {
+			err = os.WriteFile(path, html.Bytes(), 0o666)
+		}
+		if err != nil {
+			b.t.Errorf("cannot write the broker's page: %v", err)
+			return
+		}
+		b.t.Logf("the broker's page is in %s", path)
+	})
+}
