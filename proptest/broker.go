@@ -38,7 +38,11 @@ func New(t *rapid.T, options ...sim.Option) *Broker {
 type report struct{ b *Broker }
 
 func (r report) String() string {
-	return "the case as a scenario:\n# Save these lines as FILE, then: rabbitsim run FILE\n" + r.b.Scenario()
+	command := "rabbitsim run FILE"
+	if profile := r.b.Profile(); profile != sim.RabbitMQ42 {
+		command += " --profile " + profile.String()
+	}
+	return "the case as a scenario:\n# Save these lines as FILE, then: " + command + "\n" + r.b.Scenario()
 }
 
 // Scenario returns all that has been done to the broker so far, in the format
@@ -54,6 +58,10 @@ func (b *Broker) Scenario() string { return b.transcript.String() }
 //   - a consumer holds no more than its prefetch;
 //   - a message leaves a queue only for a cause that the queue's settings or the
 //     operation allow, and enters one only by a publish or as a dead letter.
+//
+// While the code under test has a consumer or an unsettled delivery, only the
+// drop-head limits and prefetch are checked. Other goroutines should not publish
+// during Do except from such a consumer.
 //
 // It is no failure if the broker refuses an operation, as when a queue has
 // expired; the client opens a new channel for its next one.

@@ -16,7 +16,7 @@ type view struct {
 	sim.QueueInfo
 	ready []sim.Delivery
 	held  []sim.Delivery // unsettled by the drawn clients
-	// shared says that other clients consume from it, whose doings we cannot see.
+	// shared says that the code under test consumes from it.
 	shared bool
 }
 
@@ -47,14 +47,13 @@ func (b *Broker) look() (views []view) {
 }
 
 func (b *Broker) checkInvariants(before []view, r result, after []view) error {
+	// A consumer of the code under test can ack, requeue or publish to any queue
+	// at any moment, so then two looks cannot be compared.
+	alone := !slices.ContainsFunc(slices.Concat(before, after), func(v view) bool { return v.shared })
 	for _, now := range after {
-		was := view{}
-		if i := slices.IndexFunc(before, func(v view) bool { return v.Name == now.Name }); i >= 0 {
-			was = before[i]
-		}
-		err := checkLimits(was, r, now)
-		if err == nil && was.Name != "" && !was.shared && !now.shared {
-			err = cmp.Or(checkCounts(now), checkConservation(was, r, now))
+		err := checkDropHead(now)
+		if i := slices.IndexFunc(before, func(v view) bool { return v.Name == now.Name }); alone && i >= 0 {
+			err = cmp.Or(err, checkCounts(now), checkRefusal(before[i], r, now), checkConservation(before[i], r, now))
 		}
 		if err != nil {
 			return fmt.Errorf("queue %q %w", now.Name, err)
@@ -82,22 +81,30 @@ func checkCounts(v view) error {
 	return nil
 }
 
-func checkLimits(was view, r result, now view) error {
-	for _, limit := range []struct {
-		key      string
-		was, now int
-	}{
-		{"max-length", was.Ready, now.Ready},
-		{"max-length-bytes", int(was.ReadyBytes), int(now.ReadyBytes)},
-	} {
-		n, ok := number(now.QueueInfo, limit.key)
-		switch {
-		case !ok || int64(limit.now) <= n || isStream(now.QueueInfo):
-		case dropsHead(now.QueueInfo):
-			return fmt.Errorf("drops its head, but holds %d with a %s of %d", limit.now, limit.key, n)
-		case now.Type == "classic" && r.verb == publish && r.err == nil && !was.shared && limit.now > limit.was:
-			return fmt.Errorf("rejects publishes, but one took it to %d with a %s of %d", limit.now, limit.key, n)
+// excess returns how far a queue is over its limits on length and on bytes.
+func excess(q sim.QueueInfo) (messages, bytes int64) {
+	over := func(n int64, key string) int64 {
+		if limit, ok := number(q, key); ok {
+			return max(n-limit, 0)
 		}
+		return 0
+	}
+	return over(int64(q.Ready), "max-length"), over(q.ReadyBytes, "max-length-bytes")
+}
+
+func checkDropHead(v view) error {
+	if messages, bytes := excess(v.QueueInfo); messages+bytes > 0 && !isStream(v.QueueInfo) && dropsHead(v.QueueInfo) {
+		return fmt.Errorf("drops its head, but is over its limits by %d messages and %d bytes", messages, bytes)
+	}
+	return nil
+}
+
+// checkRefusal leaves out quorum queues, which overshoot by design.
+func checkRefusal(was view, r result, now view) error {
+	messagesBefore, bytesBefore := excess(was.QueueInfo)
+	messages, bytes := excess(now.QueueInfo)
+	if now.Type == "classic" && r.verb == publish && r.err == nil && (messages > messagesBefore || bytes > bytesBefore) {
+		return fmt.Errorf("rejects publishes, but one took it over its limits by %d messages and %d bytes", messages, bytes)
 	}
 	return nil
 }

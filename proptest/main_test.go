@@ -3,6 +3,7 @@ package proptest
 import (
 	"flag"
 	"os"
+	"runtime/debug"
 	"testing"
 )
 
@@ -16,6 +17,7 @@ func TestMain(m *testing.M) {
 	}
 	// Some tests make a property fail on purpose, and must leave no file behind.
 	mustSet("rapid.nofailfile", "true")
+	debug.SetGCPercent(800) // the cases make much garbage and keep almost nothing
 	os.Exit(m.Run())
 }
 

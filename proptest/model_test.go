@@ -105,7 +105,6 @@ func runPair(t *rapid.T, types []string) map[string]int {
 		}
 	}
 	t.Repeat(map[string]func(*rapid.T){
-		"": func(*rapid.T) { p.compareQueues() },
 		// rapid picks among the names evenly.
 		"1 traffic": traffic, "2 traffic": traffic, "3 traffic": traffic, "4 traffic": traffic, "5 traffic": traffic,
 		"6 wait":      p.wait,
@@ -141,6 +140,7 @@ func (p *pair) redeclare(t *rapid.T) {
 			p.model.Bind(b)
 		}
 	}
+	p.compareQueues()
 }
 
 func (p *pair) deleteQueue(t *rapid.T) {
@@ -265,9 +265,7 @@ func (p *pair) compareQueues() {
 		}
 		p.sameDeliveries("ready messages of "+q.Name, p.model.Ready(q.Name), ready)
 		p.same("ready count of "+q.Name, len(ready), q.Ready)
-		if !isStream(q) {
-			p.same("unacked count of "+q.Name, p.model.Unacked(q.Name), q.Unacked)
-		}
+		p.same("unacked count of "+q.Name, p.model.Unacked(q.Name), q.Unacked)
 	}
 }
 
@@ -298,7 +296,7 @@ func visible(deliveries []model.Delivery) []model.Delivery {
 		deliveries[i].Message = model.Message{
 			Exchange: d.Exchange, Key: d.Key, Body: d.Body, Headers: d.Headers,
 			Priority: d.Priority, Expiration: d.Expiration, Deaths: deaths,
-			FirstDeath: model.Death{Queue: d.FirstDeath.Queue, Reason: d.FirstDeath.Reason, Exchange: d.FirstDeath.Exchange},
+			FirstDeath: d.FirstDeath, LastDeath: d.LastDeath,
 		}
 	}
 	return deliveries
@@ -312,7 +310,7 @@ func (p *pair) translate(d sim.Delivery) model.Delivery {
 		defer delete(headers, key)
 		return headers[key]
 	}
-	summary := func(prefix string) (death model.Death) {
+	summary := func(prefix string) (death model.Summary) {
 		death.Queue, _ = take(prefix + "queue").(string)
 		death.Reason, _ = take(prefix + "reason").(string)
 		death.Exchange, _ = take(prefix + "exchange").(string)
@@ -320,7 +318,8 @@ func (p *pair) translate(d sim.Delivery) model.Delivery {
 	}
 	out := model.Delivery{Redelivered: d.Redelivered, Offset: -1, Message: model.Message{
 		Exchange: d.Exchange, Key: d.RoutingKey, Body: string(d.Body),
-		Priority: int(d.Priority), Expiration: lifetime(d.Expiration), FirstDeath: summary("x-first-death-"),
+		Priority: int(d.Priority), Expiration: lifetime(d.Expiration),
+		FirstDeath: summary("x-first-death-"), LastDeath: summary("x-last-death-"),
 	}}
 	if n, ok := take("x-delivery-count").(int64); ok {
 		out.Count = int(n)
@@ -338,12 +337,6 @@ func (p *pair) translate(d sim.Delivery) model.Delivery {
 				Time: death.Time.Sub(p.start), Expiration: lifetime(death.OriginalExpiration),
 			})
 		}
-		last := out.Deaths[0]
-		p.same("x-last-death", model.Death{Queue: last.Queue, Reason: last.Reason}, func() model.Death {
-			got := summary("x-last-death-")
-			got.Exchange = "" // a repeated death's entry keeps its first exchange
-			return got
-		}())
 	}
 	if len(headers) > 0 {
 		out.Headers = headers

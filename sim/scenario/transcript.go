@@ -51,7 +51,7 @@ func Transcribe(b *sim.Broker) *Transcript {
 	defer h.Unlock()
 	t := &Transcript{host: h, vhost: vhost, engine: e, at: e.Now()}
 	e.Journal(t.note)
-	e.Watch(t.learnName)
+	e.Watch(t.amend)
 	return t
 }
 
@@ -88,13 +88,13 @@ func (t *Transcript) add(s *transcribed) {
 
 // attribute names the step's client, and reports whether the step belongs in the transcript.
 func (t *Transcript) attribute(s *transcribed, ch *engine.Channel) bool {
-	if ch == nil || ch.Conn() == nil {
+	if ch != nil && ch.VHost().Name != t.vhost {
+		return false
+	}
+	if ch == nil || ch.Conn() == nil { // the broker's own methods are the unnamed client
 		return true
 	}
 	conn := ch.Conn()
-	if conn.VHost().Name != t.vhost {
-		return false
-	}
 	i := slices.IndexFunc(t.clients, func(c *transcribedClient) bool { return c.channel == ch })
 	if i < 0 && s.verb == "close-channel" {
 		return false // it did nothing, or a fault step has closed it
@@ -206,11 +206,16 @@ func (t *Transcript) describe(s *transcribed, r engine.Request) bool {
 	return true
 }
 
-func (t *Transcript) learnName(events []engine.Event) {
+// amend corrects the last step by what its request did not say: a generated name,
+// or that a policy was another virtual host's.
+func (t *Transcript) amend(events []engine.Event) {
 	for _, ev := range events {
 		switch {
+		case ev.Kind == engine.PolicySet || ev.Kind == engine.PolicyDeleted:
+			if last := len(t.steps) - 1; ev.Place.VHost != t.vhost && last >= 0 && strings.HasSuffix(t.steps[last].verb, "policy") {
+				t.steps = t.steps[:last]
+			}
 		case t.unnamed == nil:
-			return
 		case ev.Kind == engine.QueueDeclared:
 			t.unnamed.words[0], t.unnamed = ev.Place.Name, nil
 		case ev.Kind == engine.ConsumerStarted:

@@ -20,13 +20,13 @@ func after(t, d time.Duration) time.Duration {
 
 // Message is the part of a message that queue rules look at.
 type Message struct {
-	Exchange, Key string
-	Body          string
-	Headers       Table
-	Priority      int
-	Expiration    time.Duration // Never if the message has none
-	Deaths        []Death       // the latest first
-	FirstDeath    Death
+	Exchange, Key         string
+	Body                  string
+	Headers               Table
+	Priority              int
+	Expiration            time.Duration // Never if the message has none
+	Deaths                []Death       // the latest first
+	FirstDeath, LastDeath Summary
 
 	// failures counts rejections and lost consumers on quorum queues. It is
 	// invisible until the message is dead-lettered into another quorum queue.
@@ -41,6 +41,9 @@ type Death struct {
 	Time          time.Duration
 	Expiration    time.Duration
 }
+
+// Summary is the x-first-death-* or the x-last-death-* headers.
+type Summary struct{ Queue, Reason, Exchange string }
 
 // Delivery is a message as a client gets it.
 type Delivery struct {
@@ -64,8 +67,9 @@ func (m Message) died(queue, reason string, now time.Duration) Message {
 		}
 	}
 	death.Count++
+	m.LastDeath = Summary{queue, reason, m.Exchange}
 	if len(m.Deaths) == 0 {
-		m.FirstDeath = death
+		m.FirstDeath = m.LastDeath
 	}
 	m.Deaths = append([]Death{death}, others...)
 	m.Expiration = Never
