@@ -25,13 +25,18 @@ type Broker struct {
 	subscribed int
 }
 
-// New returns an empty broker. If the case fails, the shrunk case is logged as a
-// scenario.
+// New returns an empty broker, which is closed when the case ends. If the case
+// fails, the shrunk case is logged as a scenario.
 func New(t *rapid.T, options ...sim.Option) *Broker {
 	b := &Broker{Broker: sim.New(options...), t: t}
 	b.transcript = scenario.Transcribe(b.Broker)
-	// rapid logs only its last run of a failing case, and only then is this formatted.
-	t.Cleanup(func() { t.Logf("%v", report{b}) })
+	t.Cleanup(func() {
+		// rapid logs only its last run of a failing case, and only then is this formatted.
+		t.Logf("%v", report{b})
+		if err := b.Close(); err != nil {
+			t.Logf("closing the broker: %v", err)
+		}
+	})
 	return b
 }
 

@@ -48,8 +48,8 @@ func withFaults(t *rapid.T, b *Broker) []Operation {
 }
 
 // The queues form a chain of dead-letter routes that ends in one without limits,
-// so no message has a way out. The tally uses only confirms, deliveries and
-// purge counts: what a client is told.
+// so no message has a way out. The tally uses confirms, deliveries and looks at
+// the queues, never the broker's trace.
 func TestEveryAcceptedMessageIsAccountedForOnce(t *testing.T) {
 	onEachType(t, func(t *rapid.T, kind string) {
 		b := New(t)
