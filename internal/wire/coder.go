@@ -170,7 +170,7 @@ func appendLong[T string | []byte](dst []byte, s T) []byte {
 // octets writes bytes as Erlang prints a binary.
 func octets(b []byte) string {
 	if slices.ContainsFunc(b, func(c byte) bool { return c < ' ' || c > '~' }) {
-		return "<<" + strings.ReplaceAll(strings.Trim(fmt.Sprint(b), "[]"), " ", ",") + ">>"
+		return "<<" + strings.ReplaceAll(strings.Trim(fmt.Sprintf("%d", b), "[]"), " ", ",") + ">>"
 	}
 	return field.Term(b)
 }

@@ -162,6 +162,10 @@ func TestDirectReplyTo(t *testing.T) {
 		assert.Equal(t, 2<<20, len(receive(t, replies).Body))
 	}
 
+	returns := responder.NotifyReturn(make(chan amqp.Return, 1))
+	require.NoError(t, responder.Publish("", replyTo+".made.up", true, false, text("a")))
+	assert.Equal(t, replyTo+".made.up", receive(t, returns).RoutingKey)
+
 	require.NoError(t, caller.Close())
 	_, err = responder.QueueDeclarePassive(request.ReplyTo, false, false, false, false, nil)
 	assert.ErrorContains(t, err, "NOT_FOUND")
@@ -223,8 +227,9 @@ func TestServesAnyListener(t *testing.T) {
 func TestTenThousandConnectionsLeaveMemoryFlat(t *testing.T) {
 	session := opened + method(1, wire.Method{ID: wire.QueueDeclare, Exclusive: true}) +
 		method(1, wire.Method{ID: wire.QueueBind, Exchange: "amq.fanout"}) + method(1, wire.Method{ID: wire.BasicConsume}) +
-		method(1, wire.Method{ID: wire.BasicPublish, Exchange: "amq.fanout"}) + header(0) + method(0, wire.Method{ID: wire.ConnectionClose})
-	measure := func(t *testing.T, r *rig) {
+		method(1, wire.Method{ID: wire.BasicPublish, Exchange: "amq.fanout"}) + header(0) +
+		method(0, wire.Method{ID: wire.ConnectionClose}) + method(0, wire.Method{ID: wire.ConnectionCloseOK}) // has the server hang up
+	measure := func(t *testing.T, r *rig, connections int) {
 		heapAfter := func(connections int) int64 {
 			buf := make([]byte, 4096)
 			for range connections {
@@ -241,14 +246,27 @@ func TestTenThousandConnectionsLeaveMemoryFlat(t *testing.T) {
 			runtime.ReadMemStats(&m)
 			return int64(m.HeapAlloc)
 		}
-		before := heapAfter(500)
-		assert.Less(t, heapAfter(10_000)-before, int64(10_000*32), "bytes")
+		before := heapAfter(100)
+		assert.Less(t, heapAfter(connections)-before, int64(200_000), "bytes")
 	}
-	t.Run("memory", func(t *testing.T) { measure(t, rigFor(t, sim.New(sim.WithTraceLimit(100)))) })
+	t.Run("memory", func(t *testing.T) { measure(t, rigFor(t, sim.New(sim.WithTraceLimit(100))), 10_000) })
 	t.Run("tcp", func(t *testing.T) {
-		if runtime.GOOS != "linux" {
-			t.Skip("other systems may run out of ports")
+		connections := 1000 // sockets are slow, and use up ports
+		if *stressFor > 0 {
+			connections = 10_000
 		}
-		measure(t, rigFor(t, sim.New(sim.WithTraceLimit(100))).listening())
+		measure(t, rigFor(t, sim.New(sim.WithTraceLimit(100))).listening(), connections)
+	})
+}
+
+// amqp091-go reports the end of the socket as a failure if it comes before Close has returned.
+func TestClientsOwnCloseIsNoError(t *testing.T) {
+	eachTransport(t, func(t *testing.T, r *rig) {
+		for range 200 {
+			conn, _ := r.channel()
+			closes := conn.NotifyClose(make(chan *amqp.Error, 1))
+			require.NoError(t, conn.Close())
+			require.Nil(t, receive(t, closes))
+		}
 	})
 }

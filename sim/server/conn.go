@@ -20,7 +20,7 @@ const (
 	tuning
 	opening
 	running
-	closing // we have sent connection.close
+	closing // one side has sent connection.close
 	closed
 )
 
@@ -38,6 +38,7 @@ type conn struct {
 
 	full      atomic.Bool // so much input is held that the socket is left unread
 	room      chan struct{}
+	dropped   atomic.Bool // cut off without a word
 	attention atomic.Bool // the engine or held input waits for output to be taken
 
 	// Guarded by the host's lock.
@@ -107,8 +108,10 @@ func (c *conn) handleMethod(e *engine.Engine) {
 	case c.state == running && id == wire.ConnectionUpdateSecret:
 		c.send(0, &wire.Method{ID: wire.ConnectionUpdateSecretOK})
 	case c.state == running && id == wire.ConnectionClose:
+		// The client hangs up first: amqp091-go would take our doing so for a failure.
+		c.leave()
 		c.send(0, &wire.Method{ID: wire.ConnectionCloseOK})
-		c.hangUp()
+		c.wakeIn(closeTimeout)
 	default:
 		c.fail(queue.ChannelError, "unexpected method in connection state %v", c.state)
 	}
@@ -141,7 +144,9 @@ func (c *conn) fail(code int, format string, args ...any) {
 func (c *conn) Closed(err *queue.Error) {
 	c.state = closing
 	c.forgetChannels()
-	if err != nil {
+	if err == nil {
+		c.dropped.Store(true)
+	} else {
 		c.send(0, closeMethod(wire.ConnectionClose, err, c.method.ID))
 	}
 	// The answer of a blocked client would be stuck behind its publishes.
@@ -165,15 +170,11 @@ func (c *conn) lost() {
 
 // hangUp ends the connection. What has been sent is still delivered.
 func (c *conn) hangUp() {
-	was := c.state
-	if was == closed {
+	if c.state == closed {
 		return
 	}
+	c.leave()
 	c.state = closed
-	if was == running {
-		c.forgetChannels()
-		_ = c.engine.Close() // a runaway has no one to be reported to, and shows as a warning
-	}
 	c.timer.Stop()
 	c.hold(nil)
 	c.out.close()
@@ -181,6 +182,15 @@ func (c *conn) hangUp() {
 		_ = c.socket.net.SetDeadline(time.Now().Add(linger))
 	}
 	delete(c.server.conns, c)
+}
+
+// leave takes the connection out of the engine, if it is still there.
+func (c *conn) leave() {
+	if c.state == running {
+		c.state = closing
+		c.forgetChannels()
+		_ = c.engine.Close() // a runaway has no one to be reported to, and shows as a warning
+	}
 }
 
 func (c *conn) forgetChannels() {

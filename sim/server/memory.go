@@ -17,6 +17,7 @@ type memoryConn struct {
 	batch         []byte
 	read          int // how much of batch the client has had
 	closed        bool
+	sawEOF        bool
 	readDeadline  time.Time
 	writeDeadline time.Time
 	alarm         *time.Timer
@@ -47,6 +48,7 @@ func (m *memoryConn) await(p []byte) (int, error) {
 			out.recycle(m.batch)
 			m.batch, m.read = out.take(), 0
 		case out.ended:
+			m.sawEOF = true
 			return 0, io.EOF
 		default:
 			m.setAlarm()
@@ -83,12 +85,12 @@ func (m *memoryConn) stopAlarm() {
 func (m *memoryConn) Write(p []byte) (int, error) {
 	out := &m.c.out
 	out.mu.Lock()
-	closed, ended, deadline := m.closed, out.ended, m.writeDeadline
+	closed, sawEOF, deadline := m.closed, m.sawEOF, m.writeDeadline
 	out.mu.Unlock()
 	switch {
 	case closed:
 		return 0, m.failure("write", net.ErrClosed)
-	case ended:
+	case sawEOF || m.c.dropped.Load(): // otherwise the client may still be answering our last words
 		return 0, m.failure("write", io.ErrClosedPipe)
 	case passed(deadline):
 		return 0, m.failure("write", os.ErrDeadlineExceeded)

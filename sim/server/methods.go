@@ -72,15 +72,15 @@ func (ch *channel) handleMethod(m *wire.Method) {
 		reply.ID = wire.BasicGetEmpty
 	case wire.BasicAck:
 		_ = e.Ack(m.DeliveryTag, flags)
-		ch.noteAnswer()
+		ch.noteAnswer(m.ID)
 		return
 	case wire.BasicNack, wire.BasicReject:
 		_ = e.Nack(m.DeliveryTag, flags)
-		ch.noteAnswer()
+		ch.noteAnswer(m.ID)
 		return
 	case wire.BasicRecover, wire.BasicRecoverAsync:
 		_ = e.Recover(flags)
-		if ch.noteAnswer(); m.ID == wire.BasicRecoverAsync {
+		if ch.noteAnswer(m.ID); m.ID == wire.BasicRecoverAsync {
 			return
 		}
 
@@ -90,8 +90,10 @@ func (ch *channel) handleMethod(m *wire.Method) {
 		_ = e.TxSelect()
 	case wire.TxCommit:
 		_ = e.TxCommit()
+		ch.noteAnswer(m.ID)
 	case wire.TxRollback:
 		_ = e.TxRollback()
+		ch.noteAnswer(m.ID)
 	default:
 		c.fail(queue.CommandInvalid, "unimplemented method")
 	}

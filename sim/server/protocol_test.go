@@ -134,8 +134,10 @@ func TestNoWaitGetsNoReply(t *testing.T) {
 	} {
 		c.send(method(1, wire.Method{ID: id, NoWait: true, Queue: "q", Exchange: "x", ExchangeType: "direct", Destination: "amq.fanout", ConsumerTag: "c"}))
 	}
-	c.send(method(0, wire.Method{ID: wire.ConnectionClose}))
-	assert.Len(t, c.untilEOF(), 1, "only connection.close-ok")
+	c.send(method(1, wire.Method{ID: wire.ChannelClose}))
+	f, err := c.next()
+	require.NoError(t, err)
+	assert.Equal(t, method(1, wire.Method{ID: wire.ChannelCloseOK}), frame(f.Type, f.Channel, string(f.Payload)))
 }
 
 func TestStalledHandshakeIsDropped(t *testing.T) {
@@ -206,18 +208,18 @@ func TestBacklogOfAClientThatStopsReadingStaysQueued(t *testing.T) {
 }
 
 func TestRequestsOfAClientThatStopsReadingWait(t *testing.T) {
-	const messages = 8
+	const messages = 20
 	r := inMemory(t)
 	require.NoError(t, r.DeclareQueue("q", nil))
 	c := r.raw(opened)
 	for range messages {
-		_, err := r.Publish("", "q", sim.Message{Body: make([]byte, message.MaxBody)})
+		_, err := r.Publish("", "q", sim.Message{Body: make([]byte, 4<<20)})
 		require.NoError(t, err)
 		c.send(method(1, wire.Method{ID: wire.BasicGet, Queue: "q", NoAck: true}))
 	}
 	info, err := r.Queue("q")
 	require.NoError(t, err)
-	assert.Equal(t, messages/2, info.Ready, "64 MiB of replies are waiting")
+	assert.Equal(t, messages-16, info.Ready, "64 MiB of replies are waiting")
 	for range messages {
 		c.until(wire.BasicGetOK)
 	}

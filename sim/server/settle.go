@@ -1,6 +1,10 @@
 package server
 
-import "time"
+import (
+	"time"
+
+	"github.com/rabbitsim/rabbitsim/internal/wire"
+)
 
 // A consumer may act just after it acknowledges, and one with auto-ack gives no
 // sign at all. These are the moments that Settle allows for each.
@@ -79,9 +83,10 @@ func (s *Server) stir() {
 
 // debt is what Settle knows of a channel.
 type debt struct {
-	delivered uint64 // the tag of the last delivery to a consumer
-	waived    uint64 // deliveries up to this tag are no longer waited for
-	excused   bool   // it let the time run out, and has not caught up since
+	delivered   uint64 // the tag of the last delivery to a consumer
+	waived      uint64 // deliveries up to this tag are no longer waited for
+	uncommitted bool   // it has answered in a transaction that is still open
+	excused     bool   // it let the time run out, and has not caught up since
 }
 
 func (ch *channel) noteDelivery(tag uint64, autoAck bool) {
@@ -98,14 +103,16 @@ func (ch *channel) noteDelivery(tag uint64, autoAck bool) {
 	}
 }
 
-func (ch *channel) noteAnswer() {
+// noteAnswer follows a settlement, or the end of a transaction.
+func (ch *channel) noteAnswer(id wire.ID) {
+	ch.uncommitted = ch.engine.Transactional() && id != wire.TxCommit && id != wire.TxRollback
 	if !ch.owes() {
 		ch.excused = false
 		ch.conn.server.stir()
 	}
 }
 
-func (ch *channel) owes() bool { return ch.engine.UnackedAfter(ch.waived) }
+func (ch *channel) owes() bool { return ch.uncommitted || ch.engine.UnackedAfter(ch.waived) }
 
 func (ch *channel) waive() {
 	ch.waived = ch.delivered

@@ -49,6 +49,13 @@ func TestAdvanceWaitsForConsumers(t *testing.T) {
 			time.Sleep(time.Millisecond)
 			again(ch)
 		}},
+		"transaction": {false, func(ch *amqp.Channel, d amqp.Delivery) {
+			_ = ch.Tx()
+			_ = d.Ack(false)
+			time.Sleep(500 * time.Millisecond)
+			again(ch)
+			_ = ch.TxCommit()
+		}},
 		"auto-ack": {true, func(ch *amqp.Channel, _ amqp.Delivery) {
 			time.Sleep(5 * time.Millisecond)
 			again(ch)

@@ -14,6 +14,9 @@ const (
 	// maxDrain is more than a kernel buffers for one connection. It keeps a
 	// publisher that never pauses from holding up a look for ever.
 	maxDrain = 16 << 20
+	// smallRead is too little to have kept anything waiting on the client's side.
+	// What follows it is new, perhaps the answer to a reply, and not for drain.
+	smallRead = 4 << 10
 )
 
 type readBuffer [64 << 10]byte
@@ -96,7 +99,8 @@ func (s *socket) drain() {
 			if !open {
 				s.c.lost()
 			}
-			if n == 0 {
+			// One more read tells whether the client has closed since.
+			if n == 0 || n < smallRead && total > 0 {
 				return
 			}
 			total += n

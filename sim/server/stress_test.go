@@ -17,7 +17,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/sim/server"
 )
 
-var stressFor = flag.Duration("stress", 0, "how long TestStress runs at least")
+var stressFor = flag.Duration("stress", 0, "how long TestStress runs at least; also makes the test of memory use 10,000 sockets")
 
 // ledger is what the clients of TestStress have seen.
 type ledger struct {

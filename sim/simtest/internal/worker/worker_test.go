@@ -138,7 +138,7 @@ func TestWorkerKeepsDiallingARefusingBroker(t *testing.T) {
 		start(t, b, w)
 
 		b.RefuseConnections()
-		b.DropConnections()
+		require.NoError(t, b.DropConnections())
 		order(t, b, "order-1")
 		time.Sleep(150 * time.Second)
 		b.AcceptConnections()
