@@ -15,6 +15,8 @@ type consumers struct {
 	single bool
 	// sole is the exclusive consumer, or the active one of a single-active queue.
 	sole *queue.Consumer
+	// stalled holds the consumers that wait for their channel.
+	stalled map[*queue.Consumer]struct{}
 	// served holds the channels that have been sent a delivery. RabbitMQ
 	// remembers them until they close, even after a cancel.
 	served     map[*queue.Channel]struct{}
@@ -53,6 +55,7 @@ func (q *machine) Release(now queue.Time, ch *queue.Channel, consumers []*queue.
 func (q *machine) remove(now queue.Time, consumers []*queue.Consumer) {
 	for _, c := range consumers {
 		q.ring.Leave(c)
+		delete(q.stalled, c)
 		q.count--
 		if c == q.sole {
 			q.sole = nil
@@ -67,9 +70,18 @@ func (q *machine) remove(now queue.Time, consumers []*queue.Consumer) {
 func (q *machine) Resume(now queue.Time, consumers []*queue.Consumer, fx *queue.Effects) {
 	slices.SortFunc(consumers, queue.ByTurn)
 	for _, c := range consumers {
+		delete(q.stalled, c)
 		q.rejoin(c)
 	}
 	q.dispatch(now, fx)
+}
+
+func (q *machine) stall(c *queue.Consumer, fx *queue.Effects) {
+	if q.stalled == nil {
+		q.stalled = map[*queue.Consumer]struct{}{}
+	}
+	q.stalled[c] = struct{}{}
+	fx.Stalled(c)
 }
 
 func (q *machine) rejoin(c *queue.Consumer) {
@@ -83,8 +95,8 @@ func hasCredit(c *queue.Consumer) bool { return c.Credit > 0 || c.Prefetch == 0 
 func (q *machine) Settle(now queue.Time, deliveries []queue.Delivery, how queue.Settlement, fx *queue.Effects) {
 	if c := deliveries[0].Consumer; c != nil {
 		c.Credit += len(deliveries)
-		if c.Channel.AtLimit() && q.ready.len > 0 && !c.Cancelled && !c.Stalled && !q.ring.Has(c) {
-			fx.Stalled(c) // it now waits for the shared prefetch, and keeps its place among those that do
+		if len(q.stalled) > 0 && c.Channel.AtLimit() && !c.Cancelled && !c.Stalled && !q.ring.Has(c) {
+			q.stall(c, fx) // it now waits for the shared prefetch, and keeps its place among those that do
 		}
 		q.rejoin(c)
 	}
@@ -138,7 +150,7 @@ func (q *machine) available(c *queue.Consumer, fx *queue.Effects) bool {
 	switch {
 	case c.Stalled || !hasCredit(c):
 	case c.Channel.AtLimit() || c.Channel.Window.Full():
-		fx.Stalled(c)
+		q.stall(c, fx)
 	default:
 		return true
 	}

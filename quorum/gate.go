@@ -16,7 +16,7 @@ type gate struct {
 
 type publisher struct {
 	number uint64
-	commit uint64 // the transaction that was last let in
+	burst  uint64 // the burst that was last let in
 }
 
 // admit returns the limit that keeps the publisher out, or nil. over is the
@@ -37,8 +37,8 @@ func (g *gate) admit(from queue.Publisher, over *queue.Setting) *queue.Setting {
 			g.blocked = g.registered
 		}
 	}
-	// The messages of a transaction are all on their way before the first arrives.
-	if from.Commit != 0 && from.Commit == p.commit {
+	// The messages of a burst are all on their way before the first arrives.
+	if from.Burst != 0 && from.Burst == p.burst {
 		return nil
 	}
 	if p.number <= g.blocked {
@@ -47,8 +47,8 @@ func (g *gate) admit(from queue.Publisher, over *queue.Setting) *queue.Setting {
 		}
 		g.slack--
 	}
-	if from.Commit != 0 {
-		g.publishers[from.Channel] = publisher{p.number, from.Commit}
+	if from.Burst != 0 {
+		g.publishers[from.Channel] = publisher{p.number, from.Burst}
 	}
 	return nil
 }

@@ -55,7 +55,7 @@ func (q *machine) Configure(now queue.Time, c queue.Config, fx *queue.Effects) {
 func (q *machine) Enqueue(now queue.Time, from queue.Publisher, m *message.Message, fx *queue.Effects) queue.Verdict {
 	if limit := q.gate.admit(from, q.exceeded()); limit != nil {
 		fx.Refused(m, limit)
-		if from.Commit != 0 { // the commit succeeds all the same
+		if from.Commit { // the commit succeeds all the same
 			return queue.Ignored
 		}
 		return queue.Nacked

@@ -70,8 +70,11 @@ type Stats struct {
 type Publisher struct {
 	// Channel is nil for an ordinary dead letter, which nobody awaits.
 	Channel *Channel
-	// Commit is the same for all messages of one transaction, and otherwise 0.
-	Commit uint64
+	// Burst is the same for messages that the channel sends without a pause in
+	// which to hear of a refusal, and otherwise 0.
+	Burst uint64
+	// Commit says that the burst is a transaction.
+	Commit bool
 }
 
 // A Verdict is a queue's answer to a publish.

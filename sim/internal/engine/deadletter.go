@@ -19,6 +19,8 @@ type death struct {
 	held bool
 	// told says that the message was refused and its sender knows, so it cannot be lost.
 	told bool
+	// call is the same for the deaths of one operation of the queue.
+	call uint64
 }
 
 func (d *death) event(fate Fate, m *message.Message) Event {

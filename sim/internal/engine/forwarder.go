@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/clock"
+	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/deque"
 	"github.com/rabbitsim/rabbitsim/internal/message"
 	"github.com/rabbitsim/rabbitsim/internal/queue"
@@ -104,8 +105,13 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 			e.record(Event{Kind: CycleDropped, Place: target.Place, Msg: &m, Lost: len(targets) > 0})
 		}
 	}
+	// What a queue gives up at once is forwarded at once. Messages expire one by one, as they came.
+	from := queue.Publisher{Channel: &f.face}
+	if kind == Died && fl.reason != dlx.Expired {
+		from.Burst = fl.call
+	}
 	for _, target := range targets {
-		if target.enqueue(queue.Publisher{Channel: &f.face}, &m, true) == queue.Accepted {
+		if target.enqueue(from, &m, true) == queue.Accepted {
 			fl.reached = append(fl.reached, target)
 		} else {
 			done = false

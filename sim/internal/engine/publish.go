@@ -104,7 +104,7 @@ func (ch *Channel) send(p publish, commit uint64) (o Outcome) {
 		if q.Type.Replicated {
 			q.use(ch)
 		}
-		switch q.enqueue(queue.Publisher{Channel: &ch.face, Commit: commit}, m, told) {
+		switch q.enqueue(queue.Publisher{Channel: &ch.face, Burst: commit, Commit: commit != 0}, m, told) {
 		case queue.Accepted:
 			o.Queues++
 		case queue.Nacked:

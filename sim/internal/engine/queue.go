@@ -36,6 +36,7 @@ type Queue struct {
 	channels    set[*Channel]
 	lastChannel *Channel
 	unacked     int
+	calls       uint64 // counts the calls of the machine
 }
 
 // Stats returns the counts of ready messages.
@@ -130,6 +131,7 @@ func (q *Queue) use(ch *Channel) {
 // dead letters wait their turn, and it sets the queue's deadlines.
 func (q *Queue) collect() {
 	e := q.v.e
+	q.calls++
 	for i := range e.fx.List {
 		q.apply(&e.fx.List[i])
 	}
@@ -166,7 +168,7 @@ func (q *Queue) apply(fx *queue.Effect) {
 		ch.stalled = append(ch.stalled, stall{q, fx.Consumer})
 		return
 	case queue.Died:
-		e.dying.Push(death{q, fx.Entry, fx.Cause, fx.Reason, fx.Held, fx.Refused && e.router.told})
+		e.dying.Push(death{q, fx.Entry, fx.Cause, fx.Reason, fx.Held, fx.Refused && e.router.told, q.calls})
 		return
 	case queue.Refused:
 		return // enqueue records it, as it knows who hears of it
