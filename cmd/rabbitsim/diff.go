@@ -22,7 +22,8 @@ type diffRun struct {
 	folder      string
 	shrink      bool
 
-	mu       sync.Mutex // guards verdicts and the output
+	mu       sync.Mutex // guards what follows, and the output
+	played   uint64
 	verdicts map[differential.Verdict]int
 }
 
@@ -112,6 +113,9 @@ func (d *diffRun) check(ctx context.Context, cmd *cobra.Command, seed uint64) er
 		fmt.Fprintf(cmd.OutOrStdout(), "seed %d differs; see: rabbitsim test %s\n", seed, printableLines(path))
 	case differential.Unsteady:
 		fmt.Fprintf(cmd.OutOrStdout(), "seed %d is the same only when played more slowly\n", seed)
+	}
+	if d.played++; d.played%100 == 0 && d.played < d.count {
+		fmt.Fprintf(cmd.ErrOrStderr(), "%d of %d played\n", d.played, d.count)
 	}
 	return nil
 }

@@ -73,7 +73,7 @@ func runRecord(cmd *cobra.Command, broker *realBroker, paths []string, write boo
 				_, err = fmt.Fprint(cmd.OutOrStdout(), forOutput(cmd, script.Format(recorded)))
 			}
 			if err != nil {
-				errs[i] = fmt.Errorf("%s: %w", file, err)
+				errs[i] = inFile(file, err)
 			}
 		})
 	}
@@ -94,10 +94,18 @@ func readRecordable(cmd *cobra.Command, path string) ([]script.Line, error) {
 	if err == nil {
 		err = player.CheckNoFaults(lines)
 	}
-	if mistake := (*script.Error)(nil); errors.As(err, &mistake) {
-		return nil, &scenario.Error{File: name, Line: mistake.Line, Err: mistake.Cause}
+	if err != nil {
+		return nil, inFile(name, err)
 	}
-	return lines, err
+	return lines, nil
+}
+
+// inFile puts the file's name, and the line if there is one, before an error.
+func inFile(name string, err error) error {
+	if mistake, ok := err.(*script.Error); ok { //nolint:errorlint // one joined with another must show whole
+		return &scenario.Error{File: name, Line: mistake.Line, Err: mistake.Cause}
+	}
+	return &scenario.Error{File: name, Err: err}
 }
 
 // forOutput escapes text for a terminal, and leaves it exact for a file or a pipe.

@@ -49,12 +49,12 @@ func seedWithANack(t *testing.T) uint64 {
 
 func TestGeneratedScenariosReachEveryFeature(t *testing.T) {
 	var all strings.Builder
-	for seed := range uint64(200) {
+	for seed := range uint64(300) {
 		require.Equal(t, differential.Generate(seed, 1), differential.Generate(seed, 1))
 		all.WriteString(script.Format(generated(t, seed)))
 	}
 	for _, sign := range []string{
-		"ack nack", ":maxlen:", ":expired:", ":rejected:", ":delivery_limit:", ":2]", " redelivered", "x-delivery-count=2",
+		"ack nack", ":maxlen:", ":expired:", ":rejected:", ":delivery_limit:", ":rejected:2", " redelivered", "x-delivery-count=2",
 		"404 NOT_FOUND - no queue", "at-least-once", "\npolicy ", "\ndelete-operator-policy ", "tx-commit", "global=true", "x-max-priority",
 	} {
 		require.True(t, strings.Contains(all.String(), sign), sign)

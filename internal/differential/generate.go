@@ -50,6 +50,7 @@ type generator struct {
 	rand            *rand.Rand
 	pace            time.Duration
 	timed, expiring bool
+	cyclic          bool // dead letters may come back to a queue that is published to
 	text            strings.Builder
 	queues          []*queue // those that are published to come first
 	sources         int
@@ -115,8 +116,8 @@ func (g *generator) topology() {
 			next := &queue{name: fmt.Sprint(source.name, "-dead", depth), quorum: g.chance(35)}
 			g.queues, last.target, last = append(g.queues, next), next.name, next
 		}
-		if !g.timed && g.chance(20) {
-			last.target = source.name
+		if !g.timed && g.chance(25) {
+			last.target, g.cyclic = source.name, true
 		}
 	}
 	for _, q := range slices.Backward(g.queues) {
@@ -134,7 +135,7 @@ func (g *generator) topology() {
 }
 
 func (g *generator) declare(q *queue) {
-	q.rejects, q.single = g.chance(35), g.chance(12)
+	q.rejects, q.single = g.chance(35) && g.mayReject(q), g.chance(12)
 	args := g.settings(q, "x-", false)
 	if q.quorum {
 		args = " x-queue-type=quorum" + args
@@ -145,6 +146,12 @@ func (g *generator) declare(q *queue) {
 		args += ` x-dead-letter-exchange="" x-dead-letter-routing-key=` + q.target
 	}
 	g.line("queue %s %s %s", q.name, args, either(q.single, "x-single-active-consumer=true", ""))
+}
+
+// mayReject keeps reject-publish off a quorum queue that another may forward to at
+// least once: whether the next dead letter gets in before the refusal is a race.
+func (g *generator) mayReject(q *queue) bool {
+	return !slices.ContainsFunc(g.queues, func(source *queue) bool { return source.quorum && source.target == q.name })
 }
 
 // settings draws what arguments and policies have in common.

@@ -59,13 +59,23 @@ func (c Comparison) try(ctx context.Context, lines []script.Line, sets [][]cut) 
 	var wg sync.WaitGroup
 	for i, set := range sets {
 		wg.Go(func() {
-			if shorter, err := script.Parse([]byte(apply(lines, set))); err == nil {
-				results[i], _ = c.difference(ctx, shorter, slowPace)
+			shorter, err := script.Parse([]byte(apply(lines, set)))
+			if err != nil || slices.ContainsFunc(shorter, isEmptyPolicy) {
+				return
+			}
+			// One at an earlier step would be another difference.
+			if recorded, _ := c.difference(ctx, shorter, slowPace); len(recorded) == len(shorter) {
+				results[i] = recorded
 			}
 		})
 	}
 	wg.Wait()
 	return results
+}
+
+// isEmptyPolicy finds a step on which RabbitMQ's management API crashes.
+func isEmptyPolicy(l script.Line) bool {
+	return l.Step != nil && (l.Step.Verb == "policy" || l.Step.Verb == "operator-policy") && l.Step.Table == nil
 }
 
 func apply(lines []script.Line, cuts []cut) string {

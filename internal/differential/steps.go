@@ -11,6 +11,8 @@ func (g *generator) act(moves int) {
 	for range moves - 1 {
 		w := pick(g, g.workers...)
 		switch n := g.rand.IntN(100); {
+		case g.cyclic && g.chance(15):
+			g.lap()
 		case n < 26:
 			g.publish()
 		case n < 38:
@@ -33,6 +35,14 @@ func (g *generator) act(moves int) {
 	}
 }
 
+// lap rejects a message from each queue in turn, which takes one round a cycle.
+func (g *generator) lap() {
+	for _, q := range g.queues {
+		g.line("r: get %s", q.name)
+		g.line("r: reject")
+	}
+}
+
 func (g *generator) publish() {
 	if g.chance(8) {
 		g.line("tx: tx-select")
@@ -47,8 +57,10 @@ func (g *generator) publishStep() string {
 	q := *pick(g, g.queues[:g.sources]...)
 	step := "publish " + q.name
 	bodies, toAll := pick(g, 1, 1, 2, 2, 3, 4), g.sources > 1 && g.chance(30)
-	if toAll && (g.queues[0].quorum || g.queues[1].quorum) {
-		bodies = 1 // after one queue's nack, the next publish would race with the other's block
+	// The next publish would race with a dead letter that comes back or, after
+	// one queue's nack, with a quorum queue's block.
+	if g.cyclic || toAll && (g.queues[0].quorum || g.queues[1].quorum) {
+		bodies = 1
 	}
 	for range bodies {
 		g.serial++
@@ -132,7 +144,7 @@ func (g *generator) policy() {
 		return
 	}
 	q, operator, priority := g.someQueue(), g.chance(25), g.rand.IntN(2)
-	if q.quorum && !q.rejects && g.chance(15) { // for good: it outranks the others, and is never deleted
+	if q.quorum && !q.rejects && g.chance(15) && g.mayReject(q) { // for good: it outranks the others, and is never deleted
 		g.line("operator-policy %s-rejects ^%[1]s$ priority=2 overflow=reject-publish max-length=%d", q.name, 1+g.rand.IntN(4))
 		return
 	}

@@ -71,6 +71,9 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("line %d: %v", e.Line, e.Cause)
 }
 
+// Unwrap returns the cause.
+func (e *Error) Unwrap() error { return e.Cause }
+
 // Parse reads a scenario. Any error is an [*Error].
 func Parse(data []byte) ([]Line, error) {
 	if len(data) > MaxText {
