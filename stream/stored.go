@@ -10,8 +10,9 @@ import (
 )
 
 // stored returns the message as it comes back from a stream, which keeps it in
-// AMQP 1.0 form. That form always has a delivery mode, and has no place for an
-// array or table in a header, unless it is CC or its name begins with "x-".
+// AMQP 1.0 form. That form always has a delivery mode, gives bytes back as strings,
+// and has no place for an array or table in a header, unless it is CC or its
+// name begins with "x-".
 func stored(m *message.Message) *message.Message {
 	s := *m
 	s.Flags |= message.HasDeliveryMode
@@ -31,7 +32,7 @@ func stored(m *message.Message) *message.Message {
 		rest.Headers = make(field.Table, len(m.Rest.Headers))
 		for key, v := range m.Rest.Headers {
 			if kind := field.TypeName(v); kind != "array" && kind != "table" || key == "CC" || strings.HasPrefix(key, "x-") {
-				rest.Headers[key] = storedValue(v)
+				rest.Headers[key] = field.Rewrite(v, bytesAsString)
 			}
 		}
 		s.Rest = &rest
@@ -39,23 +40,9 @@ func stored(m *message.Message) *message.Message {
 	return &s
 }
 
-// storedValue turns byte arrays into strings.
-func storedValue(v any) any {
-	switch v := v.(type) {
-	case []byte:
-		return string(v)
-	case []any:
-		out := make([]any, len(v))
-		for i, item := range v {
-			out[i] = storedValue(item)
-		}
-		return out
-	case field.Table:
-		out := make(field.Table, len(v))
-		for key, item := range v {
-			out[key] = storedValue(item)
-		}
-		return out
+func bytesAsString(v any) any {
+	if b, ok := v.([]byte); ok {
+		return string(b)
 	}
 	return v
 }

@@ -11,27 +11,15 @@ import (
 )
 
 func toTable(t field.Table) amqp.Table {
-	out := amqp.Table{}
-	for key, v := range t {
-		out[key] = toValue(v)
-	}
-	return out
-}
-
-func toValue(v any) any {
-	switch v := v.(type) {
-	case field.Table:
-		return toTable(v)
-	case field.Decimal:
-		return amqp.Decimal(v)
-	case []any:
-		out := make([]any, len(v))
-		for i, item := range v {
-			out[i] = toValue(item)
+	return field.Rewrite(t, func(v any) any {
+		switch v := v.(type) {
+		case field.Table:
+			return amqp.Table(v)
+		case field.Decimal:
+			return amqp.Decimal(v)
 		}
-		return out
-	}
-	return v
+		return v
+	}).(amqp.Table)
 }
 
 func toPublishing(m player.Message) amqp.Publishing {

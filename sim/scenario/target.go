@@ -176,28 +176,19 @@ func asJSON(definition field.Table) (field.Table, error) {
 	decoder.UseNumber()
 	var out field.Table
 	err = decoder.Decode(&out)
-	resolveNumbers(out)
-	return out, err
+	return field.Rewrite(out, resolveNumber).(field.Table), err
 }
 
-func resolveNumbers(v any) any {
-	switch v := v.(type) {
-	case json.Number:
-		if n, err := v.Int64(); err == nil {
-			return n
-		}
-		f, _ := v.Float64() // it was written from one
-		return f
-	case []any:
-		for i, item := range v {
-			v[i] = resolveNumbers(item)
-		}
-	case field.Table:
-		for key, item := range v {
-			v[key] = resolveNumbers(item)
-		}
+func resolveNumber(v any) any {
+	number, ok := v.(json.Number)
+	if !ok {
+		return v
 	}
-	return v
+	if n, err := number.Int64(); err == nil {
+		return n
+	}
+	f, _ := number.Float64() // it was written from one
+	return f
 }
 
 func (t *target) DropConnections() error { return t.locked((*engine.Engine).DropConnections) }
