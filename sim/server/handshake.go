@@ -9,11 +9,9 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/field"
 	"github.com/rabbitsim/rabbitsim/internal/queue"
 	"github.com/rabbitsim/rabbitsim/internal/wire"
+	"github.com/rabbitsim/rabbitsim/sim/internal/definitions"
 	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
 )
-
-// version is that of the RabbitMQ that is simulated.
-const version = "4.2.5"
 
 // RabbitMQ's default tuning.
 const (
@@ -36,7 +34,7 @@ func (c *conn) greet(e *engine.Engine, header string) {
 	c.state = starting
 	c.send(0, &wire.Method{ID: wire.ConnectionStart, Mechanism: "PLAIN AMQPLAIN ANONYMOUS", Locale: "en_US", Table: field.Table{
 		"product":      "RabbitMQ", // clients branch on it
-		"version":      version,
+		"version":      definitions.Version,
 		"platform":     "rabbitsim",
 		"cluster_name": "rabbitsim",
 		"information":  "A simulator of RabbitMQ, which keeps nothing on disk.",

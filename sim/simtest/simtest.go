@@ -15,6 +15,7 @@ package simtest
 import (
 	"errors"
 	"net"
+	"net/http"
 	"slices"
 	"sync"
 	"testing/synctest"
@@ -158,6 +159,10 @@ func (b *Broker) listen() string {
 func (b *Broker) Dial(network, address string) (net.Conn, error) {
 	return b.server().Dial(network, address)
 }
+
+// Handler returns the management HTTP API, for an application that uses it.
+// Serve it with net/http/httptest.
+func (b *Broker) Handler() http.Handler { return b.server().Handler() }
 
 // Advance moves the clock on by d, and ends the test if it cannot.
 //

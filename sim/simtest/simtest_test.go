@@ -189,6 +189,12 @@ func TestServerOptions(t *testing.T) {
 	assert.ErrorIs(t, err, amqp.ErrCredentials)
 }
 
+func TestHandlerServesThisBroker(t *testing.T) {
+	b := simtest.New(t)
+	fill(t, b, "orders", nil)
+	assert.HTTPBodyContains(t, b.Handler().ServeHTTP, "GET", "http://127.0.0.1/api/queues", nil, `"orders"`)
+}
+
 func TestAdvanceMovesAGivenMock(t *testing.T) {
 	mock := clock.NewMock()
 	b, start := simtest.New(t, sim.WithClock(mock)), mock.Now()
