@@ -75,7 +75,9 @@ func export(vhosts ...*engine.VHost) fields {
 }
 
 // DefaultQueueType returns the type of the vhost's queues that name none.
-func DefaultQueueType(v *engine.VHost) string { return cmp.Or(v.DefaultQueueType, engine.Types[0].Name) }
+func DefaultQueueType(v *engine.VHost) string {
+	return cmp.Or(v.DefaultQueueType, engine.Types[0].Name)
+}
 
 // VHost describes a virtual host.
 func VHost(v *engine.VHost) fields {
@@ -88,7 +90,7 @@ func VHost(v *engine.VHost) fields {
 // Queue describes a queue as it was declared.
 func Queue(q *engine.Queue) fields {
 	return fields{
-		"name": q.Name, "vhost": q.VHost, "type": q.Type.Name, "arguments": jsonobject.FromTable(q.Args),
+		"name": q.Name, "vhost": q.VHost, "arguments": jsonobject.FromTable(q.Args),
 		"durable": q.Flags.Has(engine.Durable), "auto_delete": q.Flags.Has(engine.AutoDelete),
 	}
 }
@@ -119,6 +121,6 @@ func Policy(v *engine.VHost, p *policy.Policy) fields {
 
 func policyValue(p *policy.Policy) fields {
 	definition := jsonobject.FromTable(p.Definition)
-//FOREIGN	maps.Copy(definition, jsonobject.FromTable(p.Foreign))
+	maps.Copy(definition, jsonobject.FromTable(p.Foreign))
 	return fields{"pattern": p.Pattern, "apply-to": p.ApplyTo, "priority": p.Priority, "definition": definition}
 }

@@ -37,7 +37,7 @@ func (l *loader) setPolicy(v *engine.VHost, spec policy.Spec) error {
 		return strings.HasPrefix(key, "federation-") || key == "shards-per-node" || key == "routing-key"
 	})
 	if len(plugins) > 0 {
-		//FOREIGN spec.Foreign = plugins
+		spec.Foreign = plugins
 		l.notSimulated(v, useRealBroker, "%s sets %s, for a plugin: that does nothing here, though the policy still hides lower ones", spec, keyList(plugins))
 	}
 	if len(mirroring) > 0 {

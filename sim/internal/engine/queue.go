@@ -36,7 +36,9 @@ type Queue struct {
 	channels    set[*Channel]
 	lastChannel *Channel
 	unacked     int
-	calls       uint64 // counts the calls of the machine
+	// epitaph says why the queue is gone, for the stories of what it still held.
+	epitaph string
+	calls   uint64 // counts the calls of the machine
 }
 
 // Stats returns the counts of ready messages.
@@ -182,13 +184,16 @@ func (q *Queue) delete(why string, cause *queue.Setting) {
 	e := q.v.e
 	e.routeDeadLetters()
 	e.record(Event{Kind: QueueDeleted, Place: q.Place, Text: why, Cause: cause})
+	if q.epitaph = "the queue was deleted"; why != "" {
+		q.epitaph += ", as " + why
+	}
 	if !q.Type.Log {
 		for d := range q.Ready() {
 			q.discard(&d.Entry, cause)
 		}
 	}
 	if q.forwarder != nil {
-		q.forwarder.abandon("the queue was deleted")
+		q.forwarder.abandon(q.epitaph)
 	}
 	for _, c := range q.Consumers() {
 		c.Channel.cancelled(c)
@@ -209,7 +214,7 @@ func (q *Queue) delete(why string, cause *queue.Setting) {
 
 // discard records the end of a copy whose queue has been deleted.
 func (q *Queue) discard(entry *queue.Entry, cause *queue.Setting) {
-	q.v.e.record(Event{Kind: Discarded, Place: q.Place, Msg: entry.Msg, Cause: cause, Text: "the queue was deleted", Lost: true})
+	q.v.e.record(Event{Kind: Discarded, Place: q.Place, Msg: entry.Msg, Cause: cause, Text: q.epitaph, Lost: true})
 }
 
 // deleteIfAbandoned follows the loss of a consumer.

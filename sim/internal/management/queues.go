@@ -31,7 +31,7 @@ func withCounts(f fields, queues ...*engine.Queue) fields {
 
 func describeQueue(q *engine.Queue) fields {
 	f := withCounts(definitions.Queue(q), q)
-	f["node"], f["state"], f["exclusive"], f["consumers"] = nodeName, "running", q.Owner != nil, q.ConsumerCount()
+	f["type"], f["node"], f["state"], f["exclusive"], f["consumers"] = q.Type.Name, nodeName, "running", q.Owner != nil, q.ConsumerCount()
 	f["message_bytes_ready"], f["effective_policy_definition"] = q.Stats().ReadyBytes, jsonobject.FromTable(policy.Merged(q.Policy, q.OperatorPolicy))
 	if q.Policy != nil {
 		f["policy"] = q.Policy.Name

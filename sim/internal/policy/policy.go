@@ -26,7 +26,9 @@ type Spec struct {
 	Priority int64
 	// Definition must be canonical, and not change afterwards.
 	Definition field.Table
-	Operator   bool
+	// Foreign has the keys of plugins, which hold the policy's place in the order and do nothing else.
+	Foreign  field.Table
+	Operator bool
 }
 
 // A Policy is a valid Spec.
@@ -55,7 +57,7 @@ func (p *Policy) validate(types queue.Types) (err error) {
 		return errors.New("it needs a name")
 	case !slices.Contains(kinds, p.ApplyTo):
 		return fmt.Errorf("apply-to is %q, and must be one of %q", p.ApplyTo, kinds)
-	case len(p.Definition) == 0:
+	case len(p.Definition)+len(p.Foreign) == 0:
 		return errors.New("its definition is empty")
 	}
 	for _, key := range field.Keys(p.Definition) {

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// serving starts the command on free ports. stop returns its exit status.
+func serving(t *testing.T, stdin string, args ...string) (amqpURL, httpURL string, stop func() int) {
+	ctx, cancel := context.WithCancel(t.Context())
+	printed, out := io.Pipe()
+	root := newRootCommand()
+	root.SetArgs(append([]string{"serve", "--amqp", "127.0.0.1:0", "--http", "127.0.0.1:0"}, args...))
+	root.SetIn(strings.NewReader(stdin))
+	root.SetOut(out)
+	status := make(chan int, 1)
+	go func() {
+		status <- execute(ctx, root)
+		_ = out.Close()
+	}()
+	lines := bufio.NewScanner(printed)
+	next := func() string {
+		require.True(t, lines.Scan())
+		return lines.Text()
+	}
+	return next(), next(), func() int { cancel(); return <-status }
+}
+
+func postStatus(t *testing.T, url, host, body string) int {
+	request, err := http.NewRequest(http.MethodPost, url, strings.NewReader(body))
+	require.NoError(t, err)
+	request.Host, request.Close = host, true
+	reply, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	require.NoError(t, reply.Body.Close())
+	return reply.StatusCode
+}
+
+func TestServeStartsFromItsDefinitionsAndResetsToThem(t *testing.T) {
+	amqpURL, httpURL, stop := serving(t, `{"queues": [{"name": "q", "arguments": {"x-expires": 5000}}]}`, "--clock", "manual", "--definitions", "-")
+	var closed chan *amqp.Error
+	exists := func() bool {
+		conn, err := amqp.Dial(amqpURL)
+		require.NoError(t, err)
+		closed = conn.NotifyClose(make(chan *amqp.Error, 1))
+		ch, err := conn.Channel()
+		require.NoError(t, err)
+		_, err = ch.QueueDeclarePassive("q", true, false, false, false, nil)
+		return err == nil
+	}
+	assert.True(t, exists())
+	assert.Equal(t, http.StatusOK, postStatus(t, httpURL+"/sim/clock/advance", "", `{"by": "5s"}`))
+	assert.Equal(t, http.StatusForbidden, postStatus(t, httpURL+"/sim/reset", "rebound.example", ""))
+	assert.False(t, exists())
+	assert.Equal(t, http.StatusNoContent, postStatus(t, httpURL+"/sim/reset", "", ""))
+	assert.True(t, exists())
+
+	assert.Zero(t, stop())
+	assert.Equal(t, amqp.ConnectionForced, (<-closed).Code)
+}
+
+func TestServeWithAUser(t *testing.T) {
+	amqpURL, httpURL, stop := serving(t, "", "--user", "app:se:cret")
+	assert.True(t, strings.HasPrefix(amqpURL, "amqp://app@127.0.0.1:"), amqpURL)
+	const advance, body = "/sim/clock/advance", `{"by": "1s"}`
+	assert.Equal(t, http.StatusUnauthorized, postStatus(t, httpURL+advance, "", body))
+	assert.Equal(t, http.StatusConflict, postStatus(t, strings.Replace(httpURL, "//", "//app:se:cret@", 1)+advance, "", body), "the clock is real")
+	assert.Zero(t, stop())
+}
+
+func TestServeRefusesToStart(t *testing.T) {
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer func() { _ = taken.Close() }()
+	for args, says := range map[string]string{
+		"--clock fake":                    "must be real or manual",
+		"--user app":                      "must be NAME:PASSWORD",
+		"--amqp 5672":                     "must be HOST:PORT",
+		"--definitions missing.json":      "missing.json",
+		"--http " + taken.Addr().String(): "choose another address with --http",
+	} {
+		out, status := shown(t, nil, strings.Fields("serve --amqp 127.0.0.1:0 --http 127.0.0.1:0 "+args)...)
+		assert.Equal(t, 2, status)
+		assert.Contains(t, out, says)
+	}
+}
