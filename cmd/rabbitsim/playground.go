@@ -8,22 +8,23 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"strings"
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/page"
+	"github.com/rabbitsim/rabbitsim/internal/sameorigin"
+	"github.com/rabbitsim/rabbitsim/internal/scene"
+	"github.com/rabbitsim/rabbitsim/internal/script"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
 )
 
 // The limits of one run, besides those of every page.
 const (
-	playgroundText = 64 << 10
-	playgroundTime = 10 * time.Second
+	playgroundText   = 64 << 10
+	playgroundTime   = 10 * time.Second
+	playgroundCopies = 200_000
 )
 
 // A playground serves the editor, and plays what it sends.
@@ -39,7 +40,7 @@ func newPlayground(profile sim.Profile) http.Handler {
 	mux.HandleFunc("GET /{$}", p.editor)
 	mux.HandleFunc("POST /run", p.run)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if refusal := checkOwnPage(r); refusal != nil {
+		if refusal := sameorigin.Check(r); refusal != nil {
 			http.Error(w, refusal.Error(), http.StatusForbidden)
 			return
 		}
@@ -48,22 +49,6 @@ func newPlayground(profile sim.Profile) http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 		mux.ServeHTTP(w, r)
 	})
-}
-
-// checkOwnPage refuses what another site makes a browser send, also through a
-// name of its own that it has pointed at this machine.
-func checkOwnPage(r *http.Request) error {
-	name := (&url.URL{Host: r.Host}).Hostname()
-	ip, _ := netip.ParseAddr(name)
-	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	ours := strings.EqualFold(name, "localhost") || ip.IsLoopback() || ip.IsUnspecified() || local != nil && local.AddrPort().Addr().Unmap() == ip
-	if !ours {
-		return errors.New("rabbitsim play answers only to localhost and to its own address")
-	}
-	if origin := r.Header.Get("Origin"); origin != "" && origin != "http://"+r.Host {
-		return errors.New("rabbitsim play answers only to its own page")
-	}
-	return nil
 }
 
 func (playground) editor(w http.ResponseWriter, _ *http.Request) {
@@ -129,8 +114,31 @@ func (p playground) play(r *http.Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkCopies(text); err != nil {
+		return nil, err
+	}
 	var html bytes.Buffer
 	b, others := brokersOfEachProfile(p.profile)
 	err = s.WritePage(ctx, &html, b, others...)
 	return html.Bytes(), err
+}
+
+// checkCopies bounds the one kind of work that a run cannot be stopped in: a single
+// operation, which may dead-letter every message through every queue.
+func checkCopies(text []byte) error {
+	lines, err := script.Parse(text)
+	queues, messages := 0, 0
+	for _, l := range lines {
+		if l.Step == nil {
+			continue
+		}
+		published, _ := l.Step.Load()
+		if messages += published; l.Step.Verb == "queue" {
+			queues++
+		}
+		if messages > playgroundCopies/max(queues, 1) {
+			return &scenario.Error{Line: l.Number, Err: fmt.Errorf("queues times messages may be at most %s", scene.Count(playgroundCopies))}
+		}
+	}
+	return err
 }

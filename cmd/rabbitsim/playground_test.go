@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -15,6 +16,7 @@ import (
 )
 
 func postScenario(ctx context.Context, h http.Handler, text, host, origin string) *httptest.ResponseRecorder {
+	ctx = context.WithValue(ctx, http.LocalAddrContextKey, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 8000})
 	r := httptest.NewRequestWithContext(ctx, http.MethodPost, "/run", strings.NewReader(text))
 	r.Host = cmp.Or(host, "127.0.0.1:8000")
 	if origin != "" {
@@ -39,7 +41,6 @@ func TestPlaygroundAnswersOnlyItsOwnPage(t *testing.T) {
 		{"127.0.0.1:8000", "null", http.StatusForbidden},
 		{"example.com:8000", "http://example.com:8000", http.StatusForbidden},
 		{"localhost.example.com", "", http.StatusForbidden},
-		{"192.0.2.1:8000", "", http.StatusForbidden},
 	} {
 		assert.Equal(t, tc.status, postScenario(t.Context(), h, "queues", tc.host, tc.origin).Code, tc)
 	}
@@ -54,9 +55,10 @@ func TestPlaygroundGivesEachRunANewBroker(t *testing.T) {
 func TestPlaygroundMistakesAndLimits(t *testing.T) {
 	h := newPlayground(sim.RabbitMQ42)
 	for text, want := range map[string]string{
-		"\nqeue q":                    `{"line":2, "cause":"unknown verb \"qeue\"; did you mean \"queue\"?"}`,
-		"publish q m{1..10001}":       `{"line":1, "cause":"a page holds at most 10,000 published messages"}`,
-		strings.Repeat("#", 64<<10+1): `{"cause":"the editor takes at most 64 KiB of text"}`,
+		"\nqeue q":              `{"line":2, "cause":"unknown verb \"qeue\"; did you mean \"queue\"?"}`,
+		"publish q m{1..10001}": `{"line":1, "cause":"a page holds at most 10,000 published messages"}`,
+		"publish q m{1..10000}" + strings.Repeat("\nqueue q", 21): `{"line":22, "cause":"queues times messages may be at most 200,000"}`,
+		strings.Repeat("#", 64<<10+1):                             `{"cause":"the editor takes at most 64 KiB of text"}`,
 	} {
 		assert.JSONEq(t, want, postScenario(t.Context(), h, text, "", "").Body.String())
 	}

@@ -31,6 +31,7 @@ class Stage {
     const letters = [...this.hues.keys()].reduce((most, label) => Math.max(most, textWidth(label)), 0);
     board.style.setProperty("--letters", Math.min(letters, chipLetters));
     this.sharedStart = sharedStart([...this.hues.keys()].filter(label => label.length > chipLetters));
+    board.style.setProperty("--name-letters", Math.max(0, ...this.queues.map(id => textWidth(run.nodes[id].name))));
     this.wires = new Wires(this);
     board.replaceChildren(
       this.wires.element,
@@ -75,7 +76,8 @@ class Stage {
 
   fill(id, state) {
     const node = this.run.nodes[id], e = this.boxes[id];
-    const name = button("name", () => this.inspector.showNode(id), node.name);
+    const name = button("name", () => this.inspector.showNode(id), el("bdi", "", node.kind === "exchange" ? foldable(node.name) : node.name));
+    name.classList.toggle("long", textWidth(node.name) > (node.kind === "exchange" ? 9 : 20));
     name.title = node.name;
     const detail = el("span", "detail", state.detail);
     if (node.kind === "publisher" || node.kind === "exchange") {
@@ -159,6 +161,9 @@ class Stage {
     }
   }
 }
+
+// foldable lets a name fold after its punctuation and before its capitals.
+const foldable = name => name.split(/(?<=[._:/-])|(?<=[a-z])(?=[A-Z])/).flatMap(piece => [piece, el("wbr")]);
 
 // sharedStart counts the letters that two or more labels all begin with.
 function sharedStart(labels) {

@@ -68,8 +68,8 @@ class Wires {
       taken.push([x, y]);
       const text = this.element.appendChild(svg("text", { x, y, class: link.dead ? "dead" : "" }, link.label));
       for (let letters = [...link.label]; letters.length > 1 && text.getComputedTextLength() > room;) {
-        letters.pop();
-        text.textContent = `${letters.join("")}…`;
+        letters.shift(); // keys tend to differ at their ends
+        text.textContent = `…${letters.join("")}`;
       }
     }
   }
@@ -100,7 +100,7 @@ class Wires {
     const trunk = link.dead ? `to ${link.to}` : `from ${from}`;
     if (!this.trunks.includes(trunk)) this.trunks.push(trunk);
     const offset = unit * (0.9 + this.trunks.indexOf(trunk) % lanes * 0.5);
-    if (link.dead) return { d: elbow(a.left, a.y, b.right + offset, b.right, b.y + b.height / 4) };
+    if (link.dead) return { d: elbow(a.left, a.y + a.height / 4, b.right + offset, b.right, b.y + b.height / 4) };
     const room = b.left - a.right - unit * (1.3 + Math.min(this.trunks.length, lanes) * 0.5);
     return { d: elbow(a.right, a.y, a.right + offset, b.left, b.y), labelAt: [b.left - unit * 1.1, b.y - unit * 0.22, room] };
   }
