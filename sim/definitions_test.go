@@ -112,6 +112,7 @@ func TestARefusedFileNamesTheCauseAndChangesNothing(t *testing.T) {
 		sound + `"queues": {}}`:                                                       `"queues" is an object, and must be a list`,
 		sound + `"queues": ["a"]}`:                                                    `entry 1 of "queues" is the text "a"`,
 		sound + `"queues": [{"name": "a"}, {}]}`:                                      `queue number 2: "name" is missing`,
+		sound + `"queues": [{"name": "audit\n", "durable": false}]}`:                  `its name has a line break`,
 		sound + `"queues": [{"name": ""}]}`:                                           `its name is empty`,
 		sound + `"queues": [{"name": "a", "durable": 1}]}`:                            `queue "a": "durable" is 1, and must be true or false`,
 		sound + `"queues": [{"name": "a", "vhost": "old"}]}`:                          `vhost "old" does not exist`,
@@ -126,7 +127,7 @@ func TestARefusedFileNamesTheCauseAndChangesNothing(t *testing.T) {
 
 		sound + `"parameters": [{"component": "operator_policy", "name": "o", "value": {"pattern": "("}}]}`: `parameter "o": "definition" is missing`,
 		`{"exchanges": [{"name": "x", "type": "topc"}]}`:                                                    `exchange "x": unknown exchange type 'topc'`,
-		`{"policies": [{"name": "p", "pattern": "", "definition": {"max-lenght": 1}}]}`:                     `policy "p": a policy cannot set "max-lenght"; did you mean "max-length"?`,
+		`{"policies": [{"name": "p", "pattern": "", "definition": {"max-lengtg": 1}}]}`:                     `policy "p": a policy cannot set "max-lengtg"; did you mean "max-length"?`,
 		`{"vhosts": [{"name": "v", "metadata": {"default_queue_type": "qourum"}}]}`:                         `vhost "v": the default queue type "qourum"`,
 	} {
 		b := loaded(t, definitionsFixture(t, "shop"))
@@ -216,7 +217,7 @@ func TestPoliciesInAVHostAreLimited(t *testing.T) {
 func FuzzLoadDefinitions(f *testing.F) {
 	f.Add(definitionsFixture(f, "shop"))
 	f.Add(`{"policies":[{"name":"a","pattern":".*(?!b)c{2}","definition":{"ha-mode":1,"expires":1}},{"name":"b","pattern":"[^a]|","definition":{"routing-key":[1e3]}}]}`)
-	f.Add(`{"queues":[{"name":"a\n","type":"quorum","arguments":{"x":{"y":[-0.0]}}}],"bindings":[{"source":"","destination":"a","destination_type":"queue","routing_key":"a"}]}`)
+	f.Add(`{"queues":[{"name":"a","type":"quorum","arguments":{"x":{"y":[-0.0]}}}],"bindings":[{"source":"","destination":"a","destination_type":"queue","routing_key":"a"}]}`)
 	f.Add("\xff\xfe{\x00}\x00")
 	f.Fuzz(func(t *testing.T, file string) {
 		b := sim.New()
@@ -259,8 +260,11 @@ func BenchmarkDefinitions(b *testing.B) {
 	}
 	var smallTime, largeTime time.Duration
 	for b.Loop() {
-		smallTime, largeTime = smallTime+timed(small), largeTime+timed(large)
+		for range 10 { // so that both sides make as much garbage
+			smallTime += timed(small)
+		}
+		largeTime += timed(large)
 	}
-	b.ReportMetric(float64(largeTime)/float64(smallTime), "10000/1000")
+	b.ReportMetric(10*float64(largeTime)/float64(smallTime), "10000/1000")
 	b.ReportMetric(float64(largeTime.Milliseconds())/float64(b.N), "ms/10000-queues")
 }

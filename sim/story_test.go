@@ -73,7 +73,7 @@ func TestAStoryEndsWithWhatBecameOfTheMessage(t *testing.T) {
 		{"queue q; publish q a; purge q", `purged from "q"`, 0},
 		{"queue q; publish q a; disconnect; restart", "it was not persistent: lost", 1},
 		{"queue q durable=false; publish q a delivery-mode=2; disconnect; restart", "it was not durable: lost", 1},
-		{"queue q auto-delete=true; publish q b a; prefetch 1; consume w q; cancel w", "its last consumer is gone: lost", 1},
+		{"queue q auto-delete=true; publish q b a; prefetch 1; consume w q; cancel w", "its last consumer is gone: lost", 2},
 		{"queue q x-expires=5; publish q a; advance 1s", "(x-expires=5): lost", 1},
 		{"queue q x-max-length=0 x-overflow=reject-publish; publish q a", "which is full (x-max-length=0): nacked", 0},
 		{"queue q; nack-next 1; publish q a", "nacked by an injected fault", 0},

@@ -40,7 +40,7 @@ const (
 
 // Each case is one set of steps with a gap, which the mistake fills and then its fix.
 var warningCases = []struct{ code, steps, mistake, fix, says string }{
-	{"unknown-argument", "queue q %s=1", "x-max-lenght", "x-max-length", `nearest known one is "x-max-length"`},
+	{"unknown-argument", "queue q %s=1", "x-max-lengtg", "x-max-length", `nearest known one is "x-max-length"`},
 	{"unknown-argument", "exchange x direct %s=amq.fanout", "x-alternate-exchange", "alternate-exchange", `exchange "x"`},
 	{"no-effect", "queue q %s", "x-queue-mode=lazy", "", "ignored it since 3.12"},
 	{"no-effect", "queue q x-consumer-timeout=%s", `"9000"`, "9000", "not an integer"},
@@ -65,7 +65,7 @@ var warningCases = []struct{ code, steps, mistake, fix, says string }{
 	{"dead-letter-exchange-missing", "queue dead; exchange dlx fanout; bind dead dlx k; queue q x-dead-letter-exchange=%s", "dxl", "dlx", "does not exist (x-dead-letter-exchange=dxl)"},
 	{"dead-letter-exchange-missing", "queue dead; queue q x-max-length=0 x-dead-letter-exchange=dlx; %s; exchange dlx fanout; bind dead dlx k; publish q b", "publish q a", "queues", `message "a"`},
 	{"dead-letter-unroutable", "queue dead; queue q x-dead-letter-exchange=amq.direct; %s", "queues", "bind dead amq.direct q", "nothing is bound"},
-	{"dead-letter-unroutable", "queue %s; queue q" + intoDead, "daed", "dead", `the key "dead" reaches no queue`},
+	{"dead-letter-unroutable", "queue %s; queue q" + intoDead, "gone", "dead", `the key "dead" reaches no queue`},
 	{"dead-letter-unroutable", "queue dead; queue q x-dead-letter-exchange=amq.topic; bind q amq.direct paid; bind dead amq.topic %s", "q", "*", `the key "paid"`},
 	{"dead-letter-unroutable", "queue dead; queue q x-max-length=0 x-dead-letter-exchange=amq.match; bind dead amq.match k n=1; publish q a header.n=%s", "2", "1", "which nothing binds"},
 	{"dead-letter-refused", "queue dead x-overflow=reject-publish x-max-length=%s; queue q x-max-length=0" + intoDead + "; publish q a b", "1", "2", `message "b": refused by "dead"`},

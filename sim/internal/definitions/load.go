@@ -64,7 +64,8 @@ type loader struct {
 	e  *engine.Engine
 	to Target
 	// leftOut has the exchanges of plugins, whose bindings need no warning of their own.
-	leftOut map[queue.Resource]bool
+	leftOut  map[queue.Resource]bool
+	policies map[*engine.VHost]int
 }
 
 // A section is a list of objects that each belong to a vhost.
@@ -85,7 +86,7 @@ var sections = []section{
 }
 
 func (l *loader) load(file *jsonobject.Object) error {
-	l.leftOut = map[queue.Resource]bool{}
+	l.leftOut, l.policies = map[queue.Resource]bool{}, map[*engine.VHost]int{}
 	if err := l.checkKeys(file); err != nil {
 		return err
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/rabbitsim/rabbitsim/sim/internal/policy"
 )
 
-// MaxPolicies is how many policies, and how many operator policies, one vhost may
-// have after a load. Each is matched against every queue.
+// MaxPolicies is how many policies and operator policies a file may give one
+// vhost. Each is matched against every queue.
 const MaxPolicies = 2000
 
 const useRealBroker = "test what depends on it against a real broker"
@@ -51,10 +51,10 @@ func (l *loader) setPolicy(v *engine.VHost, spec policy.Spec) error {
 			return nil
 		}
 	}
-	if err := v.SetPolicy(spec); err != nil || len(v.Policies(spec.Operator)) <= MaxPolicies {
-		return err
+	if l.policies[v]++; l.policies[v] > MaxPolicies {
+		return fmt.Errorf("the file gives its vhost more than the limit of %d policies", MaxPolicies)
 	}
-	return fmt.Errorf("its vhost would have more than the limit of %d policies", MaxPolicies)
+	return v.SetPolicy(spec)
 }
 
 // take moves the matching entries to a table of their own.

@@ -11,6 +11,9 @@ import (
 	"github.com/rabbitsim/rabbitsim/sim/internal/jsonobject"
 )
 
+// errLineBreak refuses a name that no client could use, as the broker strips line breaks from what clients send.
+var errLineBreak = errors.New("its name has a line break")
+
 func (l *loader) vhost(o *jsonobject.Object) error {
 	o.Need("name")
 	name, metadata := o.Text("name", ""), o.Object("metadata")
@@ -43,6 +46,8 @@ func (l *loader) exchange(v *engine.VHost, o *jsonobject.Object) error {
 	switch {
 	case reserved(name):
 		return nil
+	case strings.ContainsAny(name, "\r\n"):
+		return errLineBreak
 	case strings.HasPrefix(kind, "x-") && !existed:
 		l.leftOut[queue.Resource{Kind: "exchange", Name: name, VHost: v.Name}] = true
 		l.notSimulated(v, "publish straight to the queues behind it", "exchange %q has the type %q, so it and its bindings are left out", name, kind)
@@ -63,6 +68,8 @@ func (l *loader) queue(v *engine.VHost, o *jsonobject.Object) error {
 		return errors.New("its name is empty")
 	case reserved(name):
 		return nil
+	case strings.ContainsAny(name, "\r\n"):
+		return errLineBreak
 	}
 	existed := v.Queue(name) != nil
 	reply, err := v.Admin().DeclareQueue(name, flags|engine.NoWait, args) // without a reply, it does not count as use

@@ -144,7 +144,7 @@ func (ev Event) death(q, cause string) string {
 	case dlx.Expired:
 		text := "expired in " + q + orOwnTTL(cause)
 		if late := ev.At - ev.Deadline; late > 0 {
-			text += fmt.Sprintf(", %v late, as a message can expire only while it waits at the head of its queue", late)
+			text += fmt.Sprintf(", %v late, as a message does not expire while it is behind another or unacknowledged", late)
 		}
 		return text
 	case dlx.MaxLen:

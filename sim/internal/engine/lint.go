@@ -119,9 +119,7 @@ func (v *VHost) lint(w *warnings) {
 		}
 	}
 	for _, list := range []policy.List{v.policies, v.operator} {
-		for _, p := range list {
-			lintPolicy(w, p, queues)
-		}
+		lintPolicies(w, list, queues)
 		if len(queues) == 0 {
 			v.lintPatterns(w, list)
 		}

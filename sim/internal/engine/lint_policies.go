@@ -23,52 +23,69 @@ func (q *Queue) rival(p *policy.Policy) *policy.Policy {
 	return q.Policy
 }
 
-// lintPolicy says where a policy selects a queue and yet does not apply. A general
-// policy that gives way to a special one is normal, if the queue goes without nothing.
-func lintPolicy(w *warnings, p *policy.Policy, queues []*Queue) {
-	var skipped, tied, hidden, deprived []*Queue
-	applies := false
+// A policyReach sorts the queues that a policy selects by why it does not apply to them.
+type policyReach struct {
+	applies bool
+	// deprived are those of hidden that go without one of its settings.
+	skipped, tied, hidden, deprived []*Queue
+}
+
+func lintPolicies(w *warnings, list policy.List, queues []*Queue) {
+	reaches := make([]policyReach, len(list))
 	for _, q := range queues {
-		switch winner := q.rival(p); {
-		case winner == p:
-			applies = true
-		case !p.SelectsQueue(q.Name, q.Type):
-		case winner != nil && winner.Priority > p.Priority:
-			if hidden = append(hidden, q); p.Unsupported(q.Type) == "" && len(q.lacks(p)) > 0 {
-				deprived = append(deprived, q)
-			}
-		case p.Unsupported(q.Type) != "":
-			skipped = append(skipped, q)
-		default:
-			tied = append(tied, q)
+		for i, p := range list {
+			reaches[i].add(p, q)
 		}
 	}
+	for i, p := range list {
+		reaches[i].lint(w, p)
+	}
+}
+
+func (r *policyReach) add(p *policy.Policy, q *Queue) {
+	switch winner := q.rival(p); {
+	case winner == p:
+		r.applies = true
+	case !p.SelectsQueue(q.Name, q.Type):
+	case winner != nil && winner.Priority > p.Priority:
+		if r.hidden = append(r.hidden, q); p.Unsupported(q.Type) == "" && len(q.lacks(p)) > 0 {
+			r.deprived = append(r.deprived, q)
+		}
+	case p.Unsupported(q.Type) != "":
+		r.skipped = append(r.skipped, q)
+	default:
+		r.tied = append(r.tied, q)
+	}
+}
+
+// lint passes over a general policy that gives way to a special one, if no queue is the worse for it.
+func (r *policyReach) lint(w *warnings, p *policy.Policy) {
 	report := func(code string, queues []*Queue, why, fix string) {
 		which := fmt.Sprintf("queue %q", queues[0].Name)
 		if len(queues) > 1 {
 			which += " and " + count(len(queues)-1, "other")
 		}
 		cause := fmt.Sprintf("%s does not apply to %s: %s", p, which, why)
-		if !applies && code != WarnPolicyTie {
+		if !r.applies && code != WarnPolicyTie {
 			cause = fmt.Sprintf("%s never applies, though it matches %s: %s", p, which, why)
 		}
 		w.add(code, *queues[0].Place, p.String(), cause, fix)
 	}
-	if len(skipped) > 0 {
-		t := skipped[0].Type
-		report(WarnPolicySkipped, skipped, fmt.Sprintf("a %s queue does not support its key %q, so RabbitMQ skips the whole policy", t.Name, p.Unsupported(t)),
+	if len(r.skipped) > 0 {
+		t := r.skipped[0].Type
+		report(WarnPolicySkipped, r.skipped, fmt.Sprintf("a %s queue does not support its key %q, so RabbitMQ skips the whole policy", t.Name, p.Unsupported(t)),
 			"remove that key, or narrow the policy with apply-to")
 	}
-	if len(tied) > 0 {
-		report(WarnPolicyTie, tied, fmt.Sprintf(whyTie, tied[0].rival(p), p.Priority), fixTie)
+	if len(r.tied) > 0 {
+		report(WarnPolicyTie, r.tied, fmt.Sprintf(whyTie, r.tied[0].rival(p), p.Priority), fixTie)
 	}
 	const whyHidden = "%s has a higher priority, and only one applies"
-	if len(deprived) > 0 {
-		q := deprived[0]
-		report(WarnPolicyHidden, deprived, fmt.Sprintf(whyHidden+", so %q goes without %s", q.rival(p), q.Name, strings.Join(q.lacks(p), ", ")),
+	if len(r.deprived) > 0 {
+		q := r.deprived[0]
+		report(WarnPolicyHidden, r.deprived, fmt.Sprintf(whyHidden+", so %q goes without %s", q.rival(p), q.Name, strings.Join(q.lacks(p), ", ")),
 			"repeat its keys in the policy that wins, or narrow its pattern")
-	} else if len(hidden) > 0 && !applies {
-		report(WarnPolicyHidden, hidden, fmt.Sprintf(whyHidden, hidden[0].rival(p)), "raise its priority, or remove it")
+	} else if len(r.hidden) > 0 && !r.applies {
+		report(WarnPolicyHidden, r.hidden, fmt.Sprintf(whyHidden, r.hidden[0].rival(p)), "raise its priority, or remove it")
 	}
 }
 
