@@ -16,12 +16,19 @@ type forwarder struct {
 	source  *quorum
 	held    []*heldLetter // oldest first
 	retryAt time.Duration
+	// filling takes the dead letters of the source's current command.
+	filling, sending *burst
 }
+
+// A burst is the rejected or returned messages of one command. They are all on
+// their way before a quorum queue that took the first can block their sender.
+type burst struct{ admitted []*quorum }
 
 type heldLetter struct {
 	Message   // as it was in the queue
 	reason    string
 	inFlight  bool
+	burst     *burst        // nil unless it is about to go out in one
 	dead      *Message      // with its death recorded, once first sent
 	sentAt    time.Duration // Never while no target has been found
 	confirmed []string
@@ -29,7 +36,11 @@ type heldLetter struct {
 
 func (f *forwarder) hold(m Message, reason string) {
 	f.source.broker.saw("quorum " + reason)
-	f.held = append(f.held, &heldLetter{Message: m, reason: reason, sentAt: Never})
+	h := &heldLetter{Message: m, reason: reason, sentAt: Never}
+	if reason != "expired" && len(f.held) < maxInFlight {
+		h.burst = f.filling
+	}
+	f.held = append(f.held, h)
 	f.launch()
 }
 
@@ -55,6 +66,7 @@ func (f *forwarder) send(h *heldLetter) {
 	if len(targets) > 0 {
 		h.sentAt, done = b.now, true
 	}
+	f.sending, h.burst = h.burst, nil
 	for _, t := range targets {
 		if t.enqueue(m, f) {
 			h.confirmed = append(h.confirmed, t.name)

@@ -88,13 +88,18 @@ func (q *quorum) enqueue(m Message, from publisher) bool {
 			q.blocked = append(q.blocked, from)
 		}
 	}
-	if slices.Contains(q.blocked, from) {
+	within := &burst{}
+	if f, ok := from.(*forwarder); ok && f.sending != nil {
+		within = f.sending
+	}
+	if slices.Contains(q.blocked, from) && !slices.Contains(within.admitted, q) {
 		q.broker.saw("quorum reject-publish")
 		if !q.overLimit() {
 			q.broker.saw("quorum refusal within the limit")
 		}
 		return false
 	}
+	within.admitted = append(within.admitted, q)
 	q.arrivals++
 	lifetime := max(min(q.ttl, m.Expiration), time.Millisecond)
 	e := &entry{Message: m, arrival: q.arrivals, deadline: after(q.broker.now, lifetime)}
@@ -147,6 +152,12 @@ func (q *quorum) enforceLimits() {
 	case len(q.blocked) > 0 && low(length, q.maxLength) && low(bytes, q.maxBytes):
 		q.broker.saw("quorum publishers released")
 		q.blocked = nil
+	}
+}
+
+func (q *quorum) startBurst() {
+	if q.forwarder != nil {
+		q.forwarder.filling = &burst{}
 	}
 }
 
@@ -245,6 +256,7 @@ func (q *quorum) giveBack(e *entry) {
 }
 
 func (q *quorum) settle(group []*unacked, how Settlement) {
+	q.startBurst()
 	c := group[0].by
 	for _, u := range group {
 		c.channel.forget(u)
@@ -274,6 +286,7 @@ func (q *quorum) settle(group []*unacked, how Settlement) {
 }
 
 func (q *quorum) release(ch *Channel) {
+	q.startBurst()
 	// RabbitMQ sorts consumers by age and puts gets after them, by their
 	// delivery tags read as text.
 	held := ch.holding(q.queue)
