@@ -12,7 +12,8 @@ def add(a, b):
     return a + b
 
 
-with start_worker(app, perform_ping_check=False):
+# An idle worker looks for the order to stop only every 10 seconds.
+with start_worker(app, perform_ping_check=False, shutdown_timeout=40):
     assert add.delay(2, 3).get(timeout=30) == 5
     assert app.control.ping(timeout=10, limit=1)
 print("Celery", celery.__version__, "passed")
