@@ -32,7 +32,7 @@ type flight struct {
 	death
 	// letter has the death in its history, and its old exchange and keys.
 	letter  *message.Message
-	reached []*Queue
+	reached []string // by name, so a target that is declared again gets no second copy
 	// notBefore holds back a retry of a letter that some target was sent.
 	notBefore Time
 }
@@ -93,7 +93,7 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 	m.Path = &path
 	targets, cycles, fate := f.q.routeLetter(&m)
 	done = fate == Unroutable && len(fl.reached) > 0 // the targets that lacked it are gone
-	targets = slices.DeleteFunc(targets, func(q *Queue) bool { return slices.Contains(fl.reached, q) })
+	targets = slices.DeleteFunc(targets, func(q *Queue) bool { return slices.Contains(fl.reached, q.Name) })
 
 	event := fl.event(Held, &m)
 	if event.Kind = kind; len(targets) > 0 {
@@ -112,7 +112,7 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 	}
 	for _, target := range targets {
 		if target.enqueue(from, &m, true) == queue.Accepted {
-			fl.reached = append(fl.reached, target)
+			fl.reached = append(fl.reached, target.Name)
 		} else {
 			done = false
 		}
