@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rabbitsim/rabbitsim/internal/field"
-	"github.com/rabbitsim/rabbitsim/internal/textfile"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -72,20 +70,8 @@ type definitionsFile struct {
 
 // readDefinitions reads a file, or standard input for "-".
 func readDefinitions(cmd *cobra.Command, path string) (f definitionsFile, err error) {
-	f.name = "<stdin>"
-	in := cmd.InOrStdin()
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return f, pathError(path, err)
-		}
-		defer func() { _ = file.Close() }()
-		f.name, in = path, file
-	}
-	if f.data, err = textfile.Read(in, maxDefinitions); err != nil {
-		return f, pathError(f.name, err)
-	}
-	return f, nil
+	f.name, f.data, err = readInput(cmd, path, maxDefinitions)
+	return f, err
 }
 
 func (f definitionsFile) load(b *sim.Broker) error {

@@ -17,14 +17,15 @@ import (
 
 // readScenario reads and parses a file, or standard input for "-".
 func readScenario(cmd *cobra.Command, path string) (*scenario.Scenario, error) {
-	name, text, err := readScenarioText(cmd, path)
+	name, text, err := readInput(cmd, path, script.MaxText)
 	if err != nil {
 		return nil, err
 	}
 	return scenario.Parse(name, text)
 }
 
-func readScenarioText(cmd *cobra.Command, path string) (name string, text []byte, err error) {
+// readInput reads at most limit bytes from a file, or from standard input for "-".
+func readInput(cmd *cobra.Command, path string, limit int) (name string, text []byte, err error) {
 	name, in := "<stdin>", cmd.InOrStdin()
 	if path != "-" {
 		file, err := os.Open(path)
@@ -34,7 +35,7 @@ func readScenarioText(cmd *cobra.Command, path string) (name string, text []byte
 		defer func() { _ = file.Close() }()
 		name, in = path, file
 	}
-	if text, err = textfile.Read(in, script.MaxText); err != nil {
+	if text, err = textfile.Read(in, limit); err != nil {
 		return "", nil, pathError(name, err)
 	}
 	return name, text, nil

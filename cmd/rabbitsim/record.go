@@ -86,7 +86,7 @@ func runRecord(cmd *cobra.Command, broker *realBroker, paths []string, write boo
 }
 
 func readRecordable(cmd *cobra.Command, path string) ([]script.Line, error) {
-	name, text, err := readScenarioText(cmd, path)
+	name, text, err := readInput(cmd, path, script.MaxText)
 	if err != nil {
 		return nil, err
 	}
