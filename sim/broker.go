@@ -36,6 +36,9 @@ func init() {
 func New(options ...Option) *Broker {
 	c := config{engine: engine.Options{TraceLimit: defaultTraceLimit}}
 	for _, o := range options {
+		if _, misplaced := o.(interface{ ForSimtest() }); misplaced {
+			panic("sim.New was given an option of package simtest, which only simtest.New takes")
+		}
 		o.apply(&c)
 	}
 	c.engine.Rules = c.profile.rules()

@@ -301,3 +301,10 @@ func TestSimIsLightToImport(t *testing.T) {
 		require.NotRegexp(t, `^(testing|net/http)$|testify|rapid|cobra|amqp091`, dep)
 	}
 }
+
+func TestLossesAreCountedPastThoseKept(t *testing.T) {
+	b := newRig(t, sim.WithTraceLimit(0))
+	b.publish("nowhere", make([]string, 101)...)
+	first, total := b.Losses()
+	require.Equal(t, [3]int{100, 101, 101}, [3]int{len(first), total, b.Trace().Dropped})
+}

@@ -49,9 +49,9 @@ func WithTraceLimit(events uint) Option {
 type Profile int
 
 const (
-	// RabbitMQ42, named "4.2", is RabbitMQ as recorded from version 4.2.5.
+	// RabbitMQ42 is the profile "4.2": RabbitMQ as recorded from version 4.2.5.
 	RabbitMQ42 Profile = iota
-	// Textbook, named "textbook", is RabbitMQ as it is often taught. It differs in three ways:
+	// Textbook is the profile "textbook": RabbitMQ as it is often taught. It differs in three ways:
 	//   - a declared argument wins over a user policy for every key, though an operator policy still caps it;
 	//   - redeclaring a quorum queue renews its x-expires;
 	//   - a quorum queue refuses the argument x-overflow=reject-publish-dlx.

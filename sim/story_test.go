@@ -89,6 +89,11 @@ func TestAStoryEndsWithWhatBecameOfTheMessage(t *testing.T) {
 	}
 }
 
+func TestARefusedDeadLetterIsNotSaidToHaveLeftItsQueue(t *testing.T) {
+	b := played(t, "queue dead; queue q x-max-length=0 x-overflow=reject-publish-dlx"+intoDead+"; publish q a")
+	assert.Contains(t, b.Stories("a")[0].String(), `kept out of "q" under reject-publish-dlx; dead-lettered to`)
+}
+
 func TestEachPublishHasItsOwnStory(t *testing.T) {
 	b := played(t, "queue q; publish q a a; publish q b message-id=a; publish q c")
 	assert.Len(t, b.Stories("a"), 3)

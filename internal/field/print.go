@@ -26,7 +26,10 @@ func Term(v any) string {
 		return "undefined"
 	case string:
 		if strings.ContainsFunc(v, func(r rune) bool { return r > unicode.MaxLatin1 }) {
-			return "<<" + strings.ReplaceAll(strings.Trim(fmt.Sprint([]byte(v)), "[]"), " ", ",") + ">>"
+			for i := range len(v) {
+				parts = append(parts, strconv.Itoa(int(v[i])))
+			}
+			return "<<" + strings.Join(parts, ",") + ">>"
 		}
 		if v == "" {
 			return "<<>>"

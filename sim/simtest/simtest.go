@@ -64,11 +64,14 @@ type config struct {
 	allowed        []string
 }
 
-// option has the type of sim's options so that New takes both kinds. It never reaches sim.New.
+// option has the type of sim's options so that New takes both kinds.
 type option struct {
 	sim.Option
 	set func(*config)
 }
+
+// ForSimtest lets sim.New say what is wrong if it is given one.
+func (option) ForSimtest() {}
 
 // WithServer is an option for [New] alone, which passes options to [server.New].
 func WithServer(options ...server.Option) sim.Option {

@@ -166,8 +166,6 @@ type router struct {
 	visit   uint64
 	targets []*target
 	queues  []*Queue
-	// told is set while a message is enqueued whose sender will hear of a refusal.
-	told bool
 }
 
 // route returns the queues that a message reaches, each once, in declaration

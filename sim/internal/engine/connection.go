@@ -108,7 +108,7 @@ func (c *Conn) Abort(err *queue.Error) error {
 }
 
 func (c *Conn) abort(err *queue.Error) {
-	why, reason := "it was dropped", error(ErrClosed)
+	why, reason := "it was dropped", ErrClosed
 	if err != nil {
 		why, reason = err.Error(), err
 	}

@@ -19,12 +19,14 @@ type death struct {
 	held bool
 	// told says that the message was refused and its sender knows, so it cannot be lost.
 	told bool
+	// keptOut says that it was refused, told or not.
+	keptOut bool
 	// call is the same for the deaths of one operation of the queue.
 	call uint64
 }
 
 func (d *death) event(fate Fate, m *message.Message) Event {
-	return Event{Kind: Died, Place: d.queue.Place, Msg: m, Cause: d.cause, Text: string(d.reason), Deadline: d.entry.Deadline, Fate: fate}
+	return Event{Kind: Died, Place: d.queue.Place, Msg: m, Cause: d.cause, Text: string(d.reason), Deadline: d.entry.Deadline, Fate: fate, KeptOut: d.keptOut}
 }
 
 // letter returns the message with this death in its history.

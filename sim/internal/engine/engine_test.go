@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"strconv"
 	"testing"
 	"time"
 
@@ -88,4 +89,33 @@ func TestDefaultQueueTypeGivesWayToWhatItCannotBe(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, name, v.Queue(name).Type.Name)
 	}
+}
+
+func TestWarningsAreBounded(t *testing.T) {
+	e, _, _ := connect(t)
+	for i := range engine.MaxWarnings + 1 {
+		e.Warn(engine.Warning{Code: engine.WarnNotSimulated, Cause: strconv.Itoa(i)})
+	}
+	require.Len(t, e.Warnings(), engine.MaxWarnings)
+}
+
+func TestUnreadRepliesAreBounded(t *testing.T) {
+	e, ch, out := connect(t)
+	ch.Conn().SetWindow(1)
+	_, err := ch.Consume("amq.rabbitmq.reply-to", "c", engine.AutoAck, nil)
+	require.NoError(t, err)
+	_, err = ch.DeclareQueue("requests", 0, nil)
+	require.NoError(t, err)
+	_, err = ch.Publish("", "requests", 0, &message.Properties{ReplyTo: "amq.rabbitmq.reply-to", Flags: message.HasReplyTo}, nil)
+	require.NoError(t, err)
+	request, _, err := ch.Get("requests", engine.AutoAck)
+	require.NoError(t, err)
+
+	body := make([]byte, message.MaxBody)
+	for range 5 {
+		_, err = ch.Publish("", request.Properties().ReplyTo, 0, nil, body)
+		require.NoError(t, err)
+	}
+	_, lost := e.Losses()
+	require.Equal(t, [2]int{4, 1}, [2]int{out.delivered, lost})
 }

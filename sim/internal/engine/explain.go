@@ -148,6 +148,9 @@ func (ev Event) death(q, cause string) string {
 		}
 		return text
 	case dlx.MaxLen:
+		if ev.KeptOut {
+			return "kept out of " + q + " under reject-publish-dlx"
+		}
 		return "dropped from " + q + " to keep its limit" + cause
 	case dlx.DeliveryLimit:
 		return "returned to " + q + " too often" + cause

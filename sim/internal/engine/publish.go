@@ -122,15 +122,19 @@ func (ch *Channel) send(p publish, commit uint64) (o Outcome) {
 func (q *Queue) enqueue(from queue.Publisher, m *message.Message, told bool) queue.Verdict {
 	e := q.v.e
 	verdict := q.machine.Enqueue(e.Now(), from, m, &e.fx)
-	if verdict != queue.Accepted {
-		effects := e.fx.List // the refusal, then any death
-		event := Event{Kind: Refused, Place: q.Place, Msg: m, Cause: effects[0].Cause, Fate: Nacked}
-		if !told || verdict == queue.Ignored {
-			event.Fate, event.Lost = Silent, len(effects) == 1
-		}
-		e.record(event)
+	if verdict == queue.Accepted {
+		q.collect()
+		return verdict
 	}
-	e.router.told = told
-	q.collect()
+	effects := e.fx.List // the refusal, then any death
+	dies, told := len(effects) > 1, told && verdict == queue.Nacked
+	event := Event{Kind: Refused, Place: q.Place, Msg: m, Cause: effects[0].Cause, Fate: Nacked}
+	if !told {
+		event.Fate, event.Lost = Silent, !dies
+	}
+	e.record(event)
+	if q.collect(); dies {
+		e.dying.At(e.dying.Len() - 1).told = told
+	}
 	return verdict
 }

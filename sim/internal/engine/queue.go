@@ -170,7 +170,7 @@ func (q *Queue) apply(fx *queue.Effect) {
 		ch.stalled = append(ch.stalled, stall{q, fx.Consumer})
 		return
 	case queue.Died:
-		e.dying.Push(death{q, fx.Entry, fx.Cause, fx.Reason, fx.Held, fx.Refused && e.router.told, q.calls})
+		e.dying.Push(death{queue: q, entry: fx.Entry, cause: fx.Cause, reason: fx.Reason, held: fx.Held, keptOut: fx.Refused, call: q.calls})
 		return
 	case queue.Refused:
 		return // enqueue records it, as it knows who hears of it

@@ -32,6 +32,8 @@ type Event struct {
 	Lost bool
 	// Redelivered and AutoAck are set on Delivered.
 	Redelivered, AutoAck bool
+	// KeptOut, on Died, says that the queue refused the message, which never entered it.
+	KeptOut bool
 }
 
 // A Place is a queue, or a vhost as a whole if Name is "".
