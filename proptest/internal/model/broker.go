@@ -173,7 +173,6 @@ func (b *Broker) nextTimer() timer {
 	}
 	next := timer{at: Never}
 	for _, t := range all {
-		t.at = max(t.at, b.now)
 		if t.at < next.at || t.at == next.at && t.rank < next.rank {
 			next = t
 		}
@@ -198,7 +197,7 @@ func (b *Broker) Advance(d time.Duration) {
 		if t.at > end {
 			break
 		}
-		b.now = t.at
+		b.now = max(b.now, t.at) // a new head can be overdue already
 		t.fire()
 	}
 	b.now = end
