@@ -20,7 +20,7 @@ type Message struct {
 	// TTLMillis is the expiration property, if Flags has HasExpiration.
 	TTLMillis int64
 	// Rest holds the properties that have no field here. It may be nil or shared.
-	Rest *Properties
+	Rest *Rest
 	// Path is nil for a message with one routing key that has never died.
 	Path *Path
 	// Failures counts rejections in quorum queues, and channels that closed
@@ -29,6 +29,32 @@ type Message struct {
 	Flags        Flags
 	Priority     uint8
 	DeliveryMode uint8
+}
+
+// Rest is the properties that tend to differ from one message to the next, and
+// a pointer to those that do not.
+type Rest struct {
+	Headers                  field.Table
+	MessageID, CorrelationID string
+	Timestamp                int64
+	usual                    *usual
+}
+
+type usual struct{ contentType, contentEncoding, replyTo, kind, userID, appID, clusterID string }
+
+// NewRest returns the Rest of p. A publisher mostly repeats itself, so it shares
+// what it can with that of the previous message, which may be nil.
+func NewRest(p *Properties, previous *Rest) *Rest {
+	u := usual{p.ContentType, p.ContentEncoding, p.ReplyTo, p.Type, p.UserID, p.AppID, p.ClusterID}
+	if previous == nil || *previous.usual != u {
+		own := u
+		return &Rest{p.Headers, p.MessageID, p.CorrelationID, p.Timestamp, &own}
+	}
+	if len(p.Headers)+len(previous.Headers) == 0 && p.MessageID == previous.MessageID &&
+		p.CorrelationID == previous.CorrelationID && p.Timestamp == previous.Timestamp {
+		return previous
+	}
+	return &Rest{p.Headers, p.MessageID, p.CorrelationID, p.Timestamp, previous.usual}
 }
 
 // A Path is what routing knows of a message besides its exchange and key.
@@ -56,8 +82,13 @@ func (m *Message) ID() string {
 // included. The caller must not change the headers.
 func (m *Message) Properties() Properties {
 	var p Properties
-	if m.Rest != nil {
-		p = *m.Rest
+	if r := m.Rest; r != nil {
+		u := r.usual
+		p = Properties{
+			Headers: r.Headers, MessageID: r.MessageID, CorrelationID: r.CorrelationID, Timestamp: r.Timestamp,
+			ContentType: u.contentType, ContentEncoding: u.contentEncoding, ReplyTo: u.replyTo,
+			Type: u.kind, UserID: u.userID, AppID: u.appID, ClusterID: u.clusterID,
+		}
 	}
 	p.Flags, p.Priority, p.DeliveryMode = m.Flags, m.Priority, m.DeliveryMode
 	p.Expiration = m.expiration()

@@ -49,7 +49,7 @@ type Channel struct {
 
 	confirms bool
 	tx       *transaction
-	lastRest *message.Properties
+	lastRest *message.Rest
 	reply    replyConsumer
 
 	prefetch int

@@ -44,22 +44,11 @@ func (ch *Channel) setProperties(m *message.Message, given *message.Properties) 
 	if p.Flags&message.HasUserID != 0 && ch.conn != nil && p.UserID != ch.conn.User {
 		return queue.Errorf(queue.PreconditionFailed, "user_id property set to '%s' but authenticated user was '%s'", p.UserID, ch.conn.User)
 	}
-	if p.Flags&^inline == 0 {
-		return nil
+	if p.Flags&^inline != 0 {
+		m.Rest = message.NewRest(&p, ch.lastRest)
+		ch.lastRest = m.Rest
 	}
-	// A publisher mostly repeats itself, and then its messages can share.
-	if ch.lastRest == nil || !sameRest(ch.lastRest, &p) {
-		rest := p
-		ch.lastRest = &rest
-	}
-	m.Rest = ch.lastRest
 	return nil
-}
-
-func sameRest(a, b *message.Properties) bool {
-	return len(a.Headers)+len(b.Headers) == 0 && a.MessageID == b.MessageID && a.CorrelationID == b.CorrelationID &&
-		a.Timestamp == b.Timestamp && a.ContentType == b.ContentType && a.ContentEncoding == b.ContentEncoding &&
-		a.ReplyTo == b.ReplyTo && a.Type == b.Type && a.UserID == b.UserID && a.AppID == b.AppID && a.ClusterID == b.ClusterID
 }
 
 // parseExpiration's errors are the Erlang terms that RabbitMQ prints.

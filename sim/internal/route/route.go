@@ -178,7 +178,7 @@ func (n *node[T]) collect(out []T) []T {
 func routingHeaders(m *message.Message) field.Table {
 	var p message.Properties
 	if m.Rest != nil {
-		p = *m.Rest
+		p.Headers = m.Rest.Headers
 	}
 	if m.Dead() {
 		deaths := m.Path.Deaths.Headers()
