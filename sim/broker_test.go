@@ -308,3 +308,29 @@ func TestLossesAreCountedPastThoseKept(t *testing.T) {
 	first, total := b.Losses()
 	require.Equal(t, [3]int{100, 101, 101}, [3]int{len(first), total, b.Trace().Dropped})
 }
+
+func TestReplyConsumersTagIsTaken(t *testing.T) {
+	b := newRig(t)
+	b.declare("q", nil)
+	ch := b.channel()
+	_, err := ch.Consume("amq.rabbitmq.reply-to", "t", nil, sim.AutoAck)
+	require.NoError(t, err)
+	_, err = ch.Consume("q", "t", nil)
+	refused(t, err, 530, "reuse consumer tag")
+}
+
+func TestNackHiddenInACommitIsALoss(t *testing.T) {
+	b := newRig(t)
+	for _, kind := range []string{"classic", "quorum"} {
+		b.declare(kind, sim.Table{"x-queue-type": kind, "x-max-length": 0, "x-overflow": "reject-publish"})
+		require.NoError(t, b.Bind(kind, "amq.fanout", "", nil))
+	}
+	b.publish("quorum", "fills it")
+	ch := b.channel()
+	require.NoError(t, ch.TxSelect())
+	_, err := ch.Publish("amq.fanout", "", sim.Message{})
+	require.NoError(t, err)
+	require.NoError(t, ch.TxCommit())
+	_, lost := b.Losses()
+	require.Equal(t, 2, lost)
+}

@@ -141,3 +141,55 @@ func TestHeldDeadLettersGoWithTheStrategyOrTheQueue(t *testing.T) {
 		require.Equal(t, 40, lost, name)
 	}
 }
+
+func TestRunawayIsRefusedUnderAtLeastOnceToo(t *testing.T) {
+	b := newRig(t, sim.WithTraceLimit(0))
+	for i := range 30 {
+		args := atLeastOnce()
+		args["x-dead-letter-exchange"] = "amq.fanout"
+		b.declare(fmt.Sprint(i), args)
+		require.NoError(t, b.Bind(fmt.Sprint(i), "amq.fanout", "", nil))
+	}
+	b.publish("0", "a")
+	require.ErrorContains(t, b.Advance(time.Minute), "dead letters multiplied")
+}
+
+func TestRetryFollowsAnExpiryAtTheSameInstant(t *testing.T) {
+	b := newRig(t)
+	b.declare("orders", atLeastOnce())
+	b.declare("dead", sim.Table{"x-max-length": 1, "x-overflow": "reject-publish"})
+	b.send("dead", sim.Message{Expiration: "3601000"})
+	b.publish("orders", "a")
+	b.advance(time.Hour + time.Second)
+	b.holds("dead", "a")
+}
+
+func TestRetriesCountACycleOnce(t *testing.T) {
+	b := newRig(t)
+	args := atLeastOnce()
+	args["x-dead-letter-exchange"] = "amq.fanout"
+	b.declare("orders", args)
+	b.declare("full", sim.Table{"x-max-length": 0, "x-overflow": "reject-publish"})
+	require.NoError(t, b.Bind("orders", "amq.fanout", "", nil))
+	require.NoError(t, b.Bind("full", "amq.fanout", "", nil))
+	b.publish("orders", "a")
+	b.advance(time.Hour)
+	_, lost := b.Losses()
+	require.Equal(t, 1, lost)
+}
+
+func TestAClosingChannelIsNotSentItsOwnDeadLetters(t *testing.T) {
+	b := newRig(t)
+	b.declare("work", to("dead", sim.Table{"x-message-ttl": 1000}))
+	b.declare("temp", nil, sim.AutoDelete)
+	b.declare("dead", nil)
+	ch := b.channel()
+	for _, queue := range []string{"work", "temp", "dead"} {
+		_, err := ch.Consume(queue, "", nil)
+		require.NoError(t, err)
+	}
+	b.publish("work", "a")
+	b.advance(time.Hour) // the consumer timeout closes the channel alone
+	b.holds("dead", "a")
+	require.Zero(t, b.info("dead").Unacked)
+}

@@ -77,10 +77,10 @@ func (b *Broker) AwaitUnacked(queue string, n int) {
 	b.await(hasUnacked(queue, n))
 }
 
-// AwaitEmpty waits until the queue exists and has no message, ready or unacknowledged.
+// AwaitEmpty waits until the queue exists and has no message: ready, unacknowledged or held.
 func (b *Broker) AwaitEmpty(queue string) {
 	b.t.Helper()
-	b.await(hasCount(queue, 0, "messages", func(q sim.QueueInfo) int { return q.Ready + q.Unacked }))
+	b.await(hasCount(queue, 0, "messages", func(q sim.QueueInfo) int { return q.Ready + q.Unacked + q.Held }))
 }
 
 // An expectation is something that should be true of one queue.

@@ -19,12 +19,15 @@ const (
 // explain says what was seen instead of x, and tells of the messages concerned.
 func (b *Broker) explain(x expectation, seen sighting) string {
 	events := b.Trace().Events
-	here := func(e sim.Event) bool { return e.VHost == "/" && e.Queue == x.queue }
+	here := func(e sim.Event) bool { return e.VHost == b.vhost && e.Queue == x.queue }
 
 	var out strings.Builder
 	fmt.Fprintf(&out, "at %v, expected queue %q %s, but ", b.elapsed(), x.queue, x.want)
 	if q := seen.info; seen.exists {
 		fmt.Fprintf(&out, "it has ready=%d unacked=%d consumers=%d", q.Ready, q.Unacked, q.Consumers)
+		if q.Held > 0 {
+			fmt.Fprintf(&out, " held-dead-letters=%d", q.Held)
+		}
 	} else {
 		out.WriteString(b.absence(events, here))
 	}

@@ -16,6 +16,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 	"testing/synctest"
@@ -46,6 +47,12 @@ type TB interface {
 type Broker struct {
 	*sim.Broker
 
+	vhost string
+	*node
+}
+
+// A node is what the views of a test's broker from its virtual hosts share.
+type node struct {
 	t       TB
 	config  config
 	host    *host.Host
@@ -95,7 +102,7 @@ func FailOnWarnings(except ...string) sim.Option {
 // connection. It takes the options of package sim as well as those here.
 func New(t TB, options ...sim.Option) *Broker {
 	t.Helper()
-	b := &Broker{t: t, config: config{awaitTimeout: 10 * time.Second}, bubble: inBubble()}
+	b := &Broker{node: &node{t: t, config: config{awaitTimeout: 10 * time.Second}, bubble: inBubble()}}
 	var forSim []sim.Option
 	if b.bubble {
 		forSim = append(forSim, sim.WithClock(clock.New()))
@@ -108,7 +115,7 @@ func New(t TB, options ...sim.Option) *Broker {
 		}
 	}
 	b.Broker = sim.New(forSim...)
-	b.host, _ = host.Of(b.Broker)
+	b.host, b.vhost = host.Of(b.Broker)
 	// A server makes Advance stop at each deadline, so there is none until it is needed.
 	b.server = sync.OnceValue(func() *server.Server { return server.New(b.Broker, b.config.server...) })
 	b.url = sync.OnceValue(b.listen)
@@ -130,16 +137,31 @@ func inBubble() (yes bool) {
 	return true
 }
 
+// VHost returns the same broker seen from another virtual host, which it makes
+// if there is none. Its URL and its assertions on queues are for that host.
+func (b *Broker) VHost(name string) *Broker {
+	b.t.Helper()
+	other, err := b.Broker.VHost(name)
+	if err != nil {
+		b.t.Fatalf("simtest: %v", err)
+	}
+	return &Broker{other, name, b.node}
+}
+
 // URL returns the broker's address, and starts to listen on a free loopback port.
 //
 // A synctest bubble cannot wait for a socket, so there nothing listens and the
 // URL only works with [Broker.Dial]. It also turns heartbeats off, as they would
 // make each simulated day cost real time and hide a deadlock.
 func (b *Broker) URL() string {
-	if b.bubble {
-		return "amqp://guest:guest@127.0.0.1:0/?heartbeat=0"
+	path := ""
+	if b.vhost != "/" {
+		path = url.PathEscape(b.vhost)
 	}
-	return b.url()
+	if b.bubble {
+		return "amqp://guest:guest@127.0.0.1:0/" + path + "?heartbeat=0"
+	}
+	return b.url() + path
 }
 
 func (b *Broker) listen() string {

@@ -82,6 +82,9 @@ func (c *Conn) OpenChannel(number uint16, out Outbox) (*Channel, error) {
 // Conn returns the channel's connection, or nil for the admin channel.
 func (ch *Channel) Conn() *Conn { return ch.conn }
 
+// VHost returns the channel's virtual host.
+func (ch *Channel) VHost() *VHost { return ch.v }
+
 // Err returns why the channel is closed, or nil.
 func (ch *Channel) Err() error { return ch.err }
 
@@ -143,6 +146,8 @@ func (ch *Channel) Close() error {
 func (ch *Channel) release(reason error) {
 	e := ch.e
 	ch.err = reason
+	// What one queue dead-letters meanwhile must not come back through another.
+	ch.face.Window = &queue.Window{Size: 1, Used: 1}
 	ch.rollback()
 	consumers, held := map[*Queue][]*queue.Consumer{}, map[*Queue][]Delivery{}
 	for _, c := range oldestFirst(ch.consumers) {

@@ -50,7 +50,7 @@ func (ch *Channel) Consume(queueName, tag string, flags Flags, args field.Table)
 		return "", err
 	}
 	switch old := ch.consumers[tag]; {
-	case old != nil && !old.Cancelled:
+	case old != nil && !old.Cancelled, ch.reply.address != "" && tag == ch.reply.Tag && queueName != replyTo:
 		return "", ch.end(queue.Errorf(queue.NotAllowed, "attempt to reuse consumer tag '%s'", tag))
 	case queueName == replyTo:
 		return tag, ch.end(ch.consumeReplies(tag, flags))

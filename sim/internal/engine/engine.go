@@ -117,7 +117,7 @@ func (e *Engine) AdvanceTo(t Time) error {
 			return e.runaway.take()
 		}
 		if a.ring(e) {
-			e.settle()
+			e.settleAfter(a)
 		}
 	}
 }
@@ -128,11 +128,13 @@ func (e *Engine) finish() error {
 	return e.AdvanceTo(e.Now())
 }
 
-// settle works through what a change has set off.
-func (e *Engine) settle() {
+// settle works through what an operation has set off.
+func (e *Engine) settle() { e.settleAfter(nil) }
+
+func (e *Engine) settleAfter(rung alarm) {
 	e.routeDeadLetters()
 	if len(e.parked) > 0 {
-		e.unpark()
+		e.unpark(rung)
 	}
 	if len(e.hooks.watchers) > 0 {
 		e.hooks.flush()

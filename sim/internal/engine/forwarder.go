@@ -31,8 +31,10 @@ type forwarder struct {
 type flight struct {
 	death
 	// letter has the death in its history, and its old exchange and keys.
-	letter  *message.Message
-	reached []string // by name, so a target that is declared again gets no second copy
+	letter *message.Message
+	// reached and cycled name the targets that have it, and those that it would
+	// close a cycle in. A target that is declared again gets no second copy.
+	reached, cycled []string
 	// notBefore holds back a retry of a letter that some target was sent.
 	notBefore Time
 }
@@ -96,13 +98,19 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 	targets = slices.DeleteFunc(targets, func(q *Queue) bool { return slices.Contains(fl.reached, q.Name) })
 
 	event := fl.event(Held, &m)
-	if event.Kind = kind; len(targets) > 0 {
+	event.Kind = kind
+	if fl.entry.Msg.Dead() && fl.notBefore == 0 && !e.runaway.allows(len(targets), e.published) {
+		targets, cycles, event.Fate, event.Lost, done = nil, nil, Stopped, true, true
+	} else if len(targets) > 0 {
 		event.Fate, fl.notBefore, done = Routed, e.Now()+retryInterval, true
 	}
-	if kind == Died || len(targets) > 0 {
+	if kind == Died || event.Fate != Held {
 		e.record(event)
 		for _, target := range cycles {
-			e.record(Event{Kind: CycleDropped, Place: target.Place, Msg: &m, Lost: len(targets) > 0})
+			if !slices.Contains(fl.cycled, target.Name) {
+				fl.cycled = append(fl.cycled, target.Name)
+				e.record(Event{Kind: CycleDropped, Place: target.Place, Msg: &m, Lost: len(targets) > 0})
+			}
 		}
 	}
 	// What a queue gives up at once is forwarded at once. Messages expire one by one, as they came.
@@ -154,6 +162,7 @@ func (f *forwarder) ring(e *Engine) bool {
 	e.routeDeadLetters()
 	if all && e.entries == entries && f.q.HeldCount() == held {
 		e.parked = append(e.parked, f)
+		e.hooks.flush()
 		return false
 	}
 	if len(f.inFlight) > 0 {
@@ -162,12 +171,31 @@ func (f *forwarder) ring(e *Engine) bool {
 	return true
 }
 
-// unpark sets each parked forwarder's timer where it would have been by now.
-func (e *Engine) unpark() {
+// unpark puts each parked forwarder where its retries would have brought it by
+// now. rung is the alarm that changed something, or nil for an operation.
+func (e *Engine) unpark(rung alarm) {
 	for _, f := range e.parked {
-		e.clock.Set(&f.timer, f.lastRing+(e.Now()-f.lastRing).Truncate(retryInterval)+retryInterval)
+		idle := e.Now() - f.lastRing
+		if idle > 0 && f.ringsAfter(rung) { // a retry at this very instant is still to come
+			idle--
+		}
+		next := f.lastRing + idle.Truncate(retryInterval) + retryInterval
+		for _, fl := range f.inFlight {
+			if fl.notBefore > f.lastRing {
+				fl.notBefore = next
+			}
+		}
+		e.clock.Set(&f.timer, next)
 	}
 	e.parked = reuse(e.parked)
+}
+
+func (f *forwarder) ringsAfter(a alarm) bool {
+	if other, ok := a.(*forwarder); ok {
+		return other.timer.Rank < f.timer.Rank
+	}
+	_, isWake := a.(wakeAlarm)
+	return isWake
 }
 
 func (f *forwarder) stop() {
@@ -179,6 +207,7 @@ func (f *forwarder) stop() {
 // reconfigure follows a policy change, which prompts a retry.
 func (f *forwarder) reconfigure() {
 	if f.q.machine.(queue.Holder).Holding() {
+		f.q.v.e.unpark(nil)
 		f.retry()
 	} else {
 		f.abandon("a policy ended at-least-once dead-lettering")

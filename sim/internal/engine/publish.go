@@ -96,6 +96,7 @@ func (ch *Channel) send(p publish, commit uint64) (o Outcome) {
 		ch.v.deliverReply(m)
 	}
 	ignored := false
+	var nackedBy []*Queue
 	for _, q := range p.queues {
 		if q.machine == nil { // deleted since a transaction routed to it
 			q.discard(&queue.Entry{Msg: m}, nil)
@@ -108,13 +109,18 @@ func (ch *Channel) send(p publish, commit uint64) (o Outcome) {
 		case queue.Accepted:
 			o.Queues++
 		case queue.Nacked:
-			o.Nacked = true
+			nackedBy = append(nackedBy, q)
 		case queue.Ignored:
 			ignored = true
 		}
 	}
 	// After one ignored refusal RabbitMQ no longer awaits the message, and so misses any other.
-	o.Nacked = o.Nacked && !ignored
+	o.Nacked = len(nackedBy) > 0 && !ignored
+	for _, q := range nackedBy {
+		if ignored && q.Config.Get(queue.Overflow).Text() == queue.RejectPublish {
+			e.record(Event{Kind: Discarded, Place: q.Place, Msg: m, Text: "a quorum queue's refusal in the same commit hid the nack", Lost: true})
+		}
+	}
 	return o
 }
 
