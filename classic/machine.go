@@ -100,10 +100,12 @@ func (q *machine) trim(fx *queue.Effects) (dropped bool) {
 
 // expire looks only at the head: an overdue message keeps its place, and counts
 // towards the limits, until it gets there.
-func (q *machine) expire(now queue.Time, fx *queue.Effects) {
-	for q.ready.len > 0 {
-		if deadline := q.ready.head().Deadline; now < deadline {
-			q.timer = min(q.timer, deadline)
+func (q *machine) expire(now queue.Time, fx *queue.Effects) { q.expireUpTo(q.ready.len, now, fx) }
+
+func (q *machine) expireUpTo(most int, now queue.Time, fx *queue.Effects) {
+	for ; q.ready.len > 0; most-- {
+		if deadline := q.ready.head().Deadline; now < deadline || most == 0 {
+			q.timer = min(q.timer, max(deadline, now))
 			return
 		}
 		e := q.ready.pop()
@@ -113,7 +115,7 @@ func (q *machine) expire(now queue.Time, fx *queue.Effects) {
 
 func (q *machine) Wake(now queue.Time, fx *queue.Effects) {
 	q.timer = clock.Never
-	q.expire(now, fx)
+	q.expireUpTo(queue.WakeBatch, now, fx)
 }
 
 // Get takes the head even if it is overdue, and expires only what follows.

@@ -2,6 +2,7 @@ package clock_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -64,4 +65,27 @@ func TestFollowerWakesAtTheEarliestTimeAskedFor(t *testing.T) {
 	require.True(t, f.WakeAt(2*time.Minute))
 	require.True(t, f.WakeAt(clock.Never))
 	require.Equal(t, f.Start().Add(time.Minute), mock.WaitForAllTimers(), "no timer is left")
+}
+
+func TestManyTimersFireInOrder(t *testing.T) {
+	var c clock.Fake[int]
+	random, timers := rand.New(rand.NewPCG(1, 1)), make([]clock.Timer[int], 500)
+	for range 3000 {
+		i := random.IntN(len(timers))
+		timers[i].Value, timers[i].Rank = i, uint64(i)
+		c.Set(&timers[i], []time.Duration{time.Duration(random.IntN(99)), clock.Never}[random.IntN(5)/4])
+	}
+	var want, got []int
+	for at := range time.Duration(99) {
+		for i := range timers {
+			if timers[i].When() == at {
+				want = append(want, i)
+			}
+		}
+	}
+	for i, fired := c.Step(99); fired; i, fired = c.Step(99) {
+		got = append(got, i)
+	}
+	require.Greater(t, len(want), 300)
+	require.Equal(t, want, got)
 }

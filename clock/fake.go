@@ -1,9 +1,6 @@
 package clock
 
-import (
-	"container/heap"
-	"time"
-)
+import "time"
 
 // A Fake is a clock that moves only when told to, and hands back each timer
 // that it passes. It calls nothing and is not safe for concurrent use. The zero
@@ -17,6 +14,7 @@ type Fake[T any] struct {
 type Timer[T any] struct {
 	Value T
 	// Rank orders timers that are due at one instant: the lowest fires first.
+	// It is read when the timer is set.
 	Rank uint64
 
 	at   time.Duration
@@ -48,13 +46,14 @@ func (f *Fake[T]) Set(t *Timer[T], at time.Duration) {
 		return
 	}
 	t.at = at
-	switch {
+	switch e := (entry[T]{at, t.Rank, t}); {
 	case at == Never:
-		heap.Remove(&f.timers, t.slot-1)
+		f.timers.remove(t.slot - 1)
 	case t.slot == 0:
-		heap.Push(&f.timers, t)
+		f.timers = append(f.timers, e)
+		f.timers.place(len(f.timers)-1, e)
 	default:
-		heap.Fix(&f.timers, t.slot-1)
+		f.timers.place(t.slot-1, e)
 	}
 }
 
@@ -65,37 +64,58 @@ func (f *Fake[T]) Step(until time.Duration) (value T, fired bool) {
 		f.now = max(f.now, until)
 		return value, false
 	}
-	t := heap.Pop(&f.timers).(*Timer[T])
+	t := f.timers[0].timer
+	f.timers.remove(0)
 	f.now = max(f.now, t.at)
 	return t.Value, true
 }
 
-type timers[T any] []*Timer[T]
+// timers is a heap with four children to a node. Entries carry their own keys,
+// so that comparing them in a large heap does not visit every timer.
+type timers[T any] []entry[T]
 
-func (h timers[T]) Len() int { return len(h) }
+const children = 4
 
-func (h timers[T]) Less(i, j int) bool {
-	if h[i].at != h[j].at {
-		return h[i].at < h[j].at
+type entry[T any] struct {
+	at    time.Duration
+	rank  uint64
+	timer *Timer[T]
+}
+
+func (e entry[T]) before(other entry[T]) bool {
+	return e.at < other.at || e.at == other.at && e.rank < other.rank
+}
+
+func (h timers[T]) put(i int, e entry[T]) { h[i], e.timer.slot = e, i+1 }
+
+// place puts e where it belongs, starting from the vacant index i.
+func (h timers[T]) place(i int, e entry[T]) {
+	for parent := (i - 1) / children; i > 0 && e.before(h[parent]); parent = (i - 1) / children {
+		h.put(i, h[parent])
+		i = parent
 	}
-	return h[i].Rank < h[j].Rank
+	for first := children*i + 1; first < len(h); first = children*i + 1 {
+		least := first
+		for j := first + 1; j < min(first+children, len(h)); j++ {
+			if h[j].before(h[least]) {
+				least = j
+			}
+		}
+		if !h[least].before(e) {
+			break
+		}
+		h.put(i, h[least])
+		i = least
+	}
+	h.put(i, e)
 }
 
-func (h timers[T]) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].slot, h[j].slot = i+1, j+1
-}
-
-func (h *timers[T]) Push(x any) {
-	t := x.(*Timer[T])
-	*h = append(*h, t)
-	t.slot = len(*h)
-}
-
-func (h *timers[T]) Pop() any {
-	last := len(*h) - 1
-	t := (*h)[last]
-	(*h)[last], t.slot = nil, 0
-	*h = (*h)[:last]
-	return t
+func (h *timers[T]) remove(i int) {
+	n := len(*h) - 1
+	last := (*h)[n]
+	(*h)[i].timer.slot = 0
+	(*h)[n] = entry[T]{}
+	if *h = (*h)[:n]; i < n {
+		h.place(i, last)
+	}
 }

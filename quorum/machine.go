@@ -102,11 +102,17 @@ func (q *machine) enforceLimits(fx *queue.Effects) {
 }
 
 // expire looks only at the head, as a classic queue does.
-func (q *machine) expire(now queue.Time, fx *queue.Effects) {
-	for q.ready.len > 0 && now >= q.ready.head().Deadline {
+func (q *machine) expire(now queue.Time, fx *queue.Effects) { q.expireUpTo(q.ready.len, now, fx) }
+
+func (q *machine) expireUpTo(most int, now queue.Time, fx *queue.Effects) (done bool) {
+	for ; q.ready.len > 0 && now >= q.ready.head().Deadline; most-- {
+		if most == 0 {
+			return false
+		}
 		e := q.ready.pop()
 		q.die(e, dlx.Expired, e.TTL, fx)
 	}
+	return true
 }
 
 func (q *machine) die(e queue.Entry, reason dlx.Reason, cause *queue.Setting, fx *queue.Effects) {
@@ -156,8 +162,10 @@ func delivery(e queue.Entry) queue.Delivery {
 }
 
 func (q *machine) Wake(now queue.Time, fx *queue.Effects) {
-	q.settleAutoAcks(now)
-	q.run(now, fx)
+	if q.expireUpTo(queue.WakeBatch, now, fx) {
+		q.settleAutoAcks(now)
+		q.run(now, fx)
+	}
 }
 
 func (q *machine) Restart(now queue.Time, fx *queue.Effects) { q.run(now, fx) }

@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -196,5 +197,20 @@ func TestRealClockWakesTheBrokerUntilItIsClosed(t *testing.T) {
 		require.NoError(t, b.Close())
 		require.False(t, wakesWithin(time.Hour))
 		b.holds("delay")
+	})
+}
+
+func TestThousandsExpireAtOneInstantInOrder(t *testing.T) {
+	eachQueueType(t, func(t *testing.T, kind string) {
+		b := newRig(t)
+		b.declare("dead", nil)
+		b.declare("delay", to("dead", sim.Table{"x-queue-type": kind, "x-message-ttl": 1000, "x-expires": 1000}))
+		want := make([]string, 2500)
+		for i := range want {
+			want[i] = strconv.Itoa(i)
+		}
+		b.publish("delay", want...)
+		b.advance(time.Second)
+		b.holds("dead", want...)
 	})
 }

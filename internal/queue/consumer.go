@@ -1,9 +1,6 @@
 package queue
 
 import (
-	"cmp"
-	"container/heap"
-
 	"github.com/rabbitsim/rabbitsim/internal/field"
 	"github.com/rabbitsim/rabbitsim/internal/message"
 )
@@ -68,82 +65,7 @@ type Consumer struct {
 	// Credit is how many more deliveries it can take. The queue keeps it.
 	Credit int
 
-	turn uint64
-	slot int // 1 + its index in a Ring, or 0
-}
-
-// A Ring serves consumers by priority, and in turn within one priority. The
-// zero value is empty.
-type Ring struct {
-	order turns
-	next  uint64
-}
-
-// Front returns the consumer whose turn it is, or nil.
-func (r *Ring) Front() *Consumer {
-	if len(r.order) == 0 {
-		return nil
-	}
-	return r.order[0]
-}
-
-// Join adds c at the back, unless it has a place already.
-func (r *Ring) Join(c *Consumer) {
-	if c.slot == 0 {
-		r.next++
-		c.turn = r.next
-		heap.Push(&r.order, c)
-	}
-}
-
-// Leave removes c if it is there.
-func (r *Ring) Leave(c *Consumer) {
-	if c.slot != 0 {
-		heap.Remove(&r.order, c.slot-1)
-	}
-}
-
-// Has reports whether c has a place.
-func (r *Ring) Has(c *Consumer) bool { return c.slot != 0 }
-
-// ByTurn orders consumers that have left a ring by the places they last had in it.
-func ByTurn(a, b *Consumer) int { return cmp.Compare(a.turn, b.turn) }
-
-// Rotate moves the front consumer to the back.
-func (r *Ring) Rotate() {
-	if len(r.order) > 1 {
-		r.next++
-		r.order[0].turn = r.next
-		heap.Fix(&r.order, 0)
-	}
-}
-
-type turns []*Consumer
-
-func (t turns) Len() int { return len(t) }
-
-func (t turns) Less(i, j int) bool {
-	if t[i].Priority != t[j].Priority {
-		return t[i].Priority > t[j].Priority
-	}
-	return t[i].turn < t[j].turn
-}
-
-func (t turns) Swap(i, j int) {
-	t[i], t[j] = t[j], t[i]
-	t[i].slot, t[j].slot = i+1, j+1
-}
-
-func (t *turns) Push(x any) {
-	c := x.(*Consumer)
-	*t = append(*t, c)
-	c.slot = len(*t)
-}
-
-func (t *turns) Pop() any {
-	last := len(*t) - 1
-	c := (*t)[last]
-	(*t)[last], c.slot = nil, 0
-	*t = (*t)[:last]
-	return c
+	// next and previous link it into a Ring, and are nil outside one.
+	next, previous *Consumer
+	turn           uint64
 }

@@ -40,13 +40,17 @@ type Queue interface {
 	CheckDelete(ifUnused, ifEmpty bool) (int, error)
 	// Restart forgets what would not have been on disk. No channel is open.
 	Restart(now Time, fx *Effects)
-	// Wake is called at Stats.Deadline.
+	// Wake is called at Stats.Deadline. It expires at most WakeBatch messages, and
+	// leaves the deadline where it is if more are due.
 	Wake(now Time, fx *Effects)
 	// Stats takes constant time.
 	Stats() Stats
 	// Ready lists the ready messages in delivery order, and changes nothing.
 	Ready() iter.Seq[Delivery]
 }
+
+// WakeBatch keeps the effects of a mass expiry from all being in memory at once.
+const WakeBatch = 1024
 
 // A Holder is a Queue that can hold a dead letter until its targets have it.
 type Holder interface {
