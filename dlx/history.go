@@ -1,9 +1,6 @@
 package dlx
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // A History is the broker's record of a message's deaths. It is immutable, and
 // the zero value has none. Use it to build the headers of a dead letter.
@@ -18,15 +15,19 @@ type History struct {
 type link struct {
 	Death
 	older *link
+	// key is room for the usual single routing key, which saves an allocation.
+	key [1]string
 }
 
 // Add returns the history with one more death; d.Count is not read. If the
 // message has died in that queue for that reason before, the old entry moves to
 // the front and only its count changes.
 func (h History) Add(d Death) History {
-	head := &link{d, h.latest}
-	head.Count, head.Time = 1, time.Unix(d.Time.Unix(), 0).UTC()
-	head.RoutingKeys = slices.Clone(d.RoutingKeys)
+	head := &link{older: h.latest, Death: Death{
+		Queue: d.Queue, Reason: d.Reason, Count: 1, Exchange: d.Exchange,
+		Time: time.Unix(d.Time.Unix(), 0).UTC(), OriginalExpiration: d.OriginalExpiration,
+	}}
+	head.RoutingKeys = append(head.key[:0], d.RoutingKeys...)
 
 	same := h.latest
 	for same != nil && (same.Queue != d.Queue || same.Reason != d.Reason) {

@@ -117,9 +117,13 @@ func (m *Message) expiration() string {
 // Died returns m with one more death in its history. It loses its expiration,
 // so that it does not expire again in the next queue.
 func (m *Message) Died(queue string, reason dlx.Reason, at time.Time) *Message {
-	letter, path := *m, Path{}
+	both := &struct {
+		letter Message
+		path   Path
+	}{letter: *m}
+	letter, path := &both.letter, &both.path
 	if m.Path != nil {
-		path = *m.Path
+		*path = *m.Path
 	}
 	keys := append([]string{m.Key}, path.Extra...)
 	for _, blind := range path.Blind {
@@ -130,7 +134,7 @@ func (m *Message) Died(queue string, reason dlx.Reason, at time.Time) *Message {
 	path.Deaths = path.Deaths.Add(dlx.Death{
 		Queue: queue, Reason: reason, Exchange: m.Exchange, RoutingKeys: keys, Time: at, OriginalExpiration: m.expiration(),
 	})
-	letter.Path, letter.TTLMillis = &path, 0
+	letter.Path, letter.TTLMillis = path, 0
 	letter.Flags &^= HasExpiration
-	return &letter
+	return letter
 }
