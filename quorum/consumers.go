@@ -15,9 +15,9 @@ const unlimitedPrefetch = 2000
 type consumers struct {
 	// ring holds the consumers that may be served and have credit.
 	ring queue.Ring
-	// holds counts the unsettled deliveries of each consumer that is not
-	// standing by. A cancelled consumer stays until its count is 0.
-	holds map[*queue.Consumer]int
+	// counted is how many consumers are not standing by. A cancelled one counts
+	// until it has no delivery out.
+	counted int
 	// gets counts unsettled gets, each of which is a consumer to RabbitMQ.
 	gets int
 	// autoAcked has a consumer for each delivery whose automatic ack is on its way.
@@ -28,7 +28,12 @@ type consumers struct {
 	standby
 }
 
-func (q *consumers) users() int { return len(q.holds) + q.gets }
+func (q *consumers) users() int { return q.counted + q.gets }
+
+func (q *consumers) uncount(c *queue.Consumer) {
+	c.Counted = false
+	q.counted--
+}
 
 func prefetch(c *queue.Consumer) int { return cmp.Or(c.Prefetch, unlimitedPrefetch) }
 
@@ -36,10 +41,7 @@ func (q *machine) Consume(now queue.Time, c *queue.Consumer, fx *queue.Effects) 
 	if err := c.Channel.CheckNoLimit(q.resource); err != nil {
 		return err
 	}
-	if q.holds == nil {
-		q.holds = map[*queue.Consumer]int{}
-	}
-	c.Credit = max(0, prefetch(c)-q.holds[c])
+	c.Credit = max(0, prefetch(c)-c.Out)
 	if q.single {
 		q.wait(c)
 	} else {
@@ -50,7 +52,10 @@ func (q *machine) Consume(now queue.Time, c *queue.Consumer, fx *queue.Effects) 
 }
 
 func (q *machine) serve(c *queue.Consumer) {
-	q.holds[c] += 0
+	if !c.Counted {
+		c.Counted = true
+		q.counted++
+	}
 	q.rejoin(c)
 }
 
@@ -75,8 +80,8 @@ func (q *machine) Cancel(now queue.Time, c *queue.Consumer, fx *queue.Effects) {
 func (q *machine) remove(now queue.Time, c *queue.Consumer) {
 	q.ring.Leave(c)
 	q.dismiss(c)
-	if n, counted := q.holds[c]; counted && n == 0 {
-		delete(q.holds, c)
+	if c.Counted && c.Out == 0 {
+		q.uncount(c)
 		q.lastUsed = now
 	}
 }
@@ -88,7 +93,7 @@ func (q *machine) settled(now queue.Time, c *queue.Consumer, n int) {
 		q.lastUsed = now
 		return
 	}
-	q.holds[c] -= n
+	c.Out -= n
 	if c.Cancelled {
 		q.remove(now, c)
 		return
@@ -181,7 +186,7 @@ func (q *machine) dispatch(now queue.Time, fx *queue.Effects) {
 		} else {
 			q.ring.Rotate()
 		}
-		q.holds[c]++
+		c.Out++
 		if c.AutoAck {
 			q.autoAcked, q.autoAcksDue = append(q.autoAcked, c), now
 		}

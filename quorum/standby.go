@@ -42,11 +42,11 @@ func (q *machine) activate() {
 			q.yielding = true
 			q.ring.Leave(old)
 		}
-		if !q.yielding || q.holds[old] > 0 {
+		if !q.yielding || old.Out > 0 {
 			return
 		}
 		q.dismiss(old)
-		delete(q.holds, old)
+		q.uncount(old)
 		q.wait(old)
 	}
 	if n := len(q.waiting); n > 0 {

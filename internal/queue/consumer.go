@@ -64,6 +64,10 @@ type Consumer struct {
 
 	// Credit is how many more deliveries it can take. The queue keeps it.
 	Credit int
+	// Out counts the deliveries that a quorum queue has sent it and not had back.
+	Out int
+	// Counted says that a quorum queue has it among its users.
+	Counted bool
 
 	// next and previous link it into a Ring, and are nil outside one.
 	next, previous *Consumer

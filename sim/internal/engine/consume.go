@@ -13,9 +13,26 @@ type Consumer struct {
 	queue.Consumer
 	Queue   *Queue
 	Channel *Channel
+
+	slot int // its index in Queue.consumers, while it is subscribed
 }
 
 func (c *Consumer) order() uint64 { return c.Order }
+
+// A consumerList holds a queue's consumers in no order.
+type consumerList []*Consumer
+
+func (l *consumerList) add(c *Consumer) {
+	c.slot = len(*l)
+	*l = append(*l, c)
+}
+
+func (l *consumerList) remove(c *Consumer) {
+	n := len(*l) - 1
+	last := (*l)[n]
+	(*l)[c.slot], last.slot = last, c.slot
+	*l = slices.Delete(*l, n, n+1)
+}
 
 // A stall is a consumer that its queue passes over until the channel can receive again.
 type stall struct {
@@ -115,7 +132,7 @@ func (ch *Channel) cancelled(c *Consumer) {
 
 func (ch *Channel) unsubscribe(c *Consumer, why string) {
 	c.Cancelled = true
-	delete(c.Queue.consumers, c)
+	c.Queue.consumers.remove(c)
 	ch.forget(&c.Consumer)
 	if why != "" {
 		why = ": " + why

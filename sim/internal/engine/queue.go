@@ -2,6 +2,7 @@ package engine
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/field"
@@ -31,7 +32,7 @@ type Queue struct {
 	expires, consumerTimeout *queue.Setting
 	wake, lease              clock.Timer[alarm]
 	forwarder                *forwarder
-	consumers                set[*Consumer]
+	consumers                consumerList
 	// channels are those that the machine must hear of when they close.
 	channels    set[*Channel]
 	lastChannel *Channel
@@ -70,7 +71,9 @@ func (q *Queue) Unacked() iter.Seq2[*Channel, Delivery] {
 func (q *Queue) ConsumerCount() int { return len(q.consumers) }
 
 // Consumers returns the consumers, oldest first.
-func (q *Queue) Consumers() []*Consumer { return q.consumers.list() }
+func (q *Queue) Consumers() []*Consumer {
+	return slices.SortedFunc(slices.Values(q.consumers), byOrder)
+}
 
 // ExpiresAt returns when x-expires will delete the queue, or clock.Never.
 func (q *Queue) ExpiresAt() Time { return q.lease.When() }
