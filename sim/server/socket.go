@@ -31,6 +31,7 @@ type socket struct {
 
 	reading sync.Mutex // keeps bytes in order between the reader and drain
 	writing bool       // the writer has a batch; guarded by c.out.mu
+	pace    pace       // the reader's own
 }
 
 // run returns when the connection is over and closed.
@@ -63,7 +64,7 @@ func (s *socket) read() (open bool) {
 		var n int
 		// Read waits, between calls, for the socket to become readable.
 		err := s.raw.Read(func(fd uintptr) bool {
-			n, open = s.readOnce(fd)
+			n, open = s.readSoon(fd)
 			return n > 0 || !open
 		})
 		if err != nil || !open {
@@ -73,9 +74,23 @@ func (s *socket) read() (open bool) {
 	return true
 }
 
+// readSoon is readOnce, repeated while a request is expected at any moment.
+func (s *socket) readSoon(fd uintptr) (n int, open bool) {
+	for {
+		n, replied, open := s.readOnce(fd)
+		if replied {
+			s.pace.replied(time.Now())
+		}
+		if n > 0 || !open || !s.pace.polling(time.Now()) {
+			return n, open
+		}
+	}
+}
+
 // readOnce passes on input that has already arrived, and sends the replies from
-// this goroutine, which saves waking the writer.
-func (s *socket) readOnce(fd uintptr) (n int, open bool) {
+// this goroutine, which saves waking the writer. It reports replied if it sent
+// some and no deliveries, which a client does not wait for before it goes on.
+func (s *socket) readOnce(fd uintptr) (n int, replied, open bool) {
 	s.reading.Lock()
 	defer s.reading.Unlock()
 	buf := readBuffers.Get().(*readBuffer)
@@ -83,9 +98,11 @@ func (s *socket) readOnce(fd uintptr) (n int, open bool) {
 	if n, open = readNow(fd, buf[:]); n > 0 {
 		s.c.out.cork()
 		s.c.receive(buf[:n])
-		s.c.sent(s.flush())
+		written := s.flush()
+		replied = written > 0 && !s.c.attention.Load()
+		s.c.sent(written)
 	}
-	return n, open
+	return n, replied, open
 }
 
 // drain passes on all that the client has written so far, without waiting.
@@ -95,7 +112,7 @@ func (s *socket) drain() {
 	}
 	_ = s.raw.Control(func(fd uintptr) { // it fails only once the socket is closed
 		for total := 0; total < maxDrain && !s.c.full.Load(); {
-			n, open := s.readOnce(fd)
+			n, _, open := s.readOnce(fd)
 			if !open {
 				s.c.lost()
 			}
