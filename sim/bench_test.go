@@ -78,7 +78,7 @@ func BenchmarkRoundTrip(b *testing.B) {
 		q.put(body)
 		sink = q.take()
 	})
-	b.ReportMetric(testing.AllocsPerRun(1000, trip), "allocs/op")
+	b.ReportMetric(testing.AllocsPerRun(1000, trip), "allocs/trip")
 }
 
 func BenchmarkFirstPublish(b *testing.B) {

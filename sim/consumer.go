@@ -46,7 +46,7 @@ func (c *Consumer) Next() (d Delivery, ok bool) {
 	defer c.ch.b.host.Unlock()
 	if ok = c.received.Len() > 0; ok {
 		d.set(c.received.At(0))
-		c.received.Pop()
+		c.received.Drop()
 	}
 	return d, ok
 }

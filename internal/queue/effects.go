@@ -42,9 +42,18 @@ const (
 // Add reports an effect that has no method of its own.
 func (fx *Effects) Add(e Effect) { fx.List = append(fx.List, e) }
 
+// next adds an effect to be filled in place, which saves copying the commonest ones.
+func (fx *Effects) next(kind EffectKind) *Effect {
+	fx.List = append(fx.List, Effect{})
+	effect := &fx.List[len(fx.List)-1]
+	effect.Kind = kind
+	return effect
+}
+
 // Entered reports a new entry. ahead is the entry that it waits behind, if any.
 func (fx *Effects) Entered(e Entry, ahead *Entry) {
-	fx.Add(Effect{Kind: Entered, Delivery: Delivery{Entry: e}, Blocked: ahead != nil && ahead.Deadline > e.Deadline})
+	effect := fx.next(Entered)
+	effect.Entry, effect.Blocked = e, ahead != nil && ahead.Deadline > e.Deadline
 }
 
 // Refused reports a message that a limit kept out.
@@ -56,7 +65,7 @@ func (fx *Effects) Refused(m *message.Message, limit *Setting) {
 // of the consumer's connection.
 func (fx *Effects) Delivered(d Delivery) {
 	d.Consumer.Channel.Window.Add(d.Msg)
-	fx.Add(Effect{Kind: Delivered, Delivery: d})
+	fx.next(Delivered).Delivery = d
 }
 
 // Requeued reports an entry that is ready again.

@@ -28,13 +28,16 @@ type publish struct {
 // may be nil. It reads Mandatory. While publishers are blocked it returns
 // ErrBlocked and does nothing.
 func (ch *Channel) Publish(exchange, key string, flags Flags, p *message.Properties, body []byte) (Outcome, error) {
-	r := Request{Verb: "publish", Words: [3]string{key, exchange}, Flags: flags, Body: body}
-	if p != nil && len(ch.e.hooks.journals) > 0 {
-		r.Properties = new(message.Properties) // a copy, so that p can stay on its caller's stack
-		*r.Properties = *p
+	if ch.err != nil {
+		return Outcome{}, ch.err
 	}
-	if err := ch.begin(r); err != nil {
-		return Outcome{}, err
+	if len(ch.e.hooks.journals) > 0 { // as in begin, but a request is built only if someone reads it
+		r := Request{Verb: "publish", Channel: ch, Words: [3]string{key, exchange}, Flags: flags, Body: body}
+		if p != nil {
+			r.Properties = new(message.Properties) // a copy, so that p can stay on its caller's stack
+			*r.Properties = *p
+		}
+		ch.e.note(r)
 	}
 	if ch.e.faults.blocked {
 		return Outcome{}, ErrBlocked

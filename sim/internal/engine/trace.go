@@ -34,6 +34,10 @@ type Event struct {
 	Redelivered, AutoAck bool
 	// KeptOut, on Died, says that the queue refused the message, which never entered it.
 	KeptOut bool
+
+	// kib is the body's size on Published, kept here so that dropping an old
+	// event does not have to fetch its message.
+	kib uint16
 }
 
 // A Place is a queue, or a vhost as a whole if Name is "".
@@ -99,7 +103,7 @@ const (
 )
 
 const (
-	// TraceBytes bounds the published bodies that the trace keeps alive.
+	// TraceBytes bounds the published bodies that the trace keeps alive, each counted in whole KiB.
 	TraceBytes = 128 << 20
 	// KeptLosses is how many of the first losses are kept, whatever the trace drops.
 	KeptLosses = 100
@@ -108,26 +112,22 @@ const (
 type trace struct {
 	limit   int
 	events  deque.Deque[Event]
-	bytes   int
+	kib     int
 	dropped int
 	losses  []Event
 	lost    int
 }
 
-func (ev *Event) weight() int {
-	if ev.Kind != Published {
-		return 0
-	}
-	return len(ev.Msg.Body)
-}
-
 func (e *Engine) record(ev Event) {
 	ev.At = e.Now()
 	t := &e.trace
-	t.bytes += ev.weight()
-	for t.events.Len() > 0 && (t.events.Len() >= t.limit || t.bytes > TraceBytes) {
-		t.bytes -= t.events.At(0).weight()
-		t.events.Pop()
+	if ev.Kind == Published {
+		ev.kib = uint16(len(ev.Msg.Body) >> 10)
+		t.kib += int(ev.kib)
+	}
+	for t.events.Len() > 0 && (t.events.Len() >= t.limit || t.kib > TraceBytes>>10) {
+		t.kib -= int(t.events.At(0).kib)
+		t.events.Drop()
 		t.dropped++
 	}
 	if t.limit > 0 {
