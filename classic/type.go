@@ -8,7 +8,9 @@ import (
 const name = "classic"
 
 // Type is how the broker makes classic queues. It is opaque, and of no use elsewhere.
-var Type = queue.Seal(&queue.Type{
+var Type = queue.Seal(description)
+
+var description = &queue.Type{
 	Name:    name,
 	Module:  "rabbit_classic_queue",
 	ApplyTo: "classic_queues",
@@ -38,4 +40,4 @@ var Type = queue.Seal(&queue.Type{
 	New: func(s queue.Setup) queue.Queue {
 		return &machine{resource: s.Resource, overflow: queue.DropHead, timer: clock.Never}
 	},
-})
+}

@@ -10,7 +10,9 @@ const name = "quorum"
 var defaultDeliveryLimit = queue.Default(queue.DeliveryLimit, int64(20))
 
 // Type is how the broker makes quorum queues. It is opaque, and of no use elsewhere.
-var Type = queue.Seal(&queue.Type{
+var Type = queue.Seal(description)
+
+var description = &queue.Type{
 	Name:    name,
 	Module:  "rabbit_quorum_queue",
 	ApplyTo: "quorum_queues",
@@ -45,4 +47,4 @@ var Type = queue.Seal(&queue.Type{
 		return nil
 	},
 	New: func(s queue.Setup) queue.Queue { return &machine{resource: s.Resource, rules: s.Rules} },
-})
+}

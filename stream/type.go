@@ -9,7 +9,9 @@ import (
 const name = "stream"
 
 // Type is how the broker makes streams. It is opaque, and of no use elsewhere.
-var Type = queue.Seal(&queue.Type{
+var Type = queue.Seal(description)
+
+var description = &queue.Type{
 	Name:    name,
 	Module:  "rabbit_stream_queue",
 	ApplyTo: "streams",
@@ -34,7 +36,7 @@ var Type = queue.Seal(&queue.Type{
 	New: func(s queue.Setup) queue.Queue {
 		return &machine{resource: s.Resource, start: s.Start, log: log{segments: []*segment{{}}}, timer: clock.Never}
 	},
-})
+}
 
 func check(_ queue.Resource, args field.Table, _ queue.Rules) error {
 	if n, _ := field.Int(args["x-"+queue.SegmentSize]); n > queue.MaxSegmentSize {
