@@ -59,7 +59,7 @@ func (w *Writer) changed(run *scene.Run, s scene.State) bool {
 	}
 	last, known := w.pictures[key]
 	w.pictures[key] = draw(run, s, 0)
-	return w.pictures[key] != last && (known || s.Count+s.Unacked > 0 || s.ExpiresAt != nil)
+	return w.pictures[key] != last && (known || s.Count+s.Unacked+s.Held > 0 || s.ExpiresAt != nil)
 }
 
 // draw writes a queue with its head at the left, as in `[a b _] 2/3`.
@@ -122,6 +122,9 @@ func figures(s scene.State, now int64) []string {
 	}
 	if s.Unacked > 0 {
 		all = append(all, scene.Count(s.Unacked)+" unacked")
+	}
+	if s.Held > 0 {
+		all = append(all, scene.Count(s.Held)+" held for a retry")
 	}
 	if s.ExpiresAt != nil {
 		all = append(all, "deleted in "+scene.Duration(*s.ExpiresAt-now)+" if unused")

@@ -76,6 +76,13 @@ func TestNarrateCountsTheLossesThatItHasNoRoomFor(t *testing.T) {
 	assert.Contains(t, got, "… and 80 more queues changed")
 }
 
+func TestNarrateCountsHeldDeadLetters(t *testing.T) {
+	out := narration(t, `queue q x-queue-type=quorum x-message-ttl=1000 x-overflow=reject-publish x-dead-letter-exchange=gone x-dead-letter-strategy=at-least-once
+publish q a
+advance 2s`, scenario.NarrateOptions{})
+	require.Contains(t, out, "q [] 0, 1 held for a retry")
+}
+
 func TestNarrateShowsControlCharacters(t *testing.T) {
 	got := narration(t, "# \x1b[2J\u202e\nqueue q\x07 x-max-length=1\npublish q\x07 \x1b[31m \"a\\r\\n\"\ndrain q\x07", scenario.NarrateOptions{})
 	assert.NotRegexp(t, "[\x00-\x09\x0b-\x1f\u202e]", got)

@@ -22,7 +22,7 @@ const (
 func (c *Camera) lookAtQueue(q *engine.Queue, n *node) scene.State {
 	stats := q.Stats()
 	s := scene.State{
-		Detail: q.Type.Name, Count: stats.Ready, Bytes: stats.ReadyBytes, Unacked: q.UnackedCount(),
+		Detail: q.Type.Name, Count: stats.Ready, Bytes: stats.ReadyBytes, Unacked: q.UnackedCount(), Held: q.HeldCount(),
 		MaxCount: limit(q, queue.MaxLength), MaxBytes: limit(q, queue.MaxLengthBytes), ExpiresAt: c.deadline(q.ExpiresAt()),
 	}
 	s.Head, s.Tail = c.ends(q, stats.Ready)
@@ -33,7 +33,7 @@ func (c *Camera) lookAtQueue(q *engine.Queue, n *node) scene.State {
 	for _, consumer := range q.Consumers() {
 		c.tray(n, scene.Consumer, consumer.Tag)
 	}
-	if q.HeldCount() > 0 {
+	if s.Held > 0 {
 		c.heldTray(n)
 	}
 	return s
