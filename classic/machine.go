@@ -59,7 +59,7 @@ func (q *machine) Enqueue(now queue.Time, _ queue.Publisher, m *message.Message,
 			return queue.Nacked
 		}
 	}
-	fx.Entered(e, q.ready.ahead(&e))
+	fx.Entered(e, q.ready.ahead(&e), q.ready.overtaken(&e))
 	if c := q.next(fx); c != nil {
 		q.deliver(c, e, fx)
 		return queue.Accepted
@@ -79,7 +79,7 @@ func (q *machine) Enqueue(now queue.Time, _ queue.Publisher, m *message.Message,
 }
 
 func (q *machine) refuse(e queue.Entry, limit *queue.Setting, fx *queue.Effects) {
-	fx.Refused(e.Msg, limit)
+	fx.Refused(e.Msg, limit, false)
 	if q.overflow == queue.RejectPublishDLX && q.deadLetters {
 		fx.Add(queue.Effect{Kind: queue.Died, Delivery: queue.Delivery{Entry: e}, Reason: dlx.MaxLen, Cause: limit, Refused: true})
 	}

@@ -46,8 +46,9 @@ func (r *readyList) push(e queue.Entry) {
 }
 
 // head returns the next entry to leave; the list must not be empty.
-func (r *readyList) head() *queue.Entry {
-	l := &r.levels[r.top]
+func (r *readyList) head() *queue.Entry { return r.levels[r.top].first() }
+
+func (l *level) first() *queue.Entry {
 	if len(l.requeued) > 0 {
 		return &l.requeued[0]
 	}
@@ -77,6 +78,16 @@ func (r *readyList) ahead(e *queue.Entry) *queue.Entry {
 	}
 	if r.len > 0 && r.top >= rank {
 		return r.head()
+	}
+	return nil
+}
+
+// overtaken returns the first entry that a new one would go ahead of, or nil.
+func (r *readyList) overtaken(e *queue.Entry) *queue.Entry {
+	for rank := min(r.rank(e)-1, r.top); rank >= 0 && r.len > 0; rank-- {
+		if l := &r.levels[rank]; !l.empty() {
+			return l.first()
+		}
 	}
 	return nil
 }

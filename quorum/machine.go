@@ -53,8 +53,9 @@ func (q *machine) Configure(now queue.Time, c queue.Config, fx *queue.Effects) {
 }
 
 func (q *machine) Enqueue(now queue.Time, from queue.Publisher, m *message.Message, fx *queue.Effects) queue.Verdict {
-	if limit := q.gate.admit(from, q.exceeded()); limit != nil {
-		fx.Refused(m, limit)
+	over := q.exceeded()
+	if limit := q.gate.admit(from, over); limit != nil {
+		fx.Refused(m, limit, over == nil)
 		if from.Commit { // the commit succeeds all the same
 			return queue.Ignored
 		}
@@ -62,7 +63,7 @@ func (q *machine) Enqueue(now queue.Time, from queue.Publisher, m *message.Messa
 	}
 	e := queue.NewEntry(now, m, q.nextSeq(), q.ttl)
 	e.Deadline = max(e.Deadline, now+time.Millisecond) // a TTL of 0 means 1 ms
-	fx.Entered(e, q.ready.ahead(laneOf(&e)))
+	fx.Entered(e, q.ready.ahead(laneOf(&e)), q.ready.overtaken(laneOf(&e)))
 	q.ready.push(laneOf(&e), e)
 	q.run(now, fx)
 	return queue.Accepted

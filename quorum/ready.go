@@ -82,6 +82,14 @@ func (r *readyList) ahead(lane int) *queue.Entry {
 	return nil
 }
 
+// overtaken returns the first entry that a new one in the lane may go ahead of, or nil.
+func (r *readyList) overtaken(lane int) *queue.Entry {
+	if lane == high && r.lanes[normal].Len() > 0 {
+		return r.lanes[normal].At(0)
+	}
+	return nil
+}
+
 func (r *readyList) all() iter.Seq[queue.Entry] {
 	return func(yield func(queue.Entry) bool) {
 		var taken [lanes]int

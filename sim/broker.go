@@ -39,7 +39,9 @@ func New(options ...Option) *Broker {
 		if _, misplaced := o.(interface{ ForSimtest() }); misplaced {
 			panic("sim.New was given an option of package simtest, which only simtest.New takes")
 		}
-		o.apply(&c)
+		if o != nil {
+			o.apply(&c)
+		}
 	}
 	c.engine.Rules = c.profile.rules()
 	c.engine.Rules.QuorumOvershoot = c.overshoot

@@ -153,6 +153,8 @@ func TestWhatIsNotLoadedIsNamed(t *testing.T) {
 		{"binding-dangling", `no queue "r"`, `"bindings": [{"source": "amq.topic", "destination": "r", "destination_type": "queue"}]`},
 		{"no-effect", `rename it to "bindings"`, `"binding": []`},
 		{"no-effect", `move it into the vhost's "metadata"`, `"vhosts": [{"name": "/", "default_queue_type": "quorum"}]`},
+		{"no-effect", `rename it to "arguments"`, `"queues": [{"name": "q", "args": {}}]`},
+		{"no-effect", `rename it to "apply-to"`, `"policies": [{"name": "p", "pattern": "", "apply_to": "all", "definition": {"max-length": 1}}]`},
 		{"no-effect", "makes a classic queue", `"queues": [{"name": "q", "type": "quorum"}]`},
 		{"no-effect", "inequivalent arg 'durable'", `"queues": [{"name": "q"}, {"name": "q", "durable": false}]`},
 		{"no-effect", "inequivalent arg 'type'", `"exchanges": [{"name": "x", "type": "topic"}, {"name": "x", "type": "direct"}]`},

@@ -65,6 +65,15 @@ func TestAStoryEndsWithWhatBecameOfTheMessage(t *testing.T) {
 		lost          int
 	}{
 		{"publish q a", `with key "q", which names no queue: lost`, 1},
+		{"exchange in direct; exchange mid fanout; bind-exchange mid in k; publish k a exchange=in", `and on to "mid", where nothing binds it: lost`, 1},
+		{"queue q; bind q amq.match k n=1; publish k a exchange=amq.match header.n=2", `"k", where no binding matches its headers: lost`, 1},
+		{"queue q; bind q amq.match k n=1; exchange x direct alternate-exchange=amq.match; publish k a exchange=x", `on to "amq.match", where no binding matches its headers: lost`, 1},
+		{"exchange x direct alternate-exchange=typo; publish k a exchange=x", `which nothing binds, and the alternate exchange "typo" does not exist: lost`, 1},
+		{"exchange x fanout; bind-exchange x x k; publish k a exchange=x", "round a loop of exchanges: lost", 1},
+		{"exchange x fanout; bind-exchange amq.topic x k; queue q x-max-length=0 x-dead-letter-exchange=x; publish q a", `on to "amq.topic", where nothing binds it: lost`, 1},
+		{"queue q; tx-select; publish q a; tx-rollback", "in a transaction that was not committed", 0},
+		{"queue q; tx-select; publish q a; disconnect", "in a transaction that was not committed", 0},
+		{"queue q x-max-length=10 x-overflow=reject-publish" + asQuorum + "; publish q m{1..11}; get q; get q; publish q a", "and is not yet down to 80% of that: nacked", 0},
 		{"publish q a mandatory=true", "returned to the publisher", 0},
 		{"queue q; publish q a; consume w q; ack", `acknowledged in "q"`, 0},
 		{"queue q; publish q a; drain q", "with automatic acknowledgement", 0},
@@ -87,6 +96,14 @@ func TestAStoryEndsWithWhatBecameOfTheMessage(t *testing.T) {
 		_, lost := b.Losses()
 		assert.Equal(t, tc.lost, lost, tc.steps)
 	}
+}
+
+func TestAPublishThatClosesItsChannelHasAStory(t *testing.T) {
+	b := newRig(t)
+	_, err := b.channel().Publish("nope", "k", sim.Message{MessageID: "a"})
+	require.Error(t, err)
+	require.Len(t, b.Stories("a"), 1)
+	assert.Contains(t, b.Stories("a")[0].String(), `published to "nope" with key "k", and refused with 404 NOT_FOUND - no exchange 'nope'`)
 }
 
 func TestARefusedDeadLetterIsNotSaidToHaveLeftItsQueue(t *testing.T) {

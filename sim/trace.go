@@ -40,6 +40,7 @@ const (
 	EventBound             EventKind = "bound"
 	EventUnbound           EventKind = "unbound"
 	EventPolicySet         EventKind = "policy-set"
+	EventPolicyRefused     EventKind = "policy-refused"
 	EventPolicyDeleted     EventKind = "policy-deleted"
 	EventConsumerStarted   EventKind = "consumer-started"
 	EventConsumerCancelled EventKind = "consumer-cancelled"
@@ -57,7 +58,7 @@ var eventKinds = [...]EventKind{
 	engine.QueueDeclared: EventQueueDeclared, engine.QueueDeleted: EventQueueDeleted,
 	engine.ExchangeDeclared: EventExchangeDeclared, engine.ExchangeDeleted: EventExchangeDeleted,
 	engine.Bound: EventBound, engine.Unbound: EventUnbound,
-	engine.PolicySet: EventPolicySet, engine.PolicyDeleted: EventPolicyDeleted,
+	engine.PolicySet: EventPolicySet, engine.PolicyRefused: EventPolicyRefused, engine.PolicyDeleted: EventPolicyDeleted,
 	engine.ConsumerStarted: EventConsumerStarted, engine.ConsumerCancelled: EventConsumerCancelled,
 	engine.ChannelClosed: EventChannelClosed, engine.ConnectionClosed: EventConnectionClosed, engine.Fault: EventFault,
 }

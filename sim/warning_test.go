@@ -43,6 +43,7 @@ var warningCases = []struct{ code, steps, mistake, fix, says string }{
 	{"unknown-argument", "queue q %s=1", "x-max-lengtg", "x-max-length", `nearest known one is "x-max-length"`},
 	{"unknown-argument", "exchange x direct %s=amq.fanout", "x-alternate-exchange", "alternate-exchange", `exchange "x"`},
 	{"no-effect", "queue q %s", "x-queue-mode=lazy", "", "ignored it since 3.12"},
+	{"no-effect", "exchange x direct alternate-exchange=%s", "typo", "amq.fanout", `the alternate exchange "typo"`},
 	{"no-effect", "queue q x-consumer-timeout=%s", `"9000"`, "9000", "not an integer"},
 	{"no-effect", "queue q x-stream-filter-size-bytes=32 x-queue-type=%s", "classic", "stream", "a classic queue does not read it"},
 	{"no-effect", "queue q x-overflow=reject-publish %s", "", "x-max-length=1", "no length limit"},
@@ -67,12 +68,14 @@ var warningCases = []struct{ code, steps, mistake, fix, says string }{
 	{"dead-letter-unroutable", "queue dead; queue q x-dead-letter-exchange=amq.direct; %s", "queues", "bind dead amq.direct q", "nothing is bound"},
 	{"dead-letter-unroutable", "queue %s; queue q" + intoDead, "gone", "dead", `the key "dead" reaches no queue`},
 	{"dead-letter-unroutable", "queue dead; queue q x-dead-letter-exchange=amq.topic; bind q amq.direct paid; bind dead amq.topic %s", "q", "*", `the key "paid"`},
-	{"dead-letter-unroutable", "queue dead; queue q x-max-length=0 x-dead-letter-exchange=amq.match; bind dead amq.match k n=1; publish q a header.n=%s", "2", "1", "which nothing binds"},
+	{"dead-letter-unroutable", "queue dead; queue q x-max-length=0 x-dead-letter-exchange=amq.match; bind dead amq.match k n=1; publish q a header.n=%s", "2", "1", "no binding matches its headers"},
 	{"dead-letter-refused", "queue dead x-overflow=reject-publish x-max-length=%s; queue q x-max-length=0" + intoDead + "; publish q a b", "1", "2", `message "b": refused by "dead"`},
 	{"dead-letter-cycle", `queue dead x-message-ttl=5 x-dead-letter-exchange="" x-dead-letter-routing-key=q; queue q %s` + intoDead, "x-message-ttl=5", "", `comes back to it from "q"`},
 	{"dead-letter-cycle", `queue dead x-message-ttl=5 x-dead-letter-exchange="" x-dead-letter-routing-key=q; queue q` + intoDead + "; publish q a expiration=9; %s; advance 1s", "queues", "get q; reject", `not let back into "q"`},
 	{"default-delivery-limit", "queue q %s" + asQuorum + "; publish q a; consume w q" + strings.Repeat("; nack requeue=true", 21), "", "x-delivery-limit=20", "x-delivery-limit=20, the default"},
 	{"queue-expired-with-messages", "queue q x-expires=1000; publish q a b; %s; advance 1s", "queues", "purge q", "with 2 messages in it"},
+	{"ttl-behind-longer", "queue q x-max-priority=5; publish q a expiration=500 priority=1; publish q b priority=5 expiration=%s", "501", "500", "waits behind"},
+	{"ttl-behind-longer", "queue q" + asQuorum + "; publish q a expiration=500; publish q b priority=5 expiration=%s", "501", "500", "waits behind"},
 	{"ttl-behind-longer", "queue q; publish q a expiration=500; publish q b expiration=%s", "499", "500", "waits behind one that lives longer"},
 }
 

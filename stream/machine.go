@@ -42,7 +42,7 @@ func (q *machine) Enqueue(now queue.Time, from queue.Publisher, m *message.Messa
 	if full {
 		q.log.roll(q.hadPublisher)
 	}
-	fx.Entered(q.log.write(now, stored(m)).delivery().Entry, nil)
+	fx.Entered(q.log.write(now, stored(m)).delivery().Entry, nil, nil)
 	q.wakeReaders(fx)
 	if full {
 		q.retain(now, fx)

@@ -82,3 +82,10 @@ func needsPaths(cmd *cobra.Command, args []string) error {
 	}
 	return nil
 }
+
+// sameFile reports whether both paths lead to one existing file.
+func sameFile(a, b string) bool {
+	x, errA := os.Stat(a)
+	y, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(x, y)
+}

@@ -40,6 +40,9 @@ checked: that is the job of "rabbitsim test".`,
 			if args[0] == "-" && definitions == "-" || view.step && (args[0] == "-" || definitions == "-") {
 				return errors.New("only one of the scenario, --definitions and --step can read standard input")
 			}
+			if sameFile(view.html, args[0]) || sameFile(view.html, definitions) {
+				return fmt.Errorf("--html would overwrite %q, which is being read", view.html)
+			}
 			s, err := readScenario(cmd, args[0])
 			if err != nil {
 				return err

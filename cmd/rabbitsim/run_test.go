@@ -37,6 +37,20 @@ func TestRunEndsWithWarnings(t *testing.T) {
 	assert.Regexp(t, `Warnings\n +unknown-argument: .*x-max-length`, out)
 }
 
+func TestRunSaysWhyAPolicyWasRefused(t *testing.T) {
+	out, _ := shown(t, strings.NewReader("policy p .* x-max-length=1"), "run", "-")
+	assert.Contains(t, out, `did you mean "max-length"?`)
+	assert.Contains(t, out, "> error 400")
+}
+
+func TestRunDoesNotOverwriteItsInput(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "my.scenario")
+	require.NoError(t, os.WriteFile(path, []byte("queue q"), 0o600))
+	out, status := shown(t, nil, "run", path, "--html", path)
+	assert.Equal(t, 2, status)
+	assert.Contains(t, out, "would overwrite")
+}
+
 func TestRunRefusals(t *testing.T) {
 	page := filepath.Join(t.TempDir(), "page.html")
 	for _, tc := range []struct {

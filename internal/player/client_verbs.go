@@ -175,8 +175,7 @@ func (r request) get() error {
 	case !r.flag("auto-ack"):
 		r.hold(d)
 	}
-	r.say(describe(d, r.flag("full")))
-	return nil
+	return r.sayFetched(d, r.flag("full"))
 }
 
 func (r request) drain() error {
@@ -191,7 +190,9 @@ func (r request) drain() error {
 			}
 			return nil
 		}
-		r.say(describe(d, r.flag("full")))
+		if err := r.sayFetched(d, r.flag("full")); err != nil {
+			return err
+		}
 	}
 	return context.Cause(r.ctx)
 }

@@ -17,12 +17,17 @@ import (
 // longestError is in bytes. The broker's own cut depends on the name of the virtual host.
 const longestError = 200
 
+// maxResults bounds the bytes of all result lines. The scenario's own limits do
+// not, as each line repeats a message's headers, and a stream can be read again and again.
+const maxResults = 512 << 20
+
 // A Player plays steps in turn on one target.
 type Player struct {
 	target  Target
 	clients map[string]*client
 	held    []*script.Step // the steps of blocked clients, in order
 	results []string
+	said    int // bytes in the descriptions of deliveries so far
 }
 
 // A client is one connection with one channel, for as long as that channel is open.
@@ -124,6 +129,23 @@ func (p *Player) release(ctx context.Context) error {
 
 func (p *Player) say(result string) { p.results = append(p.results, result) }
 
+// describe writes a delivery, if there is still room for it.
+func (p *Player) describe(d Delivery, full bool) (string, error) {
+	line := describe(d, full)
+	if p.said += len(d.Consumer) + len(line); p.said > maxResults {
+		return "", fmt.Errorf("a scenario's results may take at most %d MiB", maxResults>>20)
+	}
+	return line, nil
+}
+
+func (p *Player) sayFetched(d Delivery, full bool) error {
+	line, err := p.describe(d, full)
+	if err == nil {
+		p.say(line)
+	}
+	return err
+}
+
 // collect reports closed channels, and after them each consumer's deliveries
 // and cancellation, by consumer name.
 func (p *Player) collect() error {
@@ -136,7 +158,11 @@ func (p *Player) collect() error {
 		c := p.clients[n.Client]
 		for _, d := range n.Deliveries {
 			to := c.consumers[d.Consumer]
-			byConsumer[d.Consumer] = append(byConsumer[d.Consumer], d.Consumer+" <- "+describe(d, to.full))
+			line, err := p.describe(d, to.full)
+			if err != nil {
+				return err
+			}
+			byConsumer[d.Consumer] = append(byConsumer[d.Consumer], d.Consumer+" <- "+line)
 			if !to.autoAck {
 				c.hold(d)
 			}

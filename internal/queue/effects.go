@@ -15,8 +15,10 @@ type Effect struct {
 	Cause  *Setting
 	Reason dlx.Reason
 	Kind   EffectKind
-	// Blocked, on Entered, says that the entry waits behind one that expires later.
+	// Blocked, on Entered, says that it has left an entry waiting behind one that expires later.
 	Blocked bool
+	// Draining, on Refused, says that the queue is within its limits, and refuses until it has drained further.
+	Draining bool
 	// Held, on Died, says that the queue keeps the dead letter until it is forwarded.
 	Held bool
 	// Refused, on Died, says that the message never entered the queue.
@@ -50,15 +52,16 @@ func (fx *Effects) next(kind EffectKind) *Effect {
 	return effect
 }
 
-// Entered reports a new entry. ahead is the entry that it waits behind, if any.
-func (fx *Effects) Entered(e Entry, ahead *Entry) {
+// Entered reports a new entry, with one that it waits behind and one that it overtakes. Either may be nil.
+func (fx *Effects) Entered(e Entry, ahead, overtaken *Entry) {
 	effect := fx.next(Entered)
-	effect.Entry, effect.Blocked = e, ahead != nil && ahead.Deadline > e.Deadline
+	effect.Entry = e
+	effect.Blocked = ahead != nil && ahead.Deadline > e.Deadline || overtaken != nil && e.Deadline > overtaken.Deadline
 }
 
 // Refused reports a message that a limit kept out.
-func (fx *Effects) Refused(m *message.Message, limit *Setting) {
-	fx.Add(Effect{Kind: Refused, Delivery: Delivery{Entry: Entry{Msg: m}}, Cause: limit})
+func (fx *Effects) Refused(m *message.Message, limit *Setting, draining bool) {
+	fx.Add(Effect{Kind: Refused, Delivery: Delivery{Entry: Entry{Msg: m}}, Cause: limit, Draining: draining})
 }
 
 // Delivered reports a delivery to a consumer, and counts it against the window

@@ -99,7 +99,7 @@ func TestLimits(t *testing.T) {
 		{"publish q " + strings.Repeat("m", 2000) + "{1..1000000}", "at most 1073741824 bytes"},
 		{"queue q x-a=" + strings.Repeat("[", 1000) + strings.Repeat("]", 1000), "nested more than 64 deep"},
 		{"queue q x-a=[" + strings.Repeat("a,", field.MaxValues) + "]", "more than 131072 values"},
-		{"advance 9999999h", "290 years"},
+		{"advance 9999999h", "250 years"},
 		{strings.Repeat("\n", script.MaxLines+1), "limit of 4000000 lines"},
 	} {
 		_, err := script.Parse([]byte(tc.text))

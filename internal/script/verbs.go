@@ -213,7 +213,7 @@ func checkWord(name, word string) error {
 	case "BODY", "[BODY]", "BODY...", "PATTERN":
 	case "DURATION":
 		if d, err := time.ParseDuration(word); err != nil || d < 0 {
-			return errors.New("a time from 0 to 290 years in ms, s, m or h, such as 500ms or 1h30m")
+			return errors.New("a time from 0 to 250 years in ms, s, m or h, such as 500ms or 1h30m")
 		}
 	case "N":
 		return checkCount(word, math.MaxUint16)

@@ -221,3 +221,13 @@ func FuzzPlay(f *testing.F) {
 		}
 	})
 }
+
+func TestResultsAreBounded(t *testing.T) {
+	text := "queue q\npublish q m{1..10000} header.h=" + strings.Repeat("x", 60_000) + "\n"
+	for _, read := range []string{"drain q", "consume c q"} {
+		s, err := scenario.Parse("big", []byte(text+read))
+		require.NoError(t, err)
+		_, err = s.Record(t.Context(), sim.New())
+		require.EqualError(t, err, "big:3: a scenario's results may take at most 512 MiB")
+	}
+}

@@ -152,10 +152,14 @@ func (t *target) SetPolicy(operator bool, name string, p player.Policy) (int, er
 		return 0, err
 	}
 	spec := policy.Spec{Name: name, Pattern: p.Pattern, ApplyTo: p.ApplyTo, Priority: p.Priority, Definition: definition, Operator: operator}
-	if _, err := policy.New(spec, engine.Types); err != nil || p.ApplyTo == "" {
+	if p.ApplyTo == "" { // the management API has no default for an empty one
 		return statusBadRequest, nil
 	}
-	return statusDone, t.inVHost(func(v *engine.VHost) error { return v.SetPolicy(spec) })
+	err = t.inVHost(func(v *engine.VHost) error { return v.SetPolicy(spec) })
+	if _, invalid := policy.New(spec, engine.Types); invalid != nil { // the trace has the cause
+		return statusBadRequest, nil
+	}
+	return statusDone, err
 }
 
 func (t *target) DeletePolicy(operator bool, name string) (int, error) {

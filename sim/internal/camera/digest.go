@@ -121,7 +121,7 @@ func toneOf(ev *engine.Event) scene.Tone {
 		return scene.Notable
 	}
 	switch ev.Kind {
-	case engine.Died, engine.Retried, engine.CycleDropped, engine.Trimmed:
+	case engine.Died, engine.Retried, engine.CycleDropped, engine.Trimmed, engine.PolicyRefused:
 		return scene.Notable
 	case engine.Requeued, engine.Fault:
 		return scene.Plain

@@ -68,7 +68,14 @@ func (c *Camera) follow(ev *engine.Event) []*node {
 }
 
 func (c *Camera) published(ev *engine.Event) []*node {
-	publisher, x := c.all[0], c.exchange(ev.Msg.Exchange)
+	publisher := c.all[0]
+	switch ev.Fate { // these reached no exchange
+	case engine.Invalid:
+		return []*node{publisher, c.end(publisher, ev, scene.Refused, "refused")}
+	case engine.Uncommitted:
+		return []*node{publisher, c.end(publisher, ev, scene.Removed, "not committed")}
+	}
+	x := c.exchange(ev.Msg.Exchange)
 	c.use(publisher, x)
 	c.film.sent = []*node{publisher, x}
 	switch ev.Fate {

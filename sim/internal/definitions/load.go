@@ -72,17 +72,19 @@ type loader struct {
 type section struct {
 	key, noun string
 	load      func(*loader, *engine.VHost, *jsonobject.Object) error
+	// optional are the fields whose misspelling would otherwise go unnoticed.
+	optional []string
 }
 
 // Policies come first, so that each queue is made with its own.
 var sections = []section{
-	{"permissions", "permission", (*loader).permission},
-	{"topic_permissions", "topic permission", (*loader).topicPermission},
-	{"policies", "policy", (*loader).policy},
-	{"parameters", "parameter", (*loader).parameter},
-	{"exchanges", "exchange", (*loader).exchange},
-	{"queues", "queue", (*loader).queue},
-	{"bindings", "binding", (*loader).binding},
+	{"permissions", "permission", (*loader).permission, nil},
+	{"topic_permissions", "topic permission", (*loader).topicPermission, nil},
+	{"policies", "policy", (*loader).policy, []string{"apply-to", "priority"}},
+	{"parameters", "parameter", (*loader).parameter, nil},
+	{"exchanges", "exchange", (*loader).exchange, []string{"arguments", "durable", "auto_delete", "internal"}},
+	{"queues", "queue", (*loader).queue, []string{"arguments", "durable", "auto_delete"}},
+	{"bindings", "binding", (*loader).binding, []string{"arguments", "routing_key"}},
 }
 
 func (l *loader) load(file *jsonobject.Object) error {
@@ -99,6 +101,7 @@ func (l *loader) load(file *jsonobject.Object) error {
 		for i, o := range file.List(s.key) {
 			v, err := l.vhostOf(o)
 			if err == nil {
+				l.checkFields(s, v, o)
 				err = s.load(l, v, o)
 			}
 			if err = cmp.Or(o.Err(), err); err != nil {
@@ -107,6 +110,24 @@ func (l *loader) load(file *jsonobject.Object) error {
 		}
 	}
 	return file.Err()
+}
+
+// checkFields catches a misspelt field, which an import passes over.
+func (l *loader) checkFields(s section, v *engine.VHost, o *jsonobject.Object) {
+	missing := slices.DeleteFunc(slices.Clone(s.optional), o.Has)
+	if len(missing) == 0 {
+		return
+	}
+	for _, key := range o.Keys() {
+		meant := key
+		if key == "args" {
+			meant = "arguments"
+		}
+		if nearest, edits := spell.Nearest(meant, missing); edits <= 2 {
+			l.warn(engine.WarnNoEffect, v, "", fmt.Sprintf("rename it to %q", nearest),
+				"the field %q in %q has no effect: an import does not read it", key, s.key)
+		}
+	}
 }
 
 // checkKeys catches the wrong file, and a misspelt section.

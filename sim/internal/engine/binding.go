@@ -166,13 +166,15 @@ type router struct {
 	visit   uint64
 	targets []*target
 	queues  []*Queue
+	// deadEnd is the first exchange of the last routing that passed the message nowhere, or nil.
+	deadEnd *Exchange
 }
 
 // route returns the queues that a message reaches, each once, in declaration
 // order. The result is valid until the next call.
 func (r *router) route(x *Exchange, m *message.Message) []*Queue {
 	r.visit++
-	r.queues = r.queues[:0]
+	r.queues, r.deadEnd = r.queues[:0], nil
 	r.targets = append(r.targets[:0], &x.target)
 	for i := 0; i < len(r.targets); i++ {
 		t := r.targets[i]
@@ -182,8 +184,11 @@ func (r *router) route(x *Exchange, m *message.Message) []*Queue {
 		t.visit = r.visit
 		if t.queue != nil {
 			r.queues = append(r.queues, t.queue)
-		} else {
-			r.targets = t.exchange.match(r.targets, m)
+			continue
+		}
+		before := len(r.targets)
+		if r.targets = t.exchange.match(r.targets, m); len(r.targets) == before && r.deadEnd == nil {
+			r.deadEnd = t.exchange
 		}
 	}
 	if len(r.queues) > 1 {

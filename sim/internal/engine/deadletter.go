@@ -56,6 +56,9 @@ func (e *Engine) deadLetter(d *death) {
 		event.Msg = d.letter()
 		targets, cycles, event.Fate = q.routeLetter(event.Msg)
 	}
+	if event.Fate == Unroutable {
+		event.DeadEnd = e.router.explainDeadEnd()
+	}
 	if d.entry.Msg.Dead() && !e.runaway.allows(len(targets), e.published) {
 		targets, cycles, event.Fate = nil, nil, Stopped
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/message"
 	"github.com/rabbitsim/rabbitsim/internal/queue"
 	"github.com/rabbitsim/rabbitsim/sim/internal/policy"
+	"github.com/rabbitsim/rabbitsim/sim/internal/route"
 )
 
 // String says what happened and why, in printable text. It leaves out the time
@@ -49,6 +50,9 @@ func (ev Event) explain() string {
 		}
 		return fmt.Sprintf("entered %s, to expire at %v%s", q, ev.Deadline, orOwnTTL(cause))
 	case Refused:
+		if ev.Text == draining {
+			return "refused by " + q + ", which has been full" + cause + " and is not yet down to 80% of that" + ev.refusal()
+		}
 		return "refused by " + q + ", which is full" + cause + ev.refusal()
 	case Delivered:
 		return ev.delivery(q)
@@ -93,9 +97,41 @@ func orOwnTTL(cause string) string {
 	return cause
 }
 
+// draining is the Text of a refusal by a queue that is within its limits again.
+const draining = "draining"
+
+// explainDeadEnd returns the DeadEnd of a routing that has just reached no queue.
+func (r *router) explainDeadEnd() *string {
+	x := r.deadEnd
+	if x == nil {
+		loop := ", which only leads round a loop of exchanges"
+		return &loop
+	}
+	text, onward := unbound, x != r.targets[0].exchange
+	switch byHeaders := x.Kind() == route.Headers && len(x.bindings) > 0; {
+	case onward && byHeaders:
+		text = fmt.Sprintf(", and on to %q, where no binding matches its headers", x.Name)
+	case onward:
+		text = fmt.Sprintf(", and on to %s, where nothing binds it", exchangeLabel(x.Name))
+	case byHeaders:
+		text = ", where no binding matches its headers"
+	}
+	if name, set := x.Alternate(); set {
+		text += fmt.Sprintf(", and the alternate exchange %q does not exist", name)
+	}
+	if text == unbound {
+		return nil
+	}
+	return &text
+}
+
+const unbound = ", which nothing binds"
+
 func (ev Event) routing() string {
-	unroutable := ", which nothing binds"
-	if ev.Msg.Exchange == "" {
+	unroutable := unbound
+	if ev.DeadEnd != nil {
+		unroutable = *ev.DeadEnd
+	} else if ev.Msg.Exchange == "" {
 		unroutable = ", which names no queue"
 	}
 	switch ev.Fate {
@@ -107,6 +143,10 @@ func (ev Event) routing() string {
 		return ", but that exchange does not exist"
 	case Faulted:
 		return ", and nacked by an injected fault"
+	case Invalid:
+		return ", and refused with " + ev.Text
+	case Uncommitted:
+		return ", in a transaction that was not committed"
 	case Stopped:
 		return ", but dropped because dead letters were multiplying without end"
 	}

@@ -112,6 +112,10 @@ func (v *VHost) lint(w *warnings) {
 	}
 	lintCycles(w, queues)
 	for _, x := range v.Exchanges() {
+		if name, set := x.Alternate(); set && v.exchanges[name] == nil {
+			w.add(WarnNoEffect, v.place, policy.AlternateExchange+name,
+				fmt.Sprintf("exchange %q has the alternate exchange %q, to no effect: it does not exist", x.Name, name), "declare it, or correct the name")
+		}
 		for _, name := range field.Keys(x.Args) {
 			if name != policy.AlternateExchange {
 				w.unknownArgument(v.place, fmt.Sprintf("exchange %q", x.Name), name, []string{policy.AlternateExchange})

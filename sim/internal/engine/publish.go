@@ -22,6 +22,7 @@ type publish struct {
 	msg       *message.Message
 	queues    []*Queue
 	mandatory bool
+	deadEnd   *string
 }
 
 // Publish routes a message. It keeps the body and the headers, but not p, which
@@ -42,23 +43,26 @@ func (ch *Channel) Publish(exchange, key string, flags Flags, p *message.Propert
 	if ch.e.faults.blocked {
 		return Outcome{}, ErrBlocked
 	}
-	x := ch.v.exchanges[exchange]
-	switch {
-	case len(body) > message.MaxBody:
+	if len(body) > message.MaxBody {
 		return Outcome{}, ch.end(ErrTooLarge(uint64(len(body))))
+	}
+	x, m := ch.v.exchanges[exchange], &message.Message{Body: body, Exchange: exchange, Key: key}
+	err := firstError(checkLength("routing key", key), ch.setProperties(m, p))
+	switch {
 	case x == nil:
-		return Outcome{}, ch.end(notFound(ch.v.exchangeResource(exchange)))
+		err = notFound(ch.v.exchangeResource(exchange))
 	case x.Flags.Has(Internal):
-		return Outcome{}, ch.end(queue.Errorf(queue.AccessRefused, "cannot publish to internal %s", ch.v.exchangeResource(exchange)))
+		err = queue.Errorf(queue.AccessRefused, "cannot publish to internal %s", ch.v.exchangeResource(exchange))
 	}
-	m := &message.Message{Body: body, Exchange: x.Name, Key: key}
-	if err := firstError(checkLength("routing key", key), ch.setProperties(m, p)); err != nil {
-		return Outcome{}, ch.end(err)
+	if err != nil {
+		return Outcome{}, ch.refusePublish(m, err)
 	}
-	ch.e.published++
-	m.Number = ch.e.published
+	m.Exchange, m.Number = x.Name, ch.e.nextMessage() // messages share the exchange's copy of its name
 
-	routed := publish{m, ch.e.router.route(x, m), flags.Has(Mandatory)}
+	routed := publish{msg: m, queues: ch.e.router.route(x, m), mandatory: flags.Has(Mandatory)}
+	if len(routed.queues) == 0 {
+		routed.deadEnd = ch.e.router.explainDeadEnd()
+	}
 	if ch.tx != nil { // it is routed now, and enqueued at the commit
 		routed.queues = slices.Clone(routed.queues)
 		ch.tx.publishes = append(ch.tx.publishes, routed)
@@ -66,6 +70,21 @@ func (ch *Channel) Publish(exchange, key string, flags Flags, p *message.Propert
 	}
 	outcome := ch.send(routed, 0)
 	return outcome, ch.end(nil)
+}
+
+func (e *Engine) nextMessage() uint64 {
+	e.published++
+	return e.published
+}
+
+// refusePublish gives a client's message a story, as its publish call has
+// already returned by the time the channel closes.
+func (ch *Channel) refusePublish(m *message.Message, err error) error {
+	if ch.conn != nil && queue.AsError(err) != nil {
+		m.Number = ch.e.nextMessage()
+		ch.e.record(Event{Kind: Published, Place: &ch.v.place, Msg: m, Fate: Invalid, Text: err.Error()})
+	}
+	return ch.end(err)
 }
 
 // ErrTooLarge is the refusal of a body over message.MaxBody.
@@ -77,7 +96,7 @@ func ErrTooLarge(size uint64) *queue.Error {
 func (ch *Channel) send(p publish, commit uint64) (o Outcome) {
 	e, m := ch.e, p.msg
 	told := ch.confirms || commit != 0
-	event := Event{Kind: Published, Place: &ch.v.place, Msg: m}
+	event := Event{Kind: Published, Place: &ch.v.place, Msg: m, DeadEnd: p.deadEnd}
 	switch {
 	case e.faults.takeNack():
 		event.Fate, event.Lost, o.Nacked = Faulted, !told, true
@@ -138,6 +157,9 @@ func (q *Queue) enqueue(from queue.Publisher, m *message.Message, told bool) que
 	effects := e.fx.List // the refusal, then any death
 	dies, told := len(effects) > 1, told && verdict == queue.Nacked
 	event := Event{Kind: Refused, Place: q.Place, Msg: m, Cause: effects[0].Cause, Fate: Nacked}
+	if effects[0].Draining {
+		event.Text = draining
+	}
 	if !told {
 		event.Fate, event.Lost = Silent, !dies
 	}

@@ -19,6 +19,9 @@ type Event struct {
 	Msg *message.Message
 	// Cause is the setting responsible, or nil.
 	Cause *queue.Setting
+	// DeadEnd, on Unroutable and Returned, says where routing ended, unless
+	// it is simply that nothing binds the key.
+	DeadEnd *string
 	// Deadline, on Enqueued and Died, is when the copy expires, or clock.Never.
 	Deadline Time
 	// Text is the dlx.Reason on Died and Retried, the consumer's tag on Delivered
@@ -67,6 +70,7 @@ const (
 	Bound
 	Unbound
 	PolicySet
+	PolicyRefused
 	PolicyDeleted
 	ConsumerStarted
 	ConsumerCancelled
@@ -88,6 +92,10 @@ const (
 	Returned
 	// Faulted was refused by NackNext.
 	Faulted
+	// Invalid was refused with the error in Text, which closes the channel.
+	Invalid
+	// Uncommitted was published in a transaction that never committed.
+	Uncommitted
 	// Nacked was refused, and the sender told.
 	Nacked
 	// Silent was refused without the sender hearing of it.

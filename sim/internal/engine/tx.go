@@ -111,6 +111,9 @@ func (ch *Channel) rollback() {
 	if ch.tx == nil {
 		return
 	}
+	for _, p := range ch.tx.publishes {
+		ch.e.record(Event{Kind: Published, Place: &ch.v.place, Msg: p.msg, Fate: Uncommitted})
+	}
 	if len(ch.tx.answers) > 0 {
 		all := ch.unacked.takeAll(nil)
 		for _, a := range ch.tx.answers {

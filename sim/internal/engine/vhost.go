@@ -128,7 +128,8 @@ func (v *VHost) SetPolicy(spec policy.Spec) error {
 	v.e.note(Request{Verb: "policy", Policy: &spec})
 	p, err := policy.New(spec, Types)
 	if err != nil {
-		return err
+		v.e.record(Event{Kind: PolicyRefused, Place: &v.place, Text: "refused " + err.Error()})
+		return firstError(err, v.e.finish())
 	}
 	list := v.list(p.Operator)
 	if old := list.Get(p.Name); list.Put(p) {

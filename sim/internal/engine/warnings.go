@@ -113,7 +113,7 @@ func (e *Engine) checkEvent(ev Event) {
 const (
 	fixCycle            = "have a consumer reject or republish the message on each lap, as expiry and overflow alone cannot loop"
 	fixMissingDLX       = "declare the exchange, or correct x-dead-letter-exchange"
-	fixUnroutableLetter = "bind a queue for that key, or set x-dead-letter-routing-key, without which a dead letter keeps its own key"
+	fixUnroutableLetter = "bind a queue that the dead letter matches; it keeps its own key unless x-dead-letter-routing-key is set"
 )
 
 func (e *Engine) warnBlockedTTL(q *Queue) {
