@@ -12,6 +12,7 @@ import (
 type Consumer struct {
 	ch        *Channel
 	tag       string
+	handle    int
 	received  deque.Deque[engine.Delivery]
 	cancelled bool
 }
@@ -57,7 +58,7 @@ func (c *Consumer) Cancel() error {
 		if c.cancelled {
 			return c.ch.engine.Err()
 		}
-		c.ch.inbox.Cancelled(c.tag)
+		c.ch.inbox.end(c.handle)
 		return c.ch.engine.Cancel(c.tag)
 	})
 }
@@ -73,22 +74,28 @@ func (c *Consumer) Cancelled() bool {
 // An inbox is a channel's engine.Outbox. It sorts deliveries by consumer; the
 // rest of what it hears, the channel's methods return anyway.
 type inbox struct {
-	consumers map[string]*Consumer
+	consumers []*Consumer // by handle
+	free      []int       // handles of cancelled consumers
 	starting  *Consumer
 }
 
-func (in *inbox) Consuming(tag string) {
-	if in.consumers == nil {
-		in.consumers = map[string]*Consumer{}
+func (in *inbox) Consuming(c *queue.Consumer) {
+	if n := len(in.free); n > 0 {
+		c.Handle, in.free = in.free[n-1], in.free[:n-1]
+	} else {
+		c.Handle, in.consumers = len(in.consumers), append(in.consumers, nil)
 	}
-	in.starting.tag, in.consumers[tag] = tag, in.starting
+	in.consumers[c.Handle] = in.starting
+	in.starting.tag, in.starting.handle = c.Tag, c.Handle
 }
 
-func (in *inbox) Deliver(d *engine.Delivery) { in.consumers[d.Consumer.Tag].received.Push(*d) }
+func (in *inbox) Deliver(d *engine.Delivery) { in.consumers[d.Consumer.Handle].received.Push(*d) }
 
-func (in *inbox) Cancelled(tag string) {
-	in.consumers[tag].cancelled = true
-	delete(in.consumers, tag)
+func (in *inbox) Cancelled(c *queue.Consumer) { in.end(c.Handle) }
+
+func (in *inbox) end(handle int) {
+	in.consumers[handle].cancelled = true
+	in.consumers[handle], in.free = nil, append(in.free, handle)
 }
 
 func (in *inbox) Fetched(*engine.Delivery, int) {}

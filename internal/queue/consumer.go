@@ -55,6 +55,8 @@ type Consumer struct {
 	AutoAck, Exclusive bool
 	// Order grows with each subscription to the broker.
 	Order uint64
+	// Handle is the shell's own, by which it can find its side of the subscription.
+	Handle int
 	// Held counts its unsettled deliveries. The channel keeps it, and a queue does not read it.
 	Held int
 	// Cancelled is set by the channel before Cancel and Release.

@@ -27,7 +27,7 @@ func (c *channel) inform() *player.News {
 	return &c.news
 }
 
-func (c *channel) Consuming(string)              {}
+func (c *channel) Consuming(*queue.Consumer)     {}
 func (c *channel) Fetched(*engine.Delivery, int) {}
 func (c *channel) Returned(*message.Message)     {}
 
@@ -36,9 +36,9 @@ func (c *channel) Deliver(d *engine.Delivery) {
 	news.Deliveries = append(news.Deliveries, received(d))
 }
 
-func (c *channel) Cancelled(tag string) {
+func (c *channel) Cancelled(consumer *queue.Consumer) {
 	news := c.inform()
-	news.Cancelled = append(news.Cancelled, tag)
+	news.Cancelled = append(news.Cancelled, consumer.Tag)
 }
 
 func (c *channel) Closed(err *queue.Error) {

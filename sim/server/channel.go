@@ -79,9 +79,9 @@ func (ch *channel) sendContent(m *wire.Method, p message.Properties, msg *messag
 }
 
 // Consuming implements engine.Outbox.
-func (ch *channel) Consuming(tag string) {
+func (ch *channel) Consuming(c *queue.Consumer) {
 	if !ch.conn.method.NoWait {
-		ch.send(&wire.Method{ID: wire.BasicConsumeOK, ConsumerTag: tag})
+		ch.send(&wire.Method{ID: wire.BasicConsumeOK, ConsumerTag: c.Tag})
 	}
 }
 
@@ -106,9 +106,9 @@ func (ch *channel) Returned(m *message.Message) {
 }
 
 // Cancelled implements engine.Outbox.
-func (ch *channel) Cancelled(tag string) {
+func (ch *channel) Cancelled(c *queue.Consumer) {
 	if ch.conn.capable("consumer_cancel_notify") {
-		ch.send(&wire.Method{ID: wire.BasicCancel, ConsumerTag: tag, NoWait: true})
+		ch.send(&wire.Method{ID: wire.BasicCancel, ConsumerTag: c.Tag, NoWait: true})
 	}
 }
 

@@ -16,15 +16,15 @@ type Delivery = queue.Delivery
 // call the engine. A *Delivery is valid during the call.
 type Outbox interface {
 	// Consuming is called when a Consume succeeds, before the first delivery.
-	Consuming(tag string)
-	// Deliver hands a message to the consumer d.Consumer.Tag.
+	Consuming(c *queue.Consumer)
+	// Deliver hands a message to the consumer d.Consumer.
 	Deliver(d *Delivery)
 	// Fetched is called when a Get finds a message.
 	Fetched(d *Delivery, remaining int)
 	// Returned gives back a mandatory message that reached no queue.
 	Returned(m *message.Message)
 	// Cancelled says that the consumer's queue has been deleted.
-	Cancelled(tag string)
+	Cancelled(c *queue.Consumer)
 	// Closed is called when the broker closes this channel alone: for a failed
 	// operation, or at any time for a consumer timeout.
 	Closed(err *queue.Error)

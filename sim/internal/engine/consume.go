@@ -102,7 +102,7 @@ func (ch *Channel) consume(queueName, tag string, flags Flags, args field.Table)
 	q.consumers.add(c)
 	q.use(ch)
 	ch.e.record(Event{Kind: ConsumerStarted, Place: q.Place, Text: tag})
-	ch.out.Consuming(tag)
+	ch.out.Consuming(&c.Consumer)
 	q.collect()
 	return nil
 }
@@ -127,7 +127,7 @@ func (ch *Channel) Cancel(tag string) error {
 // cancelled is the broker's own cancelling of a consumer.
 func (ch *Channel) cancelled(c *Consumer) {
 	ch.unsubscribe(c, "its queue was deleted")
-	ch.out.Cancelled(c.Tag)
+	ch.out.Cancelled(&c.Consumer)
 }
 
 func (ch *Channel) unsubscribe(c *Consumer, why string) {

@@ -17,10 +17,10 @@ import (
 type counter struct{ delivered int }
 
 func (c *counter) Deliver(*engine.Delivery)      { c.delivered++ }
-func (c *counter) Consuming(string)              {}
+func (c *counter) Consuming(*queue.Consumer)     {}
 func (c *counter) Fetched(*engine.Delivery, int) {}
 func (c *counter) Returned(*message.Message)     {}
-func (c *counter) Cancelled(string)              {}
+func (c *counter) Cancelled(*queue.Consumer)     {}
 func (c *counter) Closed(*queue.Error)           {}
 
 func connect(t *testing.T) (*engine.Engine, *engine.Channel, *counter) {

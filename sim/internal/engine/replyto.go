@@ -34,7 +34,7 @@ func (ch *Channel) consumeReplies(tag string, flags Flags) error {
 		ch.v.replies = map[string]*Channel{}
 	}
 	ch.v.replies[ch.reply.address] = ch
-	ch.out.Consuming(tag)
+	ch.out.Consuming(&ch.reply.Consumer)
 	return nil
 }
 

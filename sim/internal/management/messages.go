@@ -95,10 +95,10 @@ func (r *request) asClient(f func(*engine.Channel, *outbox) error) error {
 type outbox struct{ remaining int }
 
 func (o *outbox) Fetched(_ *engine.Delivery, remaining int) { o.remaining = remaining }
-func (*outbox) Consuming(string)                            {}
+func (*outbox) Consuming(*queue.Consumer)                   {}
 func (*outbox) Deliver(*engine.Delivery)                    {}
 func (*outbox) Returned(*message.Message)                   {}
-func (*outbox) Cancelled(string)                            {}
+func (*outbox) Cancelled(*queue.Consumer)                   {}
 func (*outbox) Closed(*queue.Error)                         {}
 
 func publish(r *request) (any, error) {
