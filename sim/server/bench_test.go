@@ -1,0 +1,118 @@
+package server_test
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/stretchr/testify/require"
+)
+
+// A workload prepares a broker, and returns one operation on it.
+type workload func(b *testing.B, connect func() (*amqp.Connection, error)) func()
+
+// compare measures a workload on both transports. With RABBITMQ_URL set it does the
+// same on that broker, in the same run, and reports how many times faster the simulator is.
+func compare(b *testing.B, work workload) {
+	for _, transport := range []struct {
+		name string
+		rig  *rig
+	}{{"memory", inMemory(b)}, {"tcp", overTCP(b)}} {
+		b.Run(transport.name, func(b *testing.B) {
+			op := work(b, func() (*amqp.Connection, error) { return transport.rig.connect() })
+			b.ReportAllocs()
+			for b.Loop() {
+				op()
+			}
+			if url := os.Getenv("RABBITMQ_URL"); url != "" {
+				op := work(b, func() (*amqp.Connection, error) { return amqp.Dial(url) })
+				ops, start := 0.0, time.Now()
+				for ; time.Since(start) < b.Elapsed(); ops++ {
+					op()
+				}
+				b.ReportMetric(float64(b.N)/b.Elapsed().Seconds()/(ops/time.Since(start).Seconds()), "x-RabbitMQ")
+			}
+		})
+	}
+}
+
+// withQueue connects and declares a queue; end deletes it and disconnects.
+func withQueue(b *testing.B, connect func() (*amqp.Connection, error)) (ch *amqp.Channel, queue string, end func()) {
+	conn, err := connect()
+	require.NoError(b, err)
+	ch, err = conn.Channel()
+	require.NoError(b, err)
+	q, err := ch.QueueDeclare("", true, false, false, false, amqp.Table{"x-queue-type": "classic"})
+	require.NoError(b, err)
+	return ch, q.Name, func() {
+		_, err := ch.QueueDelete(q.Name, false, false, false)
+		require.NoError(b, err)
+		require.NoError(b, conn.Close())
+	}
+}
+
+var benchMessage = amqp.Publishing{Body: make([]byte, 128)}
+
+// BenchmarkRoundTrip publishes, awaits the confirm, gets the message and acknowledges it.
+func BenchmarkRoundTrip(b *testing.B) {
+	compare(b, func(b *testing.B, connect func() (*amqp.Connection, error)) func() {
+		ch, q, end := withQueue(b, connect)
+		b.Cleanup(end)
+		require.NoError(b, ch.Confirm(false))
+		return func() {
+			confirm, err := ch.PublishWithDeferredConfirm("", q, false, false, benchMessage)
+			if err != nil || !confirm.Wait() {
+				b.Fatal("not confirmed:", err)
+			}
+			if d, found, err := ch.Get(q, false); !found || d.Ack(false) != nil {
+				b.Fatal("not fetched and acknowledged:", err)
+			}
+		}
+	})
+}
+
+// BenchmarkPipeline publishes 10,000 messages without waiting, while another connection acknowledges each.
+func BenchmarkPipeline(b *testing.B) {
+	const messages = 10_000
+	compare(b, func(b *testing.B, connect func() (*amqp.Connection, error)) func() {
+		publisher, _, endPublisher := withQueue(b, connect)
+		b.Cleanup(endPublisher)
+		ch, q, end := withQueue(b, connect)
+		b.Cleanup(end)
+		require.NoError(b, ch.Qos(500, 0, false))
+		deliveries, err := ch.Consume(q, "", false, false, false, false, nil)
+		require.NoError(b, err)
+		return func() {
+			go func() {
+				for range messages {
+					if publisher.Publish("", q, false, false, benchMessage) != nil {
+						_ = ch.Close() // which fails the next ack
+						return
+					}
+				}
+			}()
+			for range messages {
+				if err := (<-deliveries).Ack(false); err != nil {
+					b.Fatal(err)
+				}
+			}
+		}
+	})
+}
+
+// BenchmarkConnectionCycle connects, declares, publishes, gets, deletes and closes, as one short test does.
+func BenchmarkConnectionCycle(b *testing.B) {
+	compare(b, func(b *testing.B, connect func() (*amqp.Connection, error)) func() {
+		return func() {
+			ch, q, end := withQueue(b, connect)
+			require.NoError(b, ch.Publish("", q, false, false, benchMessage))
+			for found := false; !found; {
+				var err error
+				_, found, err = ch.Get(q, true)
+				require.NoError(b, err)
+			}
+			end()
+		}
+	})
+}
