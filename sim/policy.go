@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"cmp"
+
 	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/sim/internal/policy"
 )
@@ -44,6 +46,6 @@ func (b *Broker) setPolicy(p Policy, operator bool) error {
 	if err != nil {
 		return err
 	}
-	spec := policy.Spec{Name: p.Name, Pattern: p.Pattern, ApplyTo: p.ApplyTo, Priority: int64(p.Priority), Definition: definition, Operator: operator}
+	spec := policy.Spec{Name: p.Name, Pattern: p.Pattern, ApplyTo: cmp.Or(p.ApplyTo, "all"), Priority: int64(p.Priority), Definition: definition, Operator: operator}
 	return b.in(func(v *engine.VHost) error { return v.SetPolicy(spec) })
 }

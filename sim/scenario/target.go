@@ -152,9 +152,6 @@ func (t *target) SetPolicy(operator bool, name string, p player.Policy) (int, er
 		return 0, err
 	}
 	spec := policy.Spec{Name: name, Pattern: p.Pattern, ApplyTo: p.ApplyTo, Priority: p.Priority, Definition: definition, Operator: operator}
-	if p.ApplyTo == "" { // the management API has no default for an empty one
-		return statusBadRequest, nil
-	}
 	err = t.inVHost(func(v *engine.VHost) error { return v.SetPolicy(spec) })
 	if _, invalid := policy.New(spec, engine.Types); invalid != nil { // the trace has the cause
 		return statusBadRequest, nil

@@ -254,7 +254,7 @@ func (s *transcribed) policy(r engine.Request) {
 	s.words = []string{p.Name}
 	if r.Verb == "policy" {
 		s.words, s.table = append(s.words, p.Pattern), p.Definition
-		s.options["apply-to"] = cmp.Or(p.ApplyTo, "all")
+		s.options["apply-to"] = p.ApplyTo
 		if p.Priority != 0 {
 			s.options["priority"] = p.Priority
 		}

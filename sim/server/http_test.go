@@ -82,6 +82,7 @@ func TestHTTPQueuesAndPolicies(t *testing.T) {
 		PUT /api/policies/%2F/p {"pattern":"^q","definition":{"max-length":3,"expires":9000}} => 201
 		PUT /api/policies/%2F/p {"pattern":"^q","definition":{"max-length":3,"expires":8000}} => 204
 		PUT /api/policies/%2F/p {"pattern":"^q","definition":{"ha-mode":"all"}} => 400
+		PUT /api/policies/%2F/p {"pattern":"^q","apply-to":"","definition":{"max-length":3}} => 400 apply-to
 		PUT /api/policies/%2F/p {"definition":{"max-length":3}} => 400 is missing
 		PUT /api/operator-policies/%2F/o {"pattern":"","definition":{"max-length":4,"expires":7000}} => 201
 		GET /api/policies => 200 [{"apply-to":"all","definition":{"expires":8000,"max-length":3},"name":"p","pattern":"^q","priority":0,"vhost":"/"}]

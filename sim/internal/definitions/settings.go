@@ -21,7 +21,7 @@ const useRealBroker = "test what depends on it against a real broker"
 func ReadPolicy(o *jsonobject.Object, name string, operator bool) policy.Spec {
 	o.Need("pattern", "definition")
 	return policy.Spec{
-		Name: name, Pattern: o.Text("pattern", ""), ApplyTo: o.Text("apply-to", ""), Priority: o.Int("priority", 0),
+		Name: name, Pattern: o.Text("pattern", ""), ApplyTo: o.Text("apply-to", "all"), Priority: o.Int("priority", 0),
 		Definition: o.Table("definition"), Operator: operator,
 	}
 }

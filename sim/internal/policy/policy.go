@@ -21,9 +21,8 @@ const AlternateExchange = "alternate-exchange"
 // A Spec is a policy as a user gives it.
 type Spec struct {
 	Name, Pattern string
-	// ApplyTo is "all" if it is empty.
-	ApplyTo  string
-	Priority int64
+	ApplyTo       string
+	Priority      int64
 	// Definition must be canonical, and not change afterwards.
 	Definition field.Table
 	// Foreign has the keys of plugins, which hold the policy's place in the order and do nothing else.
@@ -39,7 +38,6 @@ type Policy struct {
 
 // New validates a policy for a broker with those queue types.
 func New(s Spec, types queue.Types) (*Policy, error) {
-	s.ApplyTo = cmp.Or(s.ApplyTo, "all")
 	p := &Policy{Spec: s}
 	if err := p.validate(types); err != nil {
 		return nil, fmt.Errorf("%s: %w", p, err)
