@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/dlx"
-	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
 type consumers struct {

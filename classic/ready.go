@@ -6,8 +6,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/rabbitsim/rabbitsim/internal/deque"
-	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/internal/core/deque"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
 // readyList orders the ready messages by priority, then by arrival.

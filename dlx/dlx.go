@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
 )
 
 // A Reason says why a message was dead-lettered.

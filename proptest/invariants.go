@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/dlx"
-	"github.com/rabbitsim/rabbitsim/internal/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 

@@ -5,7 +5,7 @@ package quorum
 import (
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
 // Args builds the arguments of a quorum queue. Each method returns a copy, and

@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/rabbitsim/rabbitsim/dlx"
-	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
 // unlimitedPrefetch is what a prefetch of 0 means to a quorum queue.

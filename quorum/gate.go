@@ -1,6 +1,6 @@
 package quorum
 
-import "github.com/rabbitsim/rabbitsim/internal/queue"
+import "github.com/rabbitsim/rabbitsim/internal/core/queue"
 
 // A gate is reject-publish. It blocks channels rather than messages: going over
 // a limit blocks every channel that has published, and the queue lets them all

@@ -3,8 +3,8 @@ package quorum
 import (
 	"iter"
 
-	"github.com/rabbitsim/rabbitsim/internal/deque"
-	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/internal/core/deque"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
 // The lanes of a readyList.

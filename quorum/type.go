@@ -1,8 +1,8 @@
 package quorum
 
 import (
-	"github.com/rabbitsim/rabbitsim/internal/field"
-	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
 const name = "quorum"

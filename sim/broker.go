@@ -14,9 +14,9 @@ package sim
 import (
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/queue"
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/sim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/host"
 )
 
 // A Broker is a simulated RabbitMQ node, seen from one of its virtual hosts. The

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
 // A Channel is a client: one connection with one channel, whose user is "guest".

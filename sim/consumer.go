@@ -1,10 +1,10 @@
 package sim
 
 import (
-	"github.com/rabbitsim/rabbitsim/internal/deque"
-	"github.com/rabbitsim/rabbitsim/internal/message"
-	"github.com/rabbitsim/rabbitsim/internal/queue"
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/core/deque"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
 // A Consumer is a subscription to a queue. The broker sends it messages as soon

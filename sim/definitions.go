@@ -1,9 +1,9 @@
 package sim
 
 import (
-	"github.com/rabbitsim/rabbitsim/sim/internal/definitions"
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/sim/internal/jsonobject"
+	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
+	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
 // LoadDefinitions adds the virtual hosts, exchanges, queues, bindings, policies

@@ -3,8 +3,8 @@ package sim
 import (
 	"fmt"
 
-	"github.com/rabbitsim/rabbitsim/internal/queue"
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
 // An Error is a refusal with the code and text that RabbitMQ gives. Input that

@@ -1,6 +1,6 @@
 package sim
 
-import "github.com/rabbitsim/rabbitsim/sim/internal/engine"
+import "github.com/rabbitsim/rabbitsim/internal/engine"
 
 // DropConnections cuts every connection without a word, as a network failure
 // would. Unacknowledged messages are requeued.

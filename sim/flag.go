@@ -3,7 +3,7 @@ package sim
 import (
 	"fmt"
 
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
 // A Flag is a yes-or-no option of an operation. Each method names the flags that

@@ -1,9 +1,9 @@
 package sim
 
 import (
-	"github.com/rabbitsim/rabbitsim/internal/field"
-	"github.com/rabbitsim/rabbitsim/internal/queue"
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
 // QueueInfo describes a queue at one moment.

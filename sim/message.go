@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/field"
-	"github.com/rabbitsim/rabbitsim/internal/message"
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
 // A Table holds arguments or headers. It is assignable to and from amqp.Table,

@@ -5,8 +5,8 @@ import (
 
 	"github.com/benbjohnson/clock"
 
-	"github.com/rabbitsim/rabbitsim/internal/queue"
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
 const defaultTraceLimit = 10_000

@@ -3,8 +3,8 @@ package sim
 import (
 	"cmp"
 
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/sim/internal/policy"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
 )
 
 // A Policy gives settings to the queues or exchanges whose names match.

@@ -3,7 +3,7 @@ package sim
 import (
 	"errors"
 
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
 // DeclareQueue makes a durable queue, or checks that the existing one was

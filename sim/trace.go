@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/dlx"
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
 // An EventKind says what happened. More may be added.

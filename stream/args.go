@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
 // Args builds the arguments of a stream. Each method returns a copy, and the

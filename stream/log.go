@@ -5,8 +5,8 @@ import (
 	"sort"
 
 	"github.com/rabbitsim/rabbitsim/clock"
-	"github.com/rabbitsim/rabbitsim/internal/message"
-	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
 // A log is a list of segments, never empty. Only the last one is written to.

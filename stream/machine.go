@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/clock"
-	"github.com/rabbitsim/rabbitsim/internal/message"
-	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
 // retentionInterval is how often a stream with an age limit looks at its segments unprompted.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/field"
-	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
 // A stream consumer's arguments, and the header that its filter looks at.

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/dlx"
-	"github.com/rabbitsim/rabbitsim/internal/field"
-	"github.com/rabbitsim/rabbitsim/internal/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
 )
 
 // stored returns the message as it comes back from a stream, which keeps it in

@@ -2,8 +2,8 @@ package stream
 
 import (
 	"github.com/rabbitsim/rabbitsim/clock"
-	"github.com/rabbitsim/rabbitsim/internal/field"
-	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
 const name = "stream"

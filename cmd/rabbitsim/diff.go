@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rabbitsim/rabbitsim/internal/differential"
-	"github.com/rabbitsim/rabbitsim/internal/script"
+	"github.com/rabbitsim/rabbitsim/internal/play/differential"
+	"github.com/rabbitsim/rabbitsim/internal/play/script"
 )
 
 // A diffRun is one use of the diff command.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rabbitsim/rabbitsim/internal/script"
-	"github.com/rabbitsim/rabbitsim/internal/textfile"
+	"github.com/rabbitsim/rabbitsim/internal/play/script"
+	"github.com/rabbitsim/rabbitsim/internal/text/textfile"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rabbitsim/rabbitsim/internal/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
 )
 
 // errFailed ends a command with status 1, once it has printed its findings.

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/page"
-	"github.com/rabbitsim/rabbitsim/internal/sameorigin"
-	"github.com/rabbitsim/rabbitsim/internal/scene"
-	"github.com/rabbitsim/rabbitsim/internal/script"
+	"github.com/rabbitsim/rabbitsim/internal/play/script"
+	"github.com/rabbitsim/rabbitsim/internal/serve/sameorigin"
+	"github.com/rabbitsim/rabbitsim/internal/show/page"
+	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
 )

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rabbitsim/rabbitsim/internal/remote"
-	"github.com/rabbitsim/rabbitsim/internal/script"
+	"github.com/rabbitsim/rabbitsim/internal/play/remote"
+	"github.com/rabbitsim/rabbitsim/internal/play/script"
 )
 
 // A realBroker is the RabbitMQ that a command's flags name. They have no

@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/rabbitsim/rabbitsim/internal/differential"
+	"github.com/rabbitsim/rabbitsim/internal/play/differential"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/server"
 )

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rabbitsim/rabbitsim/internal/player"
-	"github.com/rabbitsim/rabbitsim/internal/script"
+	"github.com/rabbitsim/rabbitsim/internal/play/player"
+	"github.com/rabbitsim/rabbitsim/internal/play/script"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
 )
 

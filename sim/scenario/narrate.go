@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rabbitsim/rabbitsim/internal/scene"
-	"github.com/rabbitsim/rabbitsim/internal/script"
-	"github.com/rabbitsim/rabbitsim/internal/timeline"
+	"github.com/rabbitsim/rabbitsim/internal/play/script"
+	"github.com/rabbitsim/rabbitsim/internal/show/camera"
+	"github.com/rabbitsim/rabbitsim/internal/show/scene"
+	"github.com/rabbitsim/rabbitsim/internal/show/timeline"
 	"github.com/rabbitsim/rabbitsim/sim"
-	"github.com/rabbitsim/rabbitsim/sim/internal/camera"
 )
 
 // NarrateOptions say how [Scenario.Narrate] writes. The zero value is plain text.

@@ -8,11 +8,11 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/rabbitsim/rabbitsim/internal/page"
-	"github.com/rabbitsim/rabbitsim/internal/scene"
-	"github.com/rabbitsim/rabbitsim/internal/script"
+	"github.com/rabbitsim/rabbitsim/internal/play/script"
+	"github.com/rabbitsim/rabbitsim/internal/show/camera"
+	"github.com/rabbitsim/rabbitsim/internal/show/page"
+	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 	"github.com/rabbitsim/rabbitsim/sim"
-	"github.com/rabbitsim/rabbitsim/sim/internal/camera"
 )
 
 // The limits of a page that can be checked before playing.

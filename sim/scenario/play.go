@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rabbitsim/rabbitsim/internal/player"
-	"github.com/rabbitsim/rabbitsim/internal/script"
+	"github.com/rabbitsim/rabbitsim/internal/play/player"
+	"github.com/rabbitsim/rabbitsim/internal/play/script"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 

@@ -16,7 +16,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rabbitsim/rabbitsim/internal/script"
+	"github.com/rabbitsim/rabbitsim/internal/play/script"
 )
 
 // A Scenario is a parsed scenario. It never changes, and may be played any number of times.

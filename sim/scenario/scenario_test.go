@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/rabbitsim/rabbitsim/internal/script"
+	"github.com/rabbitsim/rabbitsim/internal/play/script"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
 )

@@ -12,13 +12,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/field"
-	"github.com/rabbitsim/rabbitsim/internal/player"
-	"github.com/rabbitsim/rabbitsim/internal/queue"
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
+	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/play/player"
 	"github.com/rabbitsim/rabbitsim/sim"
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/sim/internal/host"
-	"github.com/rabbitsim/rabbitsim/sim/internal/policy"
 )
 
 // unnamedClient is what the broker calls the connection of steps that name no client.

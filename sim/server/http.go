@@ -3,8 +3,8 @@ package server
 import (
 	"net/http"
 
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/sim/internal/management"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 )
 
 // Handler returns the management HTTP API: RabbitMQ's routes under /api, and the

@@ -3,9 +3,9 @@ package server
 import (
 	"encoding/binary"
 
-	"github.com/rabbitsim/rabbitsim/internal/queue"
-	"github.com/rabbitsim/rabbitsim/internal/wire"
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
 )
 
 const (

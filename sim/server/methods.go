@@ -1,9 +1,9 @@
 package server
 
 import (
-	"github.com/rabbitsim/rabbitsim/internal/queue"
-	"github.com/rabbitsim/rabbitsim/internal/wire"
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
 )
 
 // handleMethod turns a method into a call on the engine, and sends the reply.

@@ -18,9 +18,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/sim"
-	"github.com/rabbitsim/rabbitsim/sim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/sim/internal/host"
 )
 
 // Server connects clients to one broker. It is safe for concurrent use.

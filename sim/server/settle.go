@@ -3,7 +3,7 @@ package server
 import (
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/wire"
+	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
 )
 
 // A consumer may act just after it acknowledges, and one with auto-ack gives no

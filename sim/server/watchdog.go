@@ -3,7 +3,7 @@ package server
 import (
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/wire"
+	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
 )
 
 // These are RabbitMQ's. Like heartbeats, they run on the transport's time and

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"os"
 
-	"github.com/rabbitsim/rabbitsim/internal/page"
-	"github.com/rabbitsim/rabbitsim/internal/scene"
-	"github.com/rabbitsim/rabbitsim/sim/internal/camera"
+	"github.com/rabbitsim/rabbitsim/internal/show/camera"
+	"github.com/rabbitsim/rabbitsim/internal/show/page"
+	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 )
 
 // RecordPage follows the broker from now on and, when the test ends, passed or

@@ -24,8 +24,8 @@ import (
 
 	"github.com/benbjohnson/clock"
 
+	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/sim"
-	"github.com/rabbitsim/rabbitsim/sim/internal/host"
 	"github.com/rabbitsim/rabbitsim/sim/server"
 )
 

@@ -1,0 +1,126 @@
+package definitions
+
+import (
+	"cmp"
+	"maps"
+
+	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
+)
+
+// Version is the RabbitMQ release whose format is written.
+const Version = "4.2.5"
+
+type fields = jsonobject.Fields
+
+// Export returns the definitions of the whole broker.
+func Export(e *engine.Engine) fields {
+	file, vhosts := export(e.VHosts()...), []fields{}
+	for _, v := range e.VHosts() {
+		vhosts = append(vhosts, VHost(v))
+	}
+	file["rabbitmq_definition_format"], file["vhosts"] = "cluster", vhosts
+	for _, key := range []string{"users", "permissions", "topic_permissions", "global_parameters"} {
+		file[key] = []fields{}
+	}
+	return file
+}
+
+// ExportVHost returns the definitions of one vhost, which can be loaded into any other.
+func ExportVHost(v *engine.VHost) fields {
+	file := export(v)
+	for _, value := range file {
+		list, _ := value.([]fields)
+		for _, object := range list {
+			delete(object, "vhost")
+		}
+	}
+	file["rabbitmq_definition_format"], file["original_vhost_name"] = "single_virtual_host", v.Name
+	file["metadata"], file["description"] = VHost(v)["metadata"], v.Description
+	return file
+}
+
+// export leaves out what an import could not make: exclusive queues, reserved names and their bindings.
+func export(vhosts ...*engine.VHost) fields {
+	policies, parameters, queues, exchanges, bindings := []fields{}, []fields{}, []fields{}, []fields{}, []fields{}
+	lasting := func(q *engine.Queue) bool { return q.Owner == nil && !reserved(q.Name) }
+	for _, v := range vhosts {
+		for _, p := range v.Policies(false) {
+			policies = append(policies, Policy(v, p))
+		}
+		for _, p := range v.Policies(true) {
+			parameters = append(parameters, fields{"vhost": v.Name, "component": "operator_policy", "name": p.Name, "value": policyValue(p)})
+		}
+		for _, q := range v.Queues() {
+			if lasting(q) {
+				queues = append(queues, Queue(q))
+			}
+		}
+		for _, x := range v.Exchanges() {
+			if !reserved(x.Name) {
+				exchanges = append(exchanges, Exchange(v, x))
+			}
+			for _, b := range x.Bindings() {
+				if to := b.Destination(); to.Kind == "exchange" || lasting(v.Queue(to.Name)) {
+					bindings = append(bindings, Binding(b))
+				}
+			}
+		}
+	}
+	return fields{
+		"rabbit_version": Version, "rabbitmq_version": Version, "product_name": "RabbitMQ", "product_version": Version,
+		"policies": policies, "parameters": parameters, "queues": queues, "exchanges": exchanges, "bindings": bindings,
+	}
+}
+
+// DefaultQueueType returns the type of the vhost's queues that name none.
+func DefaultQueueType(v *engine.VHost) string {
+	return cmp.Or(v.DefaultQueueType, engine.Types[0].Name)
+}
+
+// VHost describes a virtual host.
+func VHost(v *engine.VHost) fields {
+	metadata := fields{"description": v.Description, "tags": append([]string{}, v.Tags...), "default_queue_type": DefaultQueueType(v)}
+	f := fields{"name": v.Name, "metadata": metadata}
+	maps.Copy(f, metadata)
+	return f
+}
+
+// Queue describes a queue as it was declared.
+func Queue(q *engine.Queue) fields {
+	return fields{
+		"name": q.Name, "vhost": q.VHost, "arguments": jsonobject.FromTable(q.Args),
+		"durable": q.Flags.Has(engine.Durable), "auto_delete": q.Flags.Has(engine.AutoDelete),
+	}
+}
+
+// Exchange describes an exchange as it was declared.
+func Exchange(v *engine.VHost, x *engine.Exchange) fields {
+	return fields{
+		"name": x.Name, "vhost": v.Name, "type": x.Kind(), "arguments": jsonobject.FromTable(x.Args),
+		"durable": x.Flags.Has(engine.Durable), "auto_delete": x.Flags.Has(engine.AutoDelete), "internal": x.Flags.Has(engine.Internal),
+	}
+}
+
+// Binding describes a binding.
+func Binding(b *engine.Binding) fields {
+	to := b.Destination()
+	return fields{
+		"source": b.Source.Name, "vhost": to.VHost, "destination": to.Name, "destination_type": to.Kind,
+		"routing_key": b.Key, "arguments": jsonobject.FromTable(b.Args),
+	}
+}
+
+// Policy describes a policy or an operator policy.
+func Policy(v *engine.VHost, p *policy.Policy) fields {
+	f := policyValue(p)
+	f["vhost"], f["name"] = v.Name, p.Name
+	return f
+}
+
+func policyValue(p *policy.Policy) fields {
+	definition := jsonobject.FromTable(p.Definition)
+	maps.Copy(definition, jsonobject.FromTable(p.Foreign))
+	return fields{"pattern": p.Pattern, "apply-to": p.ApplyTo, "priority": p.Priority, "definition": definition}
+}

@@ -1,0 +1,118 @@
+package definitions
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
+)
+
+// MaxPolicies is how many policies and operator policies a file may give one
+// vhost. Each is matched against every queue.
+const MaxPolicies = 2000
+
+const useRealBroker = "test what depends on it against a real broker"
+
+// ReadPolicy reads all of a policy but its name.
+func ReadPolicy(o *jsonobject.Object, name string, operator bool) policy.Spec {
+	o.Need("pattern", "definition")
+	return policy.Spec{
+		Name: name, Pattern: o.Text("pattern", ""), ApplyTo: o.Text("apply-to", "all"), Priority: o.Int("priority", 0),
+		Definition: o.Table("definition"), Operator: operator,
+	}
+}
+
+func (l *loader) policy(v *engine.VHost, o *jsonobject.Object) error {
+	o.Need("name")
+	return l.setPolicy(v, ReadPolicy(o, o.Text("name", ""), false))
+}
+
+func (l *loader) setPolicy(v *engine.VHost, spec policy.Spec) error {
+	mirroring := take(spec.Definition, func(key string) bool { return strings.HasPrefix(key, "ha-") })
+	plugins := take(spec.Definition, func(key string) bool {
+		return strings.HasPrefix(key, "federation-") || key == "shards-per-node" || key == "routing-key"
+	})
+	if len(plugins) > 0 {
+		spec.Foreign = plugins
+		l.notSimulated(v, useRealBroker, "%s sets %s, for a plugin: that does nothing here, though the policy still hides lower ones", spec, keyList(plugins))
+	}
+	if len(mirroring) > 0 {
+		nothingElse, outcome := len(spec.Definition)+len(plugins) == 0, "it is loaded without that"
+		if nothingElse {
+			outcome = "the policy is left out"
+		}
+		l.notSimulated(v, "remove the ha-* keys, and use quorum queues for replication",
+			"%s sets %s, for queue mirroring, which RabbitMQ 4 refuses: %s", spec, keyList(mirroring), outcome)
+		if nothingElse {
+			return nil
+		}
+	}
+	if l.policies[v]++; l.policies[v] > MaxPolicies {
+		return fmt.Errorf("the file gives its vhost more than the limit of %d policies", MaxPolicies)
+	}
+	return v.SetPolicy(spec)
+}
+
+// take moves the matching entries to a table of their own.
+func take(t field.Table, matches func(key string) bool) field.Table {
+	taken := field.Table{}
+	for key, value := range t {
+		if matches(key) {
+			taken[key] = value
+			delete(t, key)
+		}
+	}
+	return taken
+}
+
+func keyList(t field.Table) string { return strings.Join(field.Keys(t), ", ") }
+
+func (l *loader) parameter(v *engine.VHost, o *jsonobject.Object) error {
+	o.Need("component", "name", "value")
+	switch component, name := o.Text("component", ""), o.Text("name", ""); component {
+	case "operator_policy":
+		return l.setPolicy(v, ReadPolicy(o.Object("value"), name, true))
+	case "vhost-limits":
+		l.notSimulated(v, useRealBroker, "the vhost's limits (%s) are not enforced", strings.Join(o.Object("value").Keys(), ", "))
+	default: // its value is not shown, as it may hold a password
+		l.notSimulated(v, useRealBroker, "%s %q is left out", component, name)
+	}
+	return nil
+}
+
+// labels are the global parameters that have no bearing on messages.
+var labels = []string{"cluster_name", "cluster_tags", "internal_cluster_id", "imported_definition_hash"}
+
+func (l *loader) globalParameter(o *jsonobject.Object) {
+	o.Need("name")
+	if name := o.Text("name", ""); !slices.Contains(labels, name) {
+		l.e.Warn(engine.Warning{Code: engine.WarnNotSimulated, VHost: l.to.VHost, Cause: fmt.Sprintf("global parameter %q is left out", name), Fix: useRealBroker})
+	}
+}
+
+func (l *loader) permission(v *engine.VHost, o *jsonobject.Object) error {
+	CheckPermission(l.e, v, o.Text("user", ""), o)
+	return nil
+}
+
+// CheckPermission warns of a permission that would forbid something, as none is enforced.
+func CheckPermission(e *engine.Engine, v *engine.VHost, user string, o *jsonobject.Object) {
+	keys := []string{"configure", "write", "read"}
+	o.Need(keys...)
+	restricts := false
+	for _, key := range keys {
+		restricts = strings.Trim(o.Text(key, ""), "^$") != ".*" || restricts
+	}
+	if restricts && o.Err() == nil {
+		(&loader{e: e}).notSimulated(v, useRealBroker, "the permissions of user %q are not enforced", user)
+	}
+}
+
+func (l *loader) topicPermission(v *engine.VHost, o *jsonobject.Object) error {
+	l.notSimulated(v, useRealBroker, "the topic permissions of user %q are not enforced", o.Text("user", ""))
+	return nil
+}

@@ -1,0 +1,140 @@
+package message
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/rabbitsim/rabbitsim/dlx"
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+)
+
+// A Message is immutable, and shared by every queue that holds a copy. What few
+// messages have sits behind pointers, so that a queued one stays small.
+type Message struct {
+	Body          []byte
+	Exchange, Key string
+	// Number counts publishes from 1. A dead letter keeps its message's number.
+	Number uint64
+	// TTLMillis is the expiration property, if Flags has HasExpiration.
+	TTLMillis int64
+	// Rest holds the properties that have no field here. It may be nil or shared.
+	Rest *Rest
+	// Path is nil for a message with one routing key that has never died.
+	Path *Path
+	// Failures counts rejections in quorum queues, and channels that closed
+	// while holding it from one. It travels with a dead letter.
+	Failures     uint32
+	Flags        Flags
+	Priority     uint8
+	DeliveryMode uint8
+}
+
+// Rest is the properties that tend to differ from one message to the next, and
+// a pointer to those that do not.
+type Rest struct {
+	Headers                  field.Table
+	MessageID, CorrelationID string
+	Timestamp                int64
+	usual                    *usual
+}
+
+type usual struct{ contentType, contentEncoding, replyTo, kind, userID, appID, clusterID string }
+
+// NewRest returns the Rest of p. A publisher mostly repeats itself, so it shares
+// what it can with that of the previous message, which may be nil.
+func NewRest(p *Properties, previous *Rest) *Rest {
+	u := usual{p.ContentType, p.ContentEncoding, p.ReplyTo, p.Type, p.UserID, p.AppID, p.ClusterID}
+	if previous == nil || *previous.usual != u {
+		own := u
+		return &Rest{p.Headers, p.MessageID, p.CorrelationID, p.Timestamp, &own}
+	}
+	if len(p.Headers)+len(previous.Headers) == 0 && p.MessageID == previous.MessageID &&
+		p.CorrelationID == previous.CorrelationID && p.Timestamp == previous.Timestamp {
+		return previous
+	}
+	return &Rest{p.Headers, p.MessageID, p.CorrelationID, p.Timestamp, previous.usual}
+}
+
+// A Path is what routing knows of a message besides its exchange and key.
+type Path struct {
+	// Extra are further routing keys, from the CC and BCC headers.
+	Extra []string
+	// Blind are the BCC keys, which x-death must not show.
+	Blind []string
+	// Deaths is the zero History until the message is dead-lettered.
+	Deaths dlx.History
+}
+
+// Dead reports whether m is a dead letter.
+func (m *Message) Dead() bool { return m.Path != nil && m.Path.Deaths != dlx.History{} }
+
+// ID returns the message-id property.
+func (m *Message) ID() string {
+	if m.Rest == nil {
+		return ""
+	}
+	return m.Rest.MessageID
+}
+
+// Properties returns the properties as a consumer sees them, death history
+// included. The caller must not change the headers.
+func (m *Message) Properties() Properties {
+	var p Properties
+	if r := m.Rest; r != nil {
+		u := r.usual
+		p = Properties{
+			Headers: r.Headers, MessageID: r.MessageID, CorrelationID: r.CorrelationID, Timestamp: r.Timestamp,
+			ContentType: u.contentType, ContentEncoding: u.contentEncoding, ReplyTo: u.replyTo,
+			Type: u.kind, UserID: u.userID, AppID: u.appID, ClusterID: u.clusterID,
+		}
+	}
+	p.Flags, p.Priority, p.DeliveryMode = m.Flags, m.Priority, m.DeliveryMode
+	p.Expiration = m.expiration()
+	if m.Dead() {
+		p.SetHeaders(m.Path.Deaths.Headers())
+	}
+	return p
+}
+
+// SetHeaders lays headers over those of p, in a new table.
+func (p *Properties) SetHeaders(headers field.Table) {
+	merged := make(field.Table, len(p.Headers)+len(headers))
+	maps.Copy(merged, p.Headers)
+	maps.Copy(merged, headers)
+	p.Headers = merged
+	p.Flags |= HasHeaders
+}
+
+func (m *Message) expiration() string {
+	if m.Flags&HasExpiration == 0 {
+		return ""
+	}
+	return strconv.FormatInt(m.TTLMillis, 10)
+}
+
+// Died returns m with one more death in its history. It loses its expiration,
+// so that it does not expire again in the next queue.
+func (m *Message) Died(queue string, reason dlx.Reason, at time.Time) *Message {
+	both := &struct {
+		letter Message
+		path   Path
+	}{letter: *m}
+	letter, path := &both.letter, &both.path
+	if m.Path != nil {
+		*path = *m.Path
+	}
+	keys := append([]string{m.Key}, path.Extra...)
+	for _, blind := range path.Blind {
+		if i := slices.Index(keys, blind); i >= 0 {
+			keys = slices.Delete(keys, i, i+1)
+		}
+	}
+	path.Deaths = path.Deaths.Add(dlx.Death{
+		Queue: queue, Reason: reason, Exchange: m.Exchange, RoutingKeys: keys, Time: at, OriginalExpiration: m.expiration(),
+	})
+	letter.Path, letter.TTLMillis = path, 0
+	letter.Flags &^= HasExpiration
+	return letter
+}

@@ -1,0 +1,181 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/rabbitsim/rabbitsim/clock"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+)
+
+// A Delivery is a message on its way to a client.
+type Delivery = queue.Delivery
+
+// An Outbox hears what the broker has to say to a channel, in the order that the
+// client must get it. Its methods run under the lock, and must neither block nor
+// call the engine. A *Delivery is valid during the call.
+type Outbox interface {
+	// Consuming is called when a Consume succeeds, before the first delivery.
+	Consuming(c *queue.Consumer)
+	// Deliver hands a message to the consumer d.Consumer.
+	Deliver(d *Delivery)
+	// Fetched is called when a Get finds a message.
+	Fetched(d *Delivery, remaining int)
+	// Returned gives back a mandatory message that reached no queue.
+	Returned(m *message.Message)
+	// Cancelled says that the consumer's queue has been deleted.
+	Cancelled(c *queue.Consumer)
+	// Closed is called when the broker closes this channel alone: for a failed
+	// operation, or at any time for a consumer timeout.
+	Closed(err *queue.Error)
+}
+
+// A Channel is an AMQP channel. When one of its methods returns a *queue.Error,
+// the channel or its connection has been closed with it, and the Outbox or Peer told.
+type Channel struct {
+	// Number is the client's number for it.
+	Number uint16
+
+	made
+	e    *Engine
+	v    *VHost
+	conn *Conn // nil for the admin channel
+	out  Outbox
+	err  error // why it is closed, or nil
+	// face is how queues know the channel.
+	face      queue.Channel
+	queues    set[*Queue]
+	lastQueue string
+
+	confirms bool
+	tx       *transaction
+	lastRest *message.Rest
+	reply    replyConsumer
+
+	prefetch int
+	// consumers has the subscribed ones by tag, and cancelled ones that still hold deliveries.
+	consumers map[string]*Consumer
+	stalled   []stall
+	lastTag   uint64
+	unacked   unackedList
+	timeout   clock.Timer[alarm]
+	// settling and group are scratch space.
+	settling []pending
+	group    []Delivery
+	handing  Delivery
+}
+
+// OpenChannel opens a channel.
+func (c *Conn) OpenChannel(number uint16, out Outbox) (*Channel, error) {
+	if c.err != nil {
+		return nil, c.err
+	}
+	e := c.v.e
+	ch := &Channel{Number: number, made: made{e.nextSerial()}, e: e, v: c.v, conn: c, out: out}
+	ch.face = queue.Channel{ID: ch.serial, Window: &c.window}
+	ch.timeout = clock.Timer[alarm]{Value: timeoutAlarm{ch}, Rank: rankTimeout + ch.serial}
+	e.channels[ch.serial] = ch
+	c.channels.add(ch)
+	return ch, nil
+}
+
+// Conn returns the channel's connection, or nil for the admin channel.
+func (ch *Channel) Conn() *Conn { return ch.conn }
+
+// VHost returns the channel's virtual host.
+func (ch *Channel) VHost() *VHost { return ch.v }
+
+// Err returns why the channel is closed, or nil.
+func (ch *Channel) Err() error { return ch.err }
+
+// Confirming reports whether the channel is in confirm mode.
+func (ch *Channel) Confirming() bool { return ch.confirms }
+
+// Transactional reports whether the channel is in transaction mode.
+func (ch *Channel) Transactional() bool { return ch.tx != nil }
+
+// begin starts every operation.
+func (ch *Channel) begin(r Request) error {
+	if ch.err == nil && len(ch.e.hooks.journals) > 0 {
+		r.Channel = ch
+		ch.e.note(r)
+	}
+	return ch.err
+}
+
+// end ends every operation, with its own result.
+func (ch *Channel) end(err error) error {
+	if err == nil {
+		return ch.e.finish()
+	}
+	if refusal := queue.AsError(err); refusal != nil && ch.conn != nil {
+		ch.abort(refusal, nil)
+	}
+	return firstError(err, ch.e.finish())
+}
+
+// Fail closes the channel, or its connection, for a fault that the shell found.
+func (ch *Channel) Fail(err *queue.Error) {
+	if ch.err == nil {
+		_ = ch.end(err)
+	}
+}
+
+func (ch *Channel) abort(err *queue.Error, cause *queue.Setting) {
+	if err.Hard() {
+		ch.conn.abort(err)
+		return
+	}
+	ch.e.record(Event{
+		Kind: ChannelClosed, Place: &ch.v.place, Cause: cause,
+		Text: fmt.Sprintf("channel %d of %q closed: %s", ch.Number, ch.conn.Name, err),
+	})
+	ch.out.Closed(err)
+	ch.release(err)
+}
+
+// Close is the client's own closing. The outbox is not told.
+func (ch *Channel) Close() error {
+	if ch.begin(Request{Verb: "close-channel"}) == nil {
+		ch.release(ErrClosed)
+	}
+	return ch.e.finish()
+}
+
+// release ends the channel's consumers, and gives back what it holds.
+func (ch *Channel) release(reason error) {
+	e := ch.e
+	ch.err = reason
+	// What one queue dead-letters meanwhile must not come back through another.
+	ch.face.Window = &queue.Window{Size: 1, Used: 1}
+	ch.rollback()
+	consumers, held := map[*Queue][]*queue.Consumer{}, map[*Queue][]Delivery{}
+	for _, c := range oldestFirst(ch.consumers) {
+		if !c.Cancelled {
+			consumers[c.Queue] = append(consumers[c.Queue], &c.Consumer)
+			ch.unsubscribe(c, "its channel closed")
+		}
+	}
+	for p := range ch.unacked.all() {
+		held[p.queue] = append(held[p.queue], p.Delivery)
+		p.queue.unacked--
+	}
+	for _, q := range ch.queues.list() {
+		delete(q.channels, ch)
+		q.lastChannel = nil
+		if len(consumers[q]) == 0 || !q.deleteIfAbandoned() {
+			q.machine.Release(e.Now(), &ch.face, consumers[q], held[q], &e.fx)
+			q.collect()
+		}
+	}
+	for p := range ch.unacked.all() {
+		if p.queue.machine == nil && !p.queue.Type.Log {
+			p.queue.discard(&p.Entry, nil)
+		}
+	}
+	ch.stopReplies()
+	e.clock.Set(&ch.timeout, clock.Never)
+	delete(e.channels, ch.serial)
+	delete(ch.conn.channels, ch)
+	ch.unacked, ch.consumers, ch.queues, ch.stalled, ch.tx = unackedList{}, nil, nil, nil, nil
+}

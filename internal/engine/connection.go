@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+)
+
+// A Peer hears what the broker has to say to a connection. Its methods run under
+// the lock, and must neither block nor call the engine.
+type Peer interface {
+	// Closed is called when the broker closes the connection, after which its
+	// channels hear nothing. err is nil if it was dropped without a word.
+	Closed(err *queue.Error)
+	// Blocked is called when publishers are blocked or unblocked.
+	Blocked(blocked bool)
+}
+
+// A Conn is a client's connection.
+type Conn struct {
+	Name, User string
+	// Opened is when it connected.
+	Opened Time
+
+	made
+	v         *VHost
+	peer      Peer
+	window    queue.Window
+	channels  set[*Channel]
+	exclusive set[*Queue]
+	err       error // why it is closed, or nil
+}
+
+// ErrClosed is the error of an operation on a channel or connection that has
+// closed without an error of its own.
+var ErrClosed = errors.New("the channel or its connection is closed")
+
+// Connect opens a connection. The name "" asks for a generated one, and peer may be nil.
+func (e *Engine) Connect(vhost, user, name string, peer Peer) (*Conn, error) {
+	v := e.vhosts[vhost]
+	switch {
+	case e.faults.refusing:
+		return nil, ErrRefused
+	case v == nil:
+		return nil, queue.Errorf(queue.NotAllowed, "vhost %s not found", vhost)
+	}
+	c := &Conn{Name: name, User: user, Opened: e.Now(), made: made{e.nextSerial()}, v: v, peer: peer}
+	if name == "" {
+		c.Name = fmt.Sprintf("connection-%d", c.serial)
+	}
+	if e.conns == nil {
+		e.conns, e.channels = map[uint64]*Conn{}, map[uint64]*Channel{}
+	}
+	e.conns[c.serial] = c
+	return c, nil
+}
+
+// Connections returns the open connections, oldest first.
+func (e *Engine) Connections() []*Conn { return oldestFirst(e.conns) }
+
+// VHost returns the connection's virtual host.
+func (c *Conn) VHost() *VHost { return c.v }
+
+// Peer returns what was given to Connect.
+func (c *Conn) Peer() Peer { return c.peer }
+
+// Channels returns the open channels, oldest first.
+func (c *Conn) Channels() []*Channel { return c.channels.list() }
+
+// Err returns why the connection is closed, or nil.
+func (c *Conn) Err() error { return c.err }
+
+// SetWindow holds back deliveries once about so many bytes of them have gone to
+// the connection's outboxes, until Flushed is called.
+func (c *Conn) SetWindow(bytes int) { c.window.Size = bytes }
+
+// Flushed says that the client is taking what it has been sent. Deliveries that
+// were held back then go to the outboxes.
+func (c *Conn) Flushed() {
+	full := c.window.Full()
+	c.window.Used = 0
+	if full && c.err == nil {
+		for _, ch := range c.Channels() {
+			ch.resume()
+		}
+		_ = c.v.e.finish() // a runaway has no one to be reported to, and shows as a warning
+	}
+}
+
+// Close is the client's own closing, or the end of its socket. The peer is not told.
+func (c *Conn) Close() error {
+	if c.err != nil {
+		return nil
+	}
+	c.close(ErrClosed)
+	return c.v.e.finish()
+}
+
+// Abort is the broker's closing of the connection; err is nil to drop it without a word.
+func (c *Conn) Abort(err *queue.Error) error {
+	if c.err != nil {
+		return nil
+	}
+	c.abort(err)
+	return c.v.e.finish()
+}
+
+func (c *Conn) abort(err *queue.Error) {
+	why, reason := "it was dropped", ErrClosed
+	if err != nil {
+		why, reason = err.Error(), err
+	}
+	c.v.e.record(Event{Kind: ConnectionClosed, Place: &c.v.place, Text: fmt.Sprintf("connection %q closed: %s", c.Name, why)})
+	if c.peer != nil {
+		c.peer.Closed(err)
+	}
+	c.close(reason)
+}
+
+// close shuts every channel before it releases any, so that what one returns
+// is not sent to another.
+func (c *Conn) close(reason error) {
+	e := c.v.e
+	c.err = cmp.Or(c.err, reason)
+	c.mute()
+	for _, ch := range c.Channels() {
+		e.note(Request{Verb: "close-channel", Channel: ch})
+		ch.release(reason)
+	}
+	for _, q := range c.exclusive.list() {
+		q.delete("it is exclusive, and its connection closed", nil)
+	}
+	delete(e.conns, c.serial)
+}
+
+// mute fills the window for good.
+func (c *Conn) mute() { c.window = queue.Window{Size: 1, Used: 1} }
+
+// closeConnections aborts those of one vhost, or all if v is nil. They go at
+// once: none is sent what another returns.
+func (e *Engine) closeConnections(v *VHost, err *queue.Error) {
+	var doomed []*Conn
+	for _, c := range e.Connections() {
+		if v == nil || c.v == v {
+			c.mute()
+			doomed = append(doomed, c)
+		}
+	}
+	for _, c := range doomed {
+		c.abort(err)
+	}
+	e.routeDeadLetters()
+}

@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rabbitsim/rabbitsim/dlx"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+)
+
+// A death is a message that has left a queue, and is yet to be routed.
+type death struct {
+	queue  *Queue
+	entry  queue.Entry
+	cause  *queue.Setting
+	reason dlx.Reason
+	// held says that the queue wants it forwarded at least once.
+	held bool
+	// told says that the message was refused and its sender knows, so it cannot be lost.
+	told bool
+	// keptOut says that it was refused, told or not.
+	keptOut bool
+	// call is the same for the deaths of one operation of the queue.
+	call uint64
+}
+
+func (d *death) event(fate Fate, m *message.Message) Event {
+	return Event{Kind: Died, Place: d.queue.Place, Msg: m, Cause: d.cause, Text: string(d.reason), Deadline: d.entry.Deadline, Fate: fate, KeptOut: d.keptOut}
+}
+
+// letter returns the message with this death in its history.
+func (d *death) letter() *message.Message {
+	e := d.queue.v.e
+	m := d.entry.Msg.Died(d.queue.Name, d.reason, e.Date(e.Now()))
+	m.Failures = d.entry.Failures
+	return m
+}
+
+// routeDeadLetters works through the deaths, and those that they cause, first in first out.
+func (e *Engine) routeDeadLetters() {
+	for e.dying.Len() > 0 {
+		if d := e.dying.Pop(); d.held {
+			d.queue.forward(d)
+		} else {
+			e.deadLetter(&d)
+		}
+	}
+}
+
+func (e *Engine) deadLetter(d *death) {
+	q := d.queue
+	event := d.event(NoExchange, d.entry.Msg)
+	var targets, cycles []*Queue
+	if q.Config.Get(queue.DeadLetterExchange) != nil {
+		event.Msg = d.letter()
+		targets, cycles, event.Fate = q.routeLetter(event.Msg)
+	}
+	if event.Fate == Unroutable {
+		event.DeadEnd = e.router.explainDeadEnd()
+	}
+	if d.entry.Msg.Dead() && !e.runaway.allows(len(targets), e.published) {
+		targets, cycles, event.Fate = nil, nil, Stopped
+	}
+	event.Lost = event.Fate != Routed && !d.told
+	e.record(event)
+	for _, target := range cycles {
+		e.record(Event{Kind: CycleDropped, Place: target.Place, Msg: event.Msg, Lost: !d.told})
+	}
+	for _, target := range targets {
+		target.enqueue(queue.Publisher{}, event.Msg, false)
+	}
+}
+
+// routeLetter gives a new dead letter its exchange and keys. It returns the
+// queues that are to get it, and those in which it would close a cycle.
+func (q *Queue) routeLetter(m *message.Message) (targets, cycles []*Queue, fate Fate) {
+	m.Exchange = q.Config.Get(queue.DeadLetterExchange).Text()
+	if key := q.Config.Get(queue.DeadLetterRoutingKey); key != nil {
+		m.Key, m.Path.Extra = key.Text(), nil
+	}
+	x := q.v.exchanges[m.Exchange]
+	if x == nil {
+		return nil, nil, MissingExchange
+	}
+	if targets = q.v.e.router.route(x, m); len(targets) == 0 {
+		return nil, nil, Unroutable
+	}
+	targets = slices.DeleteFunc(targets, func(target *Queue) bool {
+		closes := m.Path.Deaths.Cycles(target.Name)
+		if closes {
+			cycles = append(cycles, target)
+		}
+		return closes
+	})
+	return targets, cycles, Routed
+}
+
+// Dead letters that die again into several queues multiply, and cycle detection
+// stops them only after a factorial number of copies. So one operation may make
+// this many extra copies of them, and so many more for each message published.
+const (
+	RunawayCopies           = 200_000
+	RunawayCopiesPerPublish = 16
+)
+
+// runaway counts the extra copies of the current operation.
+type runaway struct {
+	copies uint64
+	err    error
+}
+
+func (r *runaway) allows(targets int, published uint64) bool {
+	r.copies += uint64(max(targets-1, 0))
+	if limit := RunawayCopies + RunawayCopiesPerPublish*published; r.copies > limit && r.err == nil {
+		r.err = fmt.Errorf("dead letters multiplied into more than %d copies in one operation, and the rest were dropped: "+
+			"look for dead-letter exchanges that fan out into queues that dead-letter again", limit)
+	}
+	return r.err == nil || targets == 0
+}
+
+// take ends the operation.
+func (r *runaway) take() error {
+	err := r.err
+	*r = runaway{}
+	return err
+}

@@ -1,0 +1,223 @@
+package engine
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/rabbitsim/rabbitsim/clock"
+	"github.com/rabbitsim/rabbitsim/dlx"
+	"github.com/rabbitsim/rabbitsim/internal/core/deque"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+)
+
+const (
+	retryInterval = 180 * time.Second
+	maxInFlight   = 32
+)
+
+// A forwarder does a queue's at-least-once dead-lettering. It publishes as a
+// channel with confirms would, and tries again until every target has accepted.
+type forwarder struct {
+	q        *Queue
+	face     queue.Channel
+	backlog  deque.Deque[death]
+	inFlight []*flight
+	timer    clock.Timer[alarm]
+	lastRing Time
+}
+
+type flight struct {
+	death
+	// letter has the death in its history, and its old exchange and keys.
+	letter *message.Message
+	// reached and cycled name the targets that have it, and those that it would
+	// close a cycle in. A target that is declared again gets no second copy.
+	reached, cycled []string
+	// notBefore holds back a retry of a letter that some target was sent.
+	notBefore Time
+}
+
+// HeldCount returns how many dead letters wait for a target.
+func (q *Queue) HeldCount() int {
+	if q.forwarder == nil {
+		return 0
+	}
+	return len(q.forwarder.inFlight) + q.forwarder.backlog.Len()
+}
+
+// Held lists the dead letters that wait for a target, oldest first.
+func (q *Queue) Held() iter.Seq[*message.Message] {
+	return func(yield func(*message.Message) bool) {
+		for i := range q.HeldCount() {
+			var d *death
+			if f := q.forwarder; i < len(f.inFlight) {
+				d = &f.inFlight[i].death
+			} else {
+				d = f.backlog.At(i - len(f.inFlight))
+			}
+			if !yield(d.entry.Msg) {
+				return
+			}
+		}
+	}
+}
+
+func (q *Queue) forward(d death) {
+	if q.forwarder == nil {
+		f := &forwarder{q: q}
+		f.timer = clock.Timer[alarm]{Value: f, Rank: rankRetry + q.serial}
+		q.forwarder = f
+	}
+	if f := q.forwarder; len(f.inFlight) < maxInFlight {
+		f.launch(d, Died)
+	} else {
+		f.backlog.Push(d)
+		q.v.e.record(d.event(Held, d.entry.Msg))
+	}
+}
+
+func (f *forwarder) launch(d death, kind EventKind) {
+	e := f.q.v.e
+	if fl := (&flight{death: d, letter: d.letter()}); !f.try(fl, kind) {
+		if len(f.inFlight) == 0 {
+			e.clock.Set(&f.timer, e.Now()+retryInterval)
+		}
+		f.inFlight = append(f.inFlight, fl)
+	}
+}
+
+// try sends the letter to the targets that lack it, and reports whether none is left.
+func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
+	e := f.q.v.e
+	m, path := *fl.letter, *fl.letter.Path
+	m.Path = &path
+	targets, cycles, fate := f.q.routeLetter(&m)
+	done = fate == Unroutable && len(fl.reached) > 0 // the targets that lacked it are gone
+	targets = slices.DeleteFunc(targets, func(q *Queue) bool { return slices.Contains(fl.reached, q.Name) })
+
+	event := fl.event(Held, &m)
+	event.Kind = kind
+	if fl.entry.Msg.Dead() && fl.notBefore == 0 && !e.runaway.allows(len(targets), e.published) {
+		targets, cycles, event.Fate, event.Lost, done = nil, nil, Stopped, true, true
+	} else if len(targets) > 0 {
+		event.Fate, fl.notBefore, done = Routed, e.Now()+retryInterval, true
+	}
+	if kind == Died || event.Fate != Held {
+		e.record(event)
+		for _, target := range cycles {
+			if !slices.Contains(fl.cycled, target.Name) {
+				fl.cycled = append(fl.cycled, target.Name)
+				e.record(Event{Kind: CycleDropped, Place: target.Place, Msg: &m, Lost: len(targets) > 0})
+			}
+		}
+	}
+	// What a queue gives up at once is forwarded at once. Messages expire one by one, as they came.
+	from := queue.Publisher{Channel: &f.face}
+	if kind == Died && fl.reason != dlx.Expired {
+		from.Burst = fl.call
+	}
+	for _, target := range targets {
+		if target.enqueue(from, &m, true) == queue.Accepted {
+			fl.reached = append(fl.reached, target.Name)
+		} else {
+			done = false
+		}
+	}
+	if done {
+		f.q.machine.(queue.Holder).Forwarded(e.Now(), &m, &e.fx)
+		f.q.collect()
+	}
+	return done
+}
+
+// retry reports whether every letter in flight had its turn.
+func (f *forwarder) retry() (all bool) {
+	e := f.q.v.e
+	all = true
+	f.inFlight = slices.DeleteFunc(f.inFlight, func(fl *flight) bool {
+		if e.Now() < fl.notBefore {
+			all = false
+			return false
+		}
+		return f.try(fl, Retried)
+	})
+	if len(f.inFlight) == 0 {
+		f.stop()
+	}
+	for len(f.inFlight) < maxInFlight && f.backlog.Len() > 0 {
+		all = false
+		f.launch(f.backlog.Pop(), Retried)
+	}
+	return all
+}
+
+// ring parks the forwarder if nothing got anywhere, since the next retry would go
+// the same way. That keeps a long Advance from making millions of them.
+func (f *forwarder) ring(e *Engine) bool {
+	f.lastRing = e.Now()
+	entries, held := e.entries, f.q.HeldCount()
+	all := f.retry()
+	e.routeDeadLetters()
+	if all && e.entries == entries && f.q.HeldCount() == held {
+		e.parked = append(e.parked, f)
+		e.hooks.flush()
+		return false
+	}
+	if len(f.inFlight) > 0 {
+		e.clock.Set(&f.timer, e.Now()+retryInterval)
+	}
+	return true
+}
+
+// unpark puts each parked forwarder where its retries would have brought it by
+// now. rung is the alarm that changed something, or nil for an operation.
+func (e *Engine) unpark(rung alarm) {
+	for _, f := range e.parked {
+		idle := e.Now() - f.lastRing
+		if idle > 0 && f.ringsAfter(rung) { // a retry at this very instant is still to come
+			idle--
+		}
+		next := f.lastRing + idle.Truncate(retryInterval) + retryInterval
+		for _, fl := range f.inFlight {
+			if fl.notBefore > f.lastRing {
+				fl.notBefore = next
+			}
+		}
+		e.clock.Set(&f.timer, next)
+	}
+	e.parked = reuse(e.parked)
+}
+
+func (f *forwarder) ringsAfter(a alarm) bool {
+	if other, ok := a.(*forwarder); ok {
+		return other.timer.Rank < f.timer.Rank
+	}
+	_, isWake := a.(wakeAlarm)
+	return isWake
+}
+
+func (f *forwarder) stop() {
+	e := f.q.v.e
+	e.clock.Set(&f.timer, clock.Never)
+	e.parked = slices.DeleteFunc(e.parked, func(other *forwarder) bool { return other == f })
+}
+
+// reconfigure follows a policy change, which prompts a retry.
+func (f *forwarder) reconfigure() {
+	if f.q.machine.(queue.Holder).Holding() {
+		f.q.v.e.unpark(nil)
+		f.retry()
+	} else {
+		f.abandon("a policy ended at-least-once dead-lettering")
+	}
+}
+
+func (f *forwarder) abandon(why string) {
+	for m := range f.q.Held() {
+		f.q.v.e.record(Event{Kind: Discarded, Place: f.q.Place, Msg: m, Text: why, Lost: true})
+	}
+	f.stop()
+	f.q.forwarder = nil
+}

@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
+	"github.com/rabbitsim/rabbitsim/internal/text/spell"
+)
+
+// knownArguments are the arguments that some queue type reads.
+var knownArguments = func() (names []string) {
+	for _, t := range Types {
+		for _, key := range argumentsOf(t) {
+			if !slices.Contains(names, "x-"+key) {
+				names = append(names, "x-"+key)
+			}
+		}
+	}
+	return names
+}()
+
+// argumentsOf adds those that a type reads though a redeclare does not compare them.
+func argumentsOf(t *queue.Type) []string {
+	keys := append(slices.Clone(t.Arguments), queue.ConsumerTimeout)
+	if t.Log {
+		keys = append(keys, queue.FilterSize)
+	}
+	return keys
+}
+
+// ignoredArguments are those that RabbitMQ accepts and no longer acts on.
+var ignoredArguments = map[string]string{
+	"x-" + queue.MaxInMemoryLength: "RabbitMQ has ignored it since 3.10",
+	"x-" + queue.MaxInMemoryBytes:  "RabbitMQ has ignored it since 3.10",
+	"x-" + queue.QueueMode:         "RabbitMQ has ignored it since 3.12",
+}
+
+// checkArguments raises the warnings that a new queue's arguments call for by themselves.
+func (e *Engine) checkArguments(q *Queue) {
+	if len(q.Args) == 1 {
+		return
+	}
+	for _, name := range field.Keys(q.Args) {
+		_, isInt := field.Int(q.Args[name])
+		switch {
+		case ignoredArguments[name] != "":
+			e.warnings.noEffect(q, name, ignoredArguments[name], "remove it")
+		case !isInt && (name == "x-"+queue.DeliveryLimit || name == "x-"+queue.ConsumerTimeout):
+			e.warnings.noEffect(q, name, "it is not an integer, which a declare does not check", "give it as a whole number")
+		case !slices.Contains(knownArguments, name):
+			e.warnings.unknownArgument(*q.Place, fmt.Sprintf("queue %q", q.Name), name, knownArguments)
+		case !slices.Contains(argumentsOf(q.Type), name[len("x-"):]):
+			e.warnings.noEffect(q, name, "a "+q.Type.Name+" queue does not read it", "remove it, or change x-queue-type")
+		}
+	}
+}
+
+// unknownArgument passes over a name with no "x-", which may be the application's own, unless it is nearly a known one.
+func (w *warnings) unknownArgument(place Place, owner, name string, known []string) {
+	if nearest, edits := spell.Nearest(name, known); strings.HasPrefix(name, "x-") || edits <= 2 {
+		w.add(WarnUnknownArgument, place, owner+name,
+			fmt.Sprintf("%s has the argument %q, which RabbitMQ does not know and ignores", owner, name),
+			fmt.Sprintf("remove it, or correct it; the nearest known one is %q", nearest))
+	}
+}
+
+func (w *warnings) noEffect(q *Queue, what, why, fix string) {
+	w.add(WarnNoEffect, *q.Place, what, fmt.Sprintf("queue %q has %s, to no effect: %s", q.Name, what, why), fix)
+}
+
+// checkSettings raises the warnings that a queue's effective settings call for,
+// whatever else is declared later.
+func (e *Engine) checkSettings(q *Queue) {
+	if overflow := q.Config.Get(queue.Overflow); overflow.Text() == queue.RejectPublishDLX && q.Type.Replicated {
+		e.warnings.add(WarnQuorumRejectDLX, *q.Place, "",
+			fmt.Sprintf("quorum queue %q has %s, which it does not support: it drops its head instead", q.Name, overflow),
+			"use reject-publish and handle the nacks, or use a classic queue")
+	}
+	if q.Policy == nil && q.OperatorPolicy == nil {
+		return
+	}
+	for _, s := range q.Config {
+		offers := policy.Offered(s.Key, q.Args, q.Policy, q.OperatorPolicy)
+		other := offers.User
+		// An operator's number is a cap, and worth a word only where it bites.
+		if s.Source == queue.FromOperatorPolicy || offers.Operator.Text() != "" {
+			other = offers.Operator
+		}
+		if arg := offers.Argument; arg != nil && other != nil && !field.Equivalent(arg.Value, other.Value) {
+			winner := "the argument"
+			if s.Source != queue.FromArgument {
+				winner = "the " + string(s.Source)
+			}
+			e.warnings.add(WarnPolicyConflict, *q.Place, other.String(),
+				fmt.Sprintf("queue %q declares %s, but %s %q gives %s: %s wins",
+					q.Name, arg, other.Source, other.Policy, queue.Show(other.Value), winner),
+				"set it in one place only; a policy can be changed without deleting the queue")
+		}
+	}
+}
+
+// lint adds the warnings that a later declare or policy could still settle.
+func (v *VHost) lint(w *warnings) {
+	queues := v.Queues()
+	for _, q := range queues {
+		q.lintSettings(w)
+		q.lintDeadLetterRoute(w)
+	}
+	lintCycles(w, queues)
+	for _, x := range v.Exchanges() {
+		if name, set := x.Alternate(); set && v.exchanges[name] == nil {
+			w.add(WarnNoEffect, v.place, policy.AlternateExchange+name,
+				fmt.Sprintf("exchange %q has the alternate exchange %q, to no effect: it does not exist", x.Name, name), "declare it, or correct the name")
+		}
+		for _, name := range field.Keys(x.Args) {
+			if name != policy.AlternateExchange {
+				w.unknownArgument(v.place, fmt.Sprintf("exchange %q", x.Name), name, []string{policy.AlternateExchange})
+			}
+		}
+	}
+	for _, list := range []policy.List{v.policies, v.operator} {
+		lintPolicies(w, list, queues)
+		if len(queues) == 0 {
+			v.lintPatterns(w, list)
+		}
+	}
+}
+
+// lintSettings looks for arguments that need another setting to do anything.
+func (q *Queue) lintSettings(w *warnings) {
+	declared := func(key string) *queue.Setting {
+		if s := q.Config.Get(key); s != nil && s.Source == queue.FromArgument {
+			return s
+		}
+		return nil
+	}
+	overflow, deadLetters := q.Config.Get(queue.Overflow).Text(), q.Config.Get(queue.DeadLetterExchange) != nil
+	atLeastOnce := q.Config.Get(queue.DeadLetterStrategy).Text() == queue.AtLeastOnce
+	limited := q.Config.Get(queue.MaxLength) != nil || q.Config.Get(queue.MaxLengthBytes) != nil
+	if s := declared(queue.Overflow); s != nil && !limited && !atLeastOnce {
+		w.noEffect(q, s.String(), "the queue has no length limit", "set x-max-length or x-max-length-bytes")
+	} else if s.Text() == queue.RejectPublishDLX && !deadLetters && !q.Type.Replicated {
+		w.noEffect(q, s.String(), "with no dead-letter exchange it only nacks", "set x-dead-letter-exchange")
+	}
+	if s := q.Config.Get(queue.DeadLetterRoutingKey); s != nil && !deadLetters {
+		w.noEffect(q, s.String(), "the queue has no dead-letter exchange", `set x-dead-letter-exchange, which may be ""`)
+	}
+	if atLeastOnce && (overflow != queue.RejectPublish || !deadLetters) {
+		w.noEffect(q, q.Config.Get(queue.DeadLetterStrategy).String(),
+			"it needs reject-publish and a dead-letter exchange", "set x-overflow=reject-publish and x-dead-letter-exchange")
+	}
+}

@@ -1,0 +1,238 @@
+// Package policy validates policies, picks the one that applies, and works out
+// a queue's effective settings.
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/text/spell"
+)
+
+// AlternateExchange is the one key that a policy sets on an exchange.
+const AlternateExchange = "alternate-exchange"
+
+// A Spec is a policy as a user gives it.
+type Spec struct {
+	Name, Pattern string
+	ApplyTo       string
+	Priority      int64
+	// Definition must be canonical, and not change afterwards.
+	Definition field.Table
+	// Foreign has the keys of plugins, which hold the policy's place in the order and do nothing else.
+	Foreign  field.Table
+	Operator bool
+}
+
+// A Policy is a valid Spec.
+type Policy struct {
+	Spec
+	pattern matcher
+}
+
+// New validates a policy for a broker with those queue types.
+func New(s Spec, types queue.Types) (*Policy, error) {
+	p := &Policy{Spec: s}
+	if err := p.validate(types); err != nil {
+		return nil, fmt.Errorf("%s: %w", p, err)
+	}
+	return p, nil
+}
+
+func (p *Policy) validate(types queue.Types) (err error) {
+	kinds := []string{"all", "exchanges", "queues"}
+	for _, t := range types {
+		kinds = append(kinds, t.ApplyTo)
+	}
+	switch {
+	case p.Name == "":
+		return errors.New("it needs a name")
+	case !slices.Contains(kinds, p.ApplyTo):
+		return fmt.Errorf("apply-to is %q, and must be one of %q", p.ApplyTo, kinds)
+	case len(p.Definition)+len(p.Foreign) == 0:
+		return errors.New("its definition is empty")
+	}
+	for _, key := range field.Keys(p.Definition) {
+		if err := CheckKey(key, p.Definition[key], p.Operator); err != nil {
+			return err
+		}
+	}
+	p.pattern, err = compile(p.Pattern)
+	return err
+}
+
+// String writes the policy's kind and name.
+func (s Spec) String() string { return fmt.Sprintf("%s %q", s.source(), s.Name) }
+
+func (s Spec) source() queue.Source {
+	if s.Operator {
+		return queue.FromOperatorPolicy
+	}
+	return queue.FromPolicy
+}
+
+// SelectsQueue reports whether the pattern and apply-to take in that queue.
+func (p *Policy) SelectsQueue(name string, t *queue.Type) bool {
+	return (p.ApplyTo == "all" || p.ApplyTo == "queues" || p.ApplyTo == t.ApplyTo) && p.pattern.MatchString(name)
+}
+
+// SelectsExchange reports whether the pattern and apply-to take in that exchange.
+func (p *Policy) SelectsExchange(name string) bool {
+	return (p.ApplyTo == "all" || p.ApplyTo == "exchanges") && p.pattern.MatchString(name)
+}
+
+// Unsupported returns a key that keeps the whole policy from applying to the type, or "".
+func (p *Policy) Unsupported(t *queue.Type) string {
+	for _, key := range t.Unsupported {
+		if _, set := p.Definition[key]; set {
+			return key
+		}
+	}
+	return ""
+}
+
+// A List holds policies in order of precedence: by priority, then by name.
+type List []*Policy
+
+// Get returns the policy with that name, or nil.
+func (l List) Get(name string) *Policy {
+	if i := slices.IndexFunc(l, func(p *Policy) bool { return p.Name == name }); i >= 0 {
+		return l[i]
+	}
+	return nil
+}
+
+// Put adds or replaces a policy, and reports whether that changed anything.
+func (l *List) Put(p *Policy) bool {
+	old := l.Get(p.Name)
+	if old != nil && reflect.DeepEqual(old.Spec, p.Spec) {
+		return false
+	}
+	l.Remove(old)
+	i, _ := slices.BinarySearchFunc(*l, p, func(a, b *Policy) int {
+		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Name, b.Name))
+	})
+	*l = slices.Insert(*l, i, p)
+	return true
+}
+
+// Remove takes a policy out.
+func (l *List) Remove(p *Policy) {
+	*l = slices.DeleteFunc(*l, func(other *Policy) bool { return other == p })
+}
+
+// ForQueue returns the one policy that applies to a queue, or nil.
+func (l List) ForQueue(name string, t *queue.Type) *Policy {
+	for _, p := range l {
+		if p.SelectsQueue(name, t) && p.Unsupported(t) == "" {
+			return p
+		}
+	}
+	return nil
+}
+
+// ForExchange returns the one policy that applies to an exchange, or nil.
+func (l List) ForExchange(name string) *Policy {
+	for _, p := range l {
+		if p.SelectsExchange(name) {
+			return p
+		}
+	}
+	return nil
+}
+
+// A key describes the values that a policy may give to one key.
+type key struct {
+	want     string
+	valid    func(v any) bool
+	operator bool // an operator policy may set it too
+}
+
+func (k key) forOperators() key {
+	k.operator = true
+	return k
+}
+
+func between(least, most int64, want string) key {
+	return key{want: want, valid: func(v any) bool {
+		n, ok := field.Int(v)
+		return ok && least <= n && n <= most
+	}}
+}
+
+func atLeast(least int64) key {
+	return between(least, math.MaxInt64, fmt.Sprintf("a whole number of %d or more", least))
+}
+
+func text(want string, valid func(string) bool) key {
+	return key{want: want, valid: func(v any) bool {
+		s, ok := v.(string)
+		return ok && valid(s)
+	}}
+}
+
+func oneOf(values []string) key {
+	return text(fmt.Sprintf("one of %q", values), func(s string) bool { return slices.Contains(values, s) })
+}
+
+var anyText = text("text", func(string) bool { return true })
+
+var keys = map[string]key{
+	AlternateExchange:          anyText,
+	queue.DeadLetterExchange:   anyText,
+	queue.DeadLetterRoutingKey: anyText,
+	queue.DeadLetterStrategy:   oneOf(queue.Strategies),
+	queue.ConsumerTimeout:      atLeast(0),
+	queue.MessageTTL:           atLeast(0).forOperators(),
+	queue.Expires:              atLeast(1).forOperators(),
+	queue.MaxLength:            atLeast(0).forOperators(),
+	queue.MaxLengthBytes:       atLeast(0).forOperators(),
+	queue.MaxInMemoryLength:    atLeast(0).forOperators(),
+	queue.MaxInMemoryBytes:     atLeast(0).forOperators(),
+	queue.TargetGroupSize:      atLeast(1).forOperators(),
+	queue.DeliveryLimit:        between(math.MinInt64, math.MaxInt64, "a whole number").forOperators(),
+	queue.Overflow:             oneOf(queue.OverflowModes).forOperators(),
+	queue.QueueVersion:         between(1, 2, "1 or 2").forOperators(),
+	queue.QueueMode:            oneOf(queue.QueueModes),
+	queue.LeaderLocator:        oneOf([]string{"client-local", "balanced", "random", "least-leaders"}),
+	queue.MasterLocator:        oneOf([]string{"client-local", "min-masters", "random"}).forOperators(),
+	queue.InitialClusterSize:   atLeast(0),
+	queue.SegmentSize:          between(0, queue.MaxSegmentSize, "a whole number from 0 to 3000000000"),
+	queue.FilterSize:           {want: "a whole number from 16 to 255", valid: queue.ValidFilterSize},
+	queue.MaxAge: text(`a number and one of the units Y, M, D, h, m and s, such as "7D"`, func(s string) bool {
+		_, ok := queue.ParseAge(s)
+		return ok
+	}),
+}
+
+// CheckKey says why a policy, or an operator policy, cannot set a key to that value.
+func CheckKey(name string, value any, operator bool) error {
+	k, known := keys[name]
+	switch {
+	case !known:
+		names := make([]string, 0, len(keys))
+		for name := range keys {
+			names = append(names, name)
+		}
+		slices.Sort(names)
+		if nearest, edits := spell.Nearest(name, names); edits <= 2 {
+			return fmt.Errorf("a policy cannot set %q; did you mean %q?", name, nearest)
+		}
+		return fmt.Errorf("a policy cannot set %q", name)
+	case operator && !k.operator:
+		return fmt.Errorf("an operator policy cannot set %q", name)
+	case !k.valid(value):
+		shown := field.Plain(value)
+		if _, isText := value.(string); isText {
+			shown = fmt.Sprintf("the text %q", value)
+		}
+		return fmt.Errorf("%s is %s, and must be %s", name, shown, k.want)
+	}
+	return nil
+}

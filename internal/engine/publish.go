@@ -1,0 +1,171 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+)
+
+// An Outcome is what became of a publish. In a transaction it is the zero value.
+type Outcome struct {
+	// Nacked says that a queue refused the message; others may have kept a copy.
+	Nacked bool
+	// Returned says that the message was mandatory and reached no queue.
+	Returned bool
+	// Queues is how many queues accepted it.
+	Queues int
+}
+
+// A publish is a valid message and where it was routed.
+type publish struct {
+	msg       *message.Message
+	queues    []*Queue
+	mandatory bool
+	deadEnd   *string
+}
+
+// Publish routes a message. It keeps the body and the headers, but not p, which
+// may be nil. It reads Mandatory. While publishers are blocked it returns
+// ErrBlocked and does nothing.
+func (ch *Channel) Publish(exchange, key string, flags Flags, p *message.Properties, body []byte) (Outcome, error) {
+	if ch.err != nil {
+		return Outcome{}, ch.err
+	}
+	if len(ch.e.hooks.journals) > 0 { // as in begin, but a request is built only if someone reads it
+		r := Request{Verb: "publish", Channel: ch, Words: [3]string{key, exchange}, Flags: flags, Body: body}
+		if p != nil {
+			r.Properties = new(message.Properties) // a copy, so that p can stay on its caller's stack
+			*r.Properties = *p
+		}
+		ch.e.note(r)
+	}
+	if ch.e.faults.blocked {
+		return Outcome{}, ErrBlocked
+	}
+	if len(body) > message.MaxBody {
+		return Outcome{}, ch.end(ErrTooLarge(uint64(len(body))))
+	}
+	x, m := ch.v.exchanges[exchange], &message.Message{Body: body, Exchange: exchange, Key: key}
+	err := firstError(checkLength("routing key", key), ch.setProperties(m, p))
+	switch {
+	case x == nil:
+		err = notFound(ch.v.exchangeResource(exchange))
+	case x.Flags.Has(Internal):
+		err = queue.Errorf(queue.AccessRefused, "cannot publish to internal %s", ch.v.exchangeResource(exchange))
+	}
+	if err != nil {
+		return Outcome{}, ch.refusePublish(m, err)
+	}
+	m.Exchange, m.Number = x.Name, ch.e.nextMessage() // messages share the exchange's copy of its name
+
+	routed := publish{msg: m, queues: ch.e.router.route(x, m), mandatory: flags.Has(Mandatory)}
+	if len(routed.queues) == 0 {
+		routed.deadEnd = ch.e.router.explainDeadEnd()
+	}
+	if ch.tx != nil { // it is routed now, and enqueued at the commit
+		routed.queues = slices.Clone(routed.queues)
+		ch.tx.publishes = append(ch.tx.publishes, routed)
+		return Outcome{}, nil
+	}
+	outcome := ch.send(routed, 0)
+	return outcome, ch.end(nil)
+}
+
+func (e *Engine) nextMessage() uint64 {
+	e.published++
+	return e.published
+}
+
+// refusePublish gives a client's message a story, as its publish call has
+// already returned by the time the channel closes.
+func (ch *Channel) refusePublish(m *message.Message, err error) error {
+	if ch.conn != nil && queue.AsError(err) != nil {
+		m.Number = ch.e.nextMessage()
+		ch.e.record(Event{Kind: Published, Place: &ch.v.place, Msg: m, Fate: Invalid, Text: err.Error()})
+	}
+	return ch.end(err)
+}
+
+// ErrTooLarge is the refusal of a body over message.MaxBody.
+func ErrTooLarge(size uint64) *queue.Error {
+	return queue.Errorf(queue.PreconditionFailed, "message size %d is larger than configured max size %d", size, message.MaxBody)
+}
+
+// send enqueues a routed message; commit is 0 outside a transaction.
+func (ch *Channel) send(p publish, commit uint64) (o Outcome) {
+	e, m := ch.e, p.msg
+	told := ch.confirms || commit != 0
+	event := Event{Kind: Published, Place: &ch.v.place, Msg: m, DeadEnd: p.deadEnd}
+	switch {
+	case e.faults.takeNack():
+		event.Fate, event.Lost, o.Nacked = Faulted, !told, true
+	case len(p.queues) > 0 || isReply(m):
+		event.Fate = Routed
+	case p.mandatory:
+		event.Fate, o.Returned = Returned, true
+	default:
+		event.Fate, event.Lost = Unroutable, true
+	}
+	e.record(event)
+	if o.Returned && ch.out != nil {
+		ch.out.Returned(m)
+	}
+	if event.Fate != Routed {
+		return o
+	}
+	if isReply(m) {
+		ch.v.deliverReply(m)
+	}
+	ignored := false
+	var nackedBy []*Queue
+	for _, q := range p.queues {
+		if q.machine == nil { // deleted since a transaction routed to it
+			q.discard(&queue.Entry{Msg: m}, nil)
+			continue
+		}
+		if q.Type.Replicated {
+			q.use(ch)
+		}
+		switch q.enqueue(queue.Publisher{Channel: &ch.face, Burst: commit, Commit: commit != 0}, m, told) {
+		case queue.Accepted:
+			o.Queues++
+		case queue.Nacked:
+			nackedBy = append(nackedBy, q)
+		case queue.Ignored:
+			ignored = true
+		}
+	}
+	// After one ignored refusal RabbitMQ no longer awaits the message, and so misses any other.
+	o.Nacked = len(nackedBy) > 0 && !ignored
+	for _, q := range nackedBy {
+		if ignored && q.Config.Get(queue.Overflow).Text() == queue.RejectPublish {
+			e.record(Event{Kind: Discarded, Place: q.Place, Msg: m, Text: "a quorum queue's refusal in the same commit hid the nack", Lost: true})
+		}
+	}
+	return o
+}
+
+// enqueue offers a message to the queue. told says whether the sender would hear of a nack.
+func (q *Queue) enqueue(from queue.Publisher, m *message.Message, told bool) queue.Verdict {
+	e := q.v.e
+	verdict := q.machine.Enqueue(e.Now(), from, m, &e.fx)
+	if verdict == queue.Accepted {
+		q.collect()
+		return verdict
+	}
+	effects := e.fx.List // the refusal, then any death
+	dies, told := len(effects) > 1, told && verdict == queue.Nacked
+	event := Event{Kind: Refused, Place: q.Place, Msg: m, Cause: effects[0].Cause, Fate: Nacked}
+	if effects[0].Draining {
+		event.Text = draining
+	}
+	if !told {
+		event.Fate, event.Lost = Silent, !dies
+	}
+	e.record(event)
+	if q.collect(); dies {
+		e.dying.At(e.dying.Len() - 1).told = told
+	}
+	return verdict
+}

@@ -1,0 +1,245 @@
+package engine
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/rabbitsim/rabbitsim/clock"
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
+)
+
+// A Queue is a queue's state machine and its place in the broker.
+type Queue struct {
+	*Place
+	Type *queue.Type
+	// Flags may have Durable, AutoDelete and Exclusive.
+	Flags Flags
+	// Args are as declared, with x-queue-type filled in.
+	Args field.Table
+	// Owner is the connection of an exclusive queue.
+	Owner *Conn
+	// Policy and OperatorPolicy are those that apply, or nil.
+	Policy, OperatorPolicy *policy.Policy
+	// Config is the effective settings.
+	Config queue.Config
+
+	target
+	v *VHost
+	// machine is nil once the queue is deleted.
+	machine                  queue.Queue
+	expires, consumerTimeout *queue.Setting
+	wake, lease              clock.Timer[alarm]
+	forwarder                *forwarder
+	consumers                consumerList
+	// channels are those that the machine must hear of when they close.
+	channels    set[*Channel]
+	lastChannel *Channel
+	unacked     int
+	// epitaph says why the queue is gone, for the stories of what it still held.
+	epitaph string
+	calls   uint64 // counts the calls of the machine
+}
+
+// Stats returns the counts of ready messages.
+func (q *Queue) Stats() queue.Stats { return q.machine.Stats() }
+
+// Ready lists the ready messages in delivery order.
+func (q *Queue) Ready() iter.Seq[Delivery] { return q.machine.Ready() }
+
+// Machine returns the state machine, for looks that only one type can answer.
+func (q *Queue) Machine() queue.Queue { return q.machine }
+
+// UnackedCount returns how many deliveries are unsettled.
+func (q *Queue) UnackedCount() int { return q.unacked }
+
+// Unacked lists the unsettled deliveries, channel by channel.
+func (q *Queue) Unacked() iter.Seq2[*Channel, Delivery] {
+	return func(yield func(*Channel, Delivery) bool) {
+		for _, ch := range q.channels.list() {
+			for p := range ch.unacked.all() {
+				if p.queue == q && !yield(ch, p.Delivery) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// ConsumerCount returns how many consumers are subscribed, standing by or not.
+func (q *Queue) ConsumerCount() int { return len(q.consumers) }
+
+// Consumers returns the consumers, oldest first.
+func (q *Queue) Consumers() []*Consumer {
+	return slices.SortedFunc(slices.Values(q.consumers), byOrder)
+}
+
+// ExpiresAt returns when x-expires will delete the queue, or clock.Never.
+func (q *Queue) ExpiresAt() Time { return q.lease.When() }
+
+func (q *Queue) resource() queue.Resource { return q.v.queueResource(q.Name) }
+
+func (v *VHost) queueResource(name string) queue.Resource {
+	return queue.Resource{Kind: "queue", Name: name, VHost: v.Name}
+}
+
+func (v *VHost) addQueue(name string, t *queue.Type, flags Flags, args field.Table, owner *Conn) {
+	e := v.e
+	q := &Queue{Place: &Place{v.Name, name}, Type: t, Flags: flags & (Durable | AutoDelete | Exclusive), Args: args, Owner: owner, v: v}
+	q.target = target{made: made{e.nextSerial()}, queue: q}
+	q.wake = clock.Timer[alarm]{Value: wakeAlarm{q}, Rank: rankWake + q.serial}
+	q.lease = clock.Timer[alarm]{Value: leaseAlarm{q}, Rank: rankExpires + q.serial}
+	q.machine = t.New(queue.Setup{Resource: q.resource(), Rules: e.options.Rules, Start: e.options.Start})
+	v.queues[name] = q
+	if owner != nil {
+		owner.exclusive.add(q)
+	}
+	e.record(Event{Kind: QueueDeclared, Place: q.Place, Text: describeArguments(t, args)})
+	e.checkArguments(q)
+	q.matchPolicies()
+	q.configure()
+}
+
+func (q *Queue) matchPolicies() (changed bool) {
+	user, operator := q.v.policies.ForQueue(q.Name, q.Type), q.v.operator.ForQueue(q.Name, q.Type)
+	changed = user != q.Policy || operator != q.OperatorPolicy
+	q.Policy, q.OperatorPolicy = user, operator
+	return changed
+}
+
+func (q *Queue) configure() {
+	e := q.v.e
+	q.Config = policy.Resolve(q.Type, q.Args, q.Policy, q.OperatorPolicy, q.Config, e.options.Rules)
+	q.expires, q.consumerTimeout = q.Config.Get(queue.Expires), q.Config.Get(queue.ConsumerTimeout)
+	e.checkSettings(q)
+	q.machine.Configure(e.Now(), q.Config, &e.fx)
+	q.collect()
+	if q.forwarder != nil {
+		q.forwarder.reconfigure()
+	}
+	for ch := range q.channels {
+		ch.watchTimeout()
+	}
+}
+
+// use notes that the machine may now know of the channel.
+func (q *Queue) use(ch *Channel) {
+	if ch != q.lastChannel {
+		q.channels.add(ch)
+		ch.queues.add(q)
+		q.lastChannel = ch
+	}
+}
+
+// collect follows every call of the machine. It acts on the effects, except that
+// dead letters wait their turn, and it sets the queue's deadlines.
+func (q *Queue) collect() {
+	e := q.v.e
+	q.calls++
+	for i := range e.fx.List {
+		q.apply(&e.fx.List[i])
+	}
+	e.fx.List = reuse(e.fx.List)
+
+	stats := q.machine.Stats()
+	e.clock.Set(&q.wake, stats.Deadline)
+	e.clock.Set(&q.lease, clock.After(stats.IdleSince, q.expires.Duration()))
+}
+
+func (q *Queue) apply(fx *queue.Effect) {
+	e := q.v.e
+	event := Event{Place: q.Place, Msg: fx.Msg, Cause: fx.Cause}
+	switch fx.Kind {
+	case queue.Entered:
+		e.entries++
+		event.Kind, event.Cause, event.Deadline = Enqueued, fx.TTL, fx.Deadline
+		if fx.Blocked {
+			e.warnBlockedTTL(q)
+		}
+	case queue.Requeued:
+		event.Kind = Requeued
+	case queue.Purged:
+		event.Kind = Purged
+	case queue.Trimmed:
+		event.Kind = Trimmed
+	case queue.Forgotten:
+		event.Kind, event.Lost, event.Text = Discarded, true, "the broker restarted, and it was not persistent"
+	case queue.Delivered:
+		e.channels[fx.Consumer.Channel.ID].deliver(q, &fx.Delivery)
+		return
+	case queue.Stalled:
+		ch := e.channels[fx.Consumer.Channel.ID]
+		ch.stalled = append(ch.stalled, stall{q, fx.Consumer})
+		return
+	case queue.Died:
+		e.dying.Push(death{queue: q, entry: fx.Entry, cause: fx.Cause, reason: fx.Reason, held: fx.Held, keptOut: fx.Refused, call: q.calls})
+		return
+	case queue.Refused:
+		return // enqueue records it, as it knows who hears of it
+	}
+	e.record(event)
+}
+
+// delete removes the queue with its messages, which are not dead-lettered. why is
+// "" for a client's own request.
+func (q *Queue) delete(why string, cause *queue.Setting) {
+	e := q.v.e
+	e.routeDeadLetters()
+	e.record(Event{Kind: QueueDeleted, Place: q.Place, Text: why, Cause: cause})
+	if q.epitaph = "the queue was deleted"; why != "" {
+		q.epitaph += ", as " + why
+	}
+	if !q.Type.Log {
+		for d := range q.Ready() {
+			q.discard(&d.Entry, cause)
+		}
+	}
+	if q.forwarder != nil {
+		q.forwarder.abandon(q.epitaph)
+	}
+	for _, c := range q.Consumers() {
+		c.Channel.cancelled(c)
+	}
+	for ch := range q.channels {
+		delete(ch.queues, q)
+	}
+	if q.Owner != nil {
+		delete(q.Owner.exclusive, q)
+	}
+	e.clock.Set(&q.wake, clock.Never)
+	e.clock.Set(&q.lease, clock.Never)
+	delete(q.v.queues, q.Name)
+	q.machine, q.channels, q.lastChannel = nil, nil, nil
+	q.consumerTimeout = queue.ConsumerTimeoutKey.Default
+	q.v.unbindAll(q.inbound.list())
+}
+
+// discard records the end of a copy whose queue has been deleted.
+func (q *Queue) discard(entry *queue.Entry, cause *queue.Setting) {
+	q.v.e.record(Event{Kind: Discarded, Place: q.Place, Msg: entry.Msg, Cause: cause, Text: q.epitaph, Lost: true})
+}
+
+// deleteIfAbandoned follows the loss of a consumer.
+func (q *Queue) deleteIfAbandoned() (deleted bool) {
+	if deleted = q.Flags.Has(AutoDelete) && len(q.consumers) == 0; deleted {
+		q.delete("it is auto-delete, and its last consumer is gone", nil)
+	}
+	return deleted
+}
+
+type wakeAlarm struct{ q *Queue }
+
+func (a wakeAlarm) ring(e *Engine) bool {
+	a.q.machine.Wake(e.Now(), &e.fx)
+	a.q.collect()
+	return true
+}
+
+type leaseAlarm struct{ q *Queue }
+
+func (a leaseAlarm) ring(e *Engine) bool {
+	e.checkExpiring(a.q)
+	a.q.delete("it was unused for too long", a.q.expires)
+	return true
+}

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"strings"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+)
+
+// replyTo is the pseudo-queue of direct reply-to. A channel that consumes from it
+// gets an address of its own, which begins with this name and a dot.
+const replyTo = "amq.rabbitmq.reply-to"
+
+const replyAddressLength = len(replyTo+".") + 22 // as generateName makes it
+
+// maxReplyBacklog is how many bytes may wait for a client before its replies are
+// dropped. They have no queue to wait in, so they go past the connection's window.
+const maxReplyBacklog = 64 << 20
+
+type replyConsumer struct {
+	queue.Consumer
+	address string
+}
+
+func (ch *Channel) consumeReplies(tag string, flags Flags) error {
+	switch {
+	case !flags.Has(AutoAck):
+		return queue.Errorf(queue.PreconditionFailed, "reply consumer cannot acknowledge")
+	case ch.reply.address != "":
+		return queue.Errorf(queue.PreconditionFailed, "reply consumer already set")
+	}
+	ch.reply = replyConsumer{queue.Consumer{Channel: &ch.face, Tag: tag, AutoAck: true}, ch.e.generateName(replyTo + ".")}
+	if ch.v.replies == nil {
+		ch.v.replies = map[string]*Channel{}
+	}
+	ch.v.replies[ch.reply.address] = ch
+	ch.out.Consuming(&ch.reply.Consumer)
+	return nil
+}
+
+func (ch *Channel) stopReplies() {
+	delete(ch.v.replies, ch.reply.address)
+	ch.reply.address = ""
+}
+
+func (ch *Channel) replyAddress() (string, error) {
+	if ch.reply.address == "" {
+		return "", queue.Errorf(queue.PreconditionFailed, "fast reply consumer does not exist")
+	}
+	return ch.reply.address, nil
+}
+
+// declareReplyAddress is how a server asks whether its client is still there.
+func (v *VHost) declareReplyAddress(name string) (Declared, error) {
+	if name != replyTo && v.replies[name] == nil {
+		return Declared{}, notFound(v.queueResource(name))
+	}
+	return Declared{Name: name, Consumers: 1}, nil
+}
+
+// isReply reports whether m is sent to a reply address. That counts as routed, even
+// if its channel has gone; a name that cannot have been given out does not.
+func isReply(m *message.Message) bool {
+	return m.Exchange == "" && len(m.Key) == replyAddressLength && strings.HasPrefix(m.Key, replyTo+".")
+}
+
+func (v *VHost) deliverReply(m *message.Message) {
+	place := &Place{v.Name, m.Key}
+	ch := v.replies[m.Key]
+	if ch == nil || ch.face.Window.Used >= maxReplyBacklog {
+		v.e.record(Event{Kind: Discarded, Place: place, Msg: m, Text: "the reply's consumer is gone or is not reading", Lost: true})
+		return
+	}
+	ch.face.Window.Add(m)
+	ch.deliver(&Queue{Place: place}, &Delivery{Entry: queue.Entry{Msg: m}, Consumer: &ch.reply.Consumer})
+}

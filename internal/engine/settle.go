@@ -1,0 +1,157 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rabbitsim/rabbitsim/clock"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+)
+
+// Ack acknowledges a delivery. It reads Multiple, with which the tag 0 means all.
+func (ch *Channel) Ack(tag uint64, flags Flags) error { return ch.answer("ack", tag, flags, queue.Ack) }
+
+// Nack is basic.nack and basic.reject. It reads Multiple and Requeue.
+func (ch *Channel) Nack(tag uint64, flags Flags) error {
+	if flags.Has(Requeue) {
+		return ch.answer("nack", tag, flags, queue.Requeue)
+	}
+	return ch.answer("nack", tag, flags, queue.Reject)
+}
+
+// Recover requeues every unsettled delivery. RabbitMQ refuses it without Requeue.
+func (ch *Channel) Recover(flags Flags) error {
+	if err := ch.begin(Request{Verb: "recover", Flags: flags}); err != nil {
+		return err
+	}
+	if !flags.Has(Requeue) {
+		return ch.end(queue.Errorf(queue.NotImplemented, "requeue=false"))
+	}
+	ch.settle(ch.unacked.takeAll(nil), queue.Requeue)
+	return ch.end(nil)
+}
+
+// UnackedCount returns how many deliveries the client has yet to answer.
+func (ch *Channel) UnackedCount() int { return ch.unacked.len }
+
+// UnackedAfter reports whether the client has yet to answer a delivery with a higher tag.
+func (ch *Channel) UnackedAfter(tag uint64) bool {
+	items := &ch.unacked.items
+	for i := items.Len() - 1; i >= 0 && items.At(i).Tag > tag; i-- {
+		if items.At(i).queue != nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (ch *Channel) answer(verb string, tag uint64, flags Flags, how queue.Settlement) error {
+	if err := ch.begin(Request{Verb: verb, N: tag, Flags: flags}); err != nil {
+		return err
+	}
+	switch i := ch.unacked.find(tag); {
+	case tag == 0 && flags.Has(Multiple):
+		ch.settling = ch.unacked.takeAll(ch.settling)
+	case i < 0:
+		return ch.end(queue.Errorf(queue.PreconditionFailed, "unknown delivery tag %d", tag))
+	case flags.Has(Multiple):
+		ch.settling = ch.unacked.take(ch.settling, 0, i)
+	default:
+		ch.settling = ch.unacked.take(ch.settling, i, i)
+	}
+	if ch.tx != nil {
+		ch.tx.answer(ch.settling, how)
+		ch.watchTimeout()
+	} else {
+		ch.settle(ch.settling, how)
+	}
+	ch.settling = reuse(ch.settling)
+	return ch.end(nil)
+}
+
+// settle hands deliveries back to their queues, in RabbitMQ's groups: by queue
+// name, then each get by its tag, then each consumer by its tag.
+func (ch *Channel) settle(batch []pending, how queue.Settlement) {
+	if len(batch) > 1 {
+		slices.SortFunc(batch, func(a, b pending) int {
+			return cmp.Or(cmp.Compare(a.queue.Name, b.queue.Name), cmp.Compare(a.consumerTag(), b.consumerTag()), cmp.Compare(a.Tag, b.Tag))
+		})
+	}
+	pushed := 0
+	for i := range batch {
+		p := &batch[i]
+		ch.group = append(ch.group, p.Delivery)
+		if p.Consumer != nil {
+			pushed++
+		}
+		if p.Consumer == nil || i+1 == len(batch) || batch[i+1].Consumer != p.Consumer {
+			ch.settleGroup(p.queue, ch.group, how)
+			ch.group = reuse(ch.group)
+		}
+	}
+	// The shared prefetch is freed last, so a requeue goes to other channels first.
+	if ch.face.Limit > 0 {
+		ch.face.Volume = max(0, ch.face.Volume-pushed)
+		if !ch.face.AtLimit() {
+			ch.resume()
+		}
+	}
+	ch.watchTimeout()
+}
+
+func (p *pending) consumerTag() string {
+	if p.Consumer == nil {
+		return ""
+	}
+	return p.Consumer.Tag
+}
+
+func (ch *Channel) settleGroup(q *Queue, group []Delivery, how queue.Settlement) {
+	q.unacked -= len(group)
+	if c := group[0].Consumer; c != nil {
+		c.Held -= len(group)
+		ch.forget(c)
+	}
+	for i := range group {
+		switch {
+		case how == queue.Ack:
+			ch.e.record(Event{Kind: Acked, Place: q.Place, Msg: group[i].Msg})
+		case q.machine == nil && !q.Type.Log:
+			q.discard(&group[i].Entry, nil)
+		}
+	}
+	if q.machine != nil {
+		q.machine.Settle(ch.e.Now(), group, how, &ch.e.fx)
+		q.collect()
+	}
+}
+
+// deadline is when the channel's oldest delivery times out. RabbitMQ looks at no other.
+func (ch *Channel) deadline() Time {
+	if ch.unacked.len == 0 {
+		return clock.Never
+	}
+	p := ch.unacked.oldest()
+	return clock.After(p.since, p.queue.consumerTimeout.Duration())
+}
+
+// watchTimeout only ever brings the timer forward, which spares most deliveries the heap.
+func (ch *Channel) watchTimeout() {
+	if at := ch.deadline(); at < ch.timeout.When() {
+		ch.e.clock.Set(&ch.timeout, at)
+	}
+}
+
+type timeoutAlarm struct{ ch *Channel }
+
+func (a timeoutAlarm) ring(e *Engine) bool {
+	ch := a.ch
+	if ch.deadline() > e.Now() {
+		ch.watchTimeout()
+		return false
+	}
+	limit := ch.unacked.oldest().queue.consumerTimeout
+	ch.abort(queue.Errorf(queue.PreconditionFailed, "delivery acknowledgement on channel %d timed out. Timeout value used: %d ms. "+
+		"This timeout value can be configured, see consumers doc guide to learn more", ch.Number, limit.Int(0)), limit)
+	return true
+}

@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+)
+
+// A transaction is what a channel has done since its last commit.
+type transaction struct {
+	publishes []publish
+	answers   []answers
+}
+
+// answers are consecutive settlements of one kind, which take effect together.
+type answers struct {
+	batch []pending
+	how   queue.Settlement
+}
+
+func (tx *transaction) answer(batch []pending, how queue.Settlement) {
+	if n := len(tx.answers); n == 0 || tx.answers[n-1].how != how {
+		tx.answers = append(tx.answers, answers{how: how})
+	}
+	last := &tx.answers[len(tx.answers)-1]
+	last.batch = append(last.batch, batch...)
+}
+
+// takeEarlyAcks removes the acks that overtake the rest of the commit on their way into a queue.
+func (tx *transaction) takeEarlyAcks() (acks []pending) {
+	for i := range tx.answers {
+		if a := &tx.answers[i]; a.how == queue.Ack {
+			a.batch = slices.DeleteFunc(a.batch, func(p pending) bool {
+				if p.queue.Type.AcksFirst {
+					acks = append(acks, p)
+				}
+				return p.queue.Type.AcksFirst
+			})
+		}
+	}
+	return acks
+}
+
+// Confirm puts the channel in confirm mode.
+func (ch *Channel) Confirm() error {
+	if err := ch.begin(Request{Verb: "confirm"}); err != nil {
+		return err
+	}
+	if ch.tx != nil {
+		return ch.end(queue.Errorf(queue.PreconditionFailed, "cannot switch from tx to confirm mode"))
+	}
+	ch.confirms = true
+	return nil
+}
+
+// TxSelect puts the channel in transaction mode.
+func (ch *Channel) TxSelect() error {
+	if err := ch.begin(Request{Verb: "tx-select"}); err != nil {
+		return err
+	}
+	if ch.confirms {
+		return ch.end(queue.Errorf(queue.PreconditionFailed, "cannot switch from confirm to tx mode"))
+	}
+	if ch.tx == nil {
+		ch.tx = &transaction{}
+	}
+	return nil
+}
+
+func (ch *Channel) beginTx(verb string) error {
+	if err := ch.begin(Request{Verb: verb}); err != nil || ch.tx != nil {
+		return err
+	}
+	return ch.end(queue.Errorf(queue.PreconditionFailed, "channel is not transactional"))
+}
+
+// TxCommit carries out the publishes, then the settlements. It is not atomic:
+// what a queue accepted stays, even if the commit fails.
+func (ch *Channel) TxCommit() (err error) {
+	if err := ch.beginTx("tx-commit"); err != nil {
+		return err
+	}
+	tx, commit := *ch.tx, ch.e.nextSerial()
+	*ch.tx = transaction{}
+	if acks := tx.takeEarlyAcks(); len(acks) > 0 {
+		ch.settle(acks, queue.Ack)
+	}
+	for _, p := range tx.publishes {
+		if ch.send(p, commit).Nacked {
+			err = queue.Errorf(queue.PreconditionFailed, "partial tx completion")
+		}
+	}
+	for _, a := range tx.answers {
+		ch.settle(a.batch, a.how)
+	}
+	return ch.end(err)
+}
+
+// TxRollback forgets the publishes. Settled deliveries become unsettled again, and are not requeued.
+func (ch *Channel) TxRollback() error {
+	if err := ch.beginTx("tx-rollback"); err != nil {
+		return err
+	}
+	ch.rollback()
+	ch.watchTimeout()
+	return ch.end(nil)
+}
+
+func (ch *Channel) rollback() {
+	if ch.tx == nil {
+		return
+	}
+	for _, p := range ch.tx.publishes {
+		ch.e.record(Event{Kind: Published, Place: &ch.v.place, Msg: p.msg, Fate: Uncommitted})
+	}
+	if len(ch.tx.answers) > 0 {
+		all := ch.unacked.takeAll(nil)
+		for _, a := range ch.tx.answers {
+			all = append(all, a.batch...)
+		}
+		slices.SortFunc(all, func(a, b pending) int { return cmp.Compare(a.Tag, b.Tag) })
+		for _, p := range all {
+			ch.unacked.push(p)
+		}
+	}
+	*ch.tx = transaction{}
+}

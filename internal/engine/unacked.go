@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"iter"
+	"sort"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/deque"
+)
+
+// A pending is an unsettled delivery.
+type pending struct {
+	Delivery
+	// queue is nil in the gap that a settled delivery leaves.
+	queue *Queue
+	since Time
+}
+
+// An unackedList holds a channel's unsettled deliveries in tag order. Taking one
+// out leaves a gap, so that settling in any order stays cheap.
+type unackedList struct {
+	items deque.Deque[pending]
+	len   int
+}
+
+func (l *unackedList) push(p pending) {
+	l.items.Push(p)
+	l.len++
+}
+
+// oldest returns the first delivery; there must be one.
+func (l *unackedList) oldest() *pending { return l.items.At(0) }
+
+// find returns the index of the delivery with that tag, or -1.
+func (l *unackedList) find(tag uint64) int {
+	n := l.items.Len()
+	if n == 0 {
+		return -1
+	}
+	// Tags are consecutive, unless auto-ack deliveries came between or gaps have been closed.
+	i := int(min(tag-l.oldest().Tag, uint64(n-1)))
+	if l.items.At(i).Tag != tag {
+		i = sort.Search(n-1, func(i int) bool { return l.items.At(i).Tag >= tag })
+	}
+	if p := l.items.At(i); p.Tag != tag || p.queue == nil {
+		return -1
+	}
+	return i
+}
+
+// take appends the deliveries at the indexes from first to last, and takes them out.
+func (l *unackedList) take(out []pending, first, last int) []pending {
+	for i := first; i <= last; i++ {
+		if p := l.items.At(i); p.queue != nil {
+			out = append(out, *p)
+			*p = pending{Delivery: Delivery{Tag: p.Tag}}
+			l.len--
+		}
+	}
+	for l.items.Len() > 0 && l.oldest().queue == nil {
+		l.items.Drop()
+	}
+	if n := l.items.Len(); n > 16*l.len+64 {
+		for range n {
+			if p := l.items.Pop(); p.queue != nil {
+				l.items.Push(p)
+			}
+		}
+	}
+	return out
+}
+
+func (l *unackedList) takeAll(out []pending) []pending { return l.take(out, 0, l.items.Len()-1) }
+
+func (l *unackedList) all() iter.Seq[*pending] {
+	return func(yield func(*pending) bool) {
+		for i := range l.items.Len() {
+			if p := l.items.At(i); p.queue != nil && !yield(p) {
+				return
+			}
+		}
+	}
+}

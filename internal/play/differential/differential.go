@@ -1,0 +1,72 @@
+// Package differential generates scenarios, plays them on a real broker and on
+// the simulator, and shrinks those on which the two differ.
+package differential
+
+import (
+	"context"
+	"slices"
+
+	"github.com/rabbitsim/rabbitsim/internal/play/script"
+)
+
+// A Comparison holds the two brokers. Each returns the lines with its own
+// results, starts empty every time, and may be called concurrently.
+type Comparison struct {
+	// Real waits pace times as long as usual for the effects of each step.
+	Real      func(ctx context.Context, lines []script.Line, pace int) ([]script.Line, error)
+	Simulated func(ctx context.Context, lines []script.Line) ([]script.Line, error)
+}
+
+// A Verdict is the outcome of one scenario.
+type Verdict int
+
+// The verdicts.
+const (
+	Same     Verdict = iota
+	Unsteady         // the real broker differed, and agreed when played again more slowly
+	Different
+)
+
+const (
+	slowPace = 2
+	replays  = 2
+)
+
+// Check plays the scenario of that seed on both brokers. With [Different] come
+// its lines up to the first difference, with the real broker's results.
+func (c Comparison) Check(ctx context.Context, seed uint64) (Verdict, []script.Line, error) {
+	var recorded []script.Line
+	for try := range 1 + replays {
+		pace := either(try == 0, 1, slowPace)
+		lines, err := script.Parse([]byte(Generate(seed, pace)))
+		if err != nil {
+			return 0, nil, err
+		}
+		if recorded, err = c.difference(ctx, lines, pace); err != nil {
+			return 0, nil, err
+		}
+		if recorded == nil {
+			return either(try == 0, Same, Unsteady), nil, nil
+		}
+	}
+	return Different, recorded, nil
+}
+
+// difference returns the real broker's recording up to the first step at which
+// the simulator differs, or nil if there is none.
+func (c Comparison) difference(ctx context.Context, lines []script.Line, pace int) ([]script.Line, error) {
+	simulated, err := c.Simulated(ctx, lines)
+	if err != nil {
+		return nil, err
+	}
+	recorded, err := c.Real(ctx, lines, pace)
+	if err != nil {
+		return nil, err
+	}
+	for i, l := range recorded {
+		if !slices.Equal(l.Results, simulated[i].Results) {
+			return recorded[:i+1], nil
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,40 @@
+package player
+
+import (
+	"context"
+	"slices"
+
+	"github.com/rabbitsim/rabbitsim/internal/play/script"
+)
+
+// Record plays all the lines on a target, and returns them with the results
+// that it gave. Any error is a [*script.Error].
+func Record(ctx context.Context, target Target, lines []script.Line) ([]script.Line, error) {
+	if _, ok := target.(FaultTarget); !ok {
+		if err := CheckNoFaults(lines); err != nil {
+			return nil, err
+		}
+	}
+	p := New(target)
+	lines = slices.Clone(lines)
+	for i, l := range lines {
+		if l.Step == nil {
+			continue
+		}
+		var err error
+		if lines[i].Results, err = p.Play(ctx, l.Step); err != nil {
+			return nil, &script.Error{Line: l.Number, Cause: err}
+		}
+	}
+	return lines, nil
+}
+
+// CheckNoFaults reports the first step that only a [FaultTarget] can play.
+func CheckNoFaults(lines []script.Line) error {
+	for _, l := range lines {
+		if l.Step != nil && faultVerbs[l.Step.Verb] != nil {
+			return &script.Error{Line: l.Number, Cause: faultError(l.Step)}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package management
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+)
+
+// A Client is what the AMQP server knows of a connection. It is the zero value for one made from Go.
+type Client struct {
+	Remote, Local        net.Addr
+	Properties           field.Table
+	Heartbeat            time.Duration
+	FrameMax, ChannelMax int
+	// Blocked says that it has published during an alarm.
+	Blocked bool
+}
+
+func (r *request) describeConnection(c *engine.Conn) fields {
+	client, state := r.Client(c), "running"
+	if r.e.Blocked() && client.Blocked {
+		state = "blocked"
+	} else if r.e.Blocked() {
+		state = "blocking"
+	}
+	f := fields{
+		"name": c.Name, "vhost": c.VHost().Name, "user": c.User, "node": nodeName, "state": state, "type": "network",
+		"protocol": "AMQP 0-9-1", "channels": len(c.Channels()), "connected_at": r.e.Date(c.Opened).UnixMilli(),
+		"timeout": int(client.Heartbeat.Seconds()), "frame_max": client.FrameMax, "channel_max": client.ChannelMax,
+		"client_properties": jsonobject.FromTable(client.Properties),
+	}
+	if name, ok := client.Properties["connection_name"].(string); ok {
+		f["user_provided_name"] = name
+	}
+	for prefix, address := range map[string]net.Addr{"": client.Local, "peer_": client.Remote} {
+		if tcp, ok := address.(*net.TCPAddr); ok {
+			f[prefix+"host"], f[prefix+"port"] = tcp.IP.String(), tcp.Port
+		}
+	}
+	return f
+}
+
+func (r *request) connections(wanted func(*engine.Conn) bool) []*engine.Conn {
+	return slices.DeleteFunc(r.e.Connections(), func(c *engine.Conn) bool { return !wanted(c) })
+}
+
+func (r *request) inVHost(c *engine.Conn) bool { return r.v == nil || c.VHost() == r.v }
+func (r *request) named(c *engine.Conn) bool   { return c.Name == r.names[0] }
+func (r *request) ofUser(c *engine.Conn) bool  { return c.User == r.names[0] }
+
+func (r *request) describeConnections(wanted func(*engine.Conn) bool) (list []fields) {
+	for _, c := range r.connections(wanted) {
+		list = append(list, r.describeConnection(c))
+	}
+	return list
+}
+
+func (r *request) closeConnections(wanted func(*engine.Conn) bool) (err error) {
+	reason := cmp.Or(r.http.Header.Get("X-Reason"), "Closed via management plugin")
+	for _, c := range r.connections(wanted) {
+		err = errors.Join(err, c.Abort(queue.Errorf(queue.ConnectionForced, "%s", reason)))
+	}
+	return err
+}
+
+func listConnections(r *request) (any, error) { return r.describeConnections(r.inVHost), nil }
+
+func listUserConnections(r *request) (any, error) { return r.describeConnections(r.ofUser), nil }
+
+func closeUserConnections(r *request) (any, error) { return done, r.closeConnections(r.ofUser) }
+
+func getConnection(r *request) (any, error) {
+	if list := r.describeConnections(r.named); len(list) > 0 {
+		return list[0], nil
+	}
+	return nil, errNotFound
+}
+
+func closeConnection(r *request) (any, error) {
+	if len(r.connections(r.named)) == 0 {
+		return nil, errNotFound
+	}
+	return done, r.closeConnections(r.named)
+}

@@ -1,0 +1,58 @@
+package management
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/rabbitsim/rabbitsim/internal/host"
+)
+
+func readClock(r *request) (any, error) {
+	mode := "manual"
+	if r.Host.Real() {
+		mode = "real"
+	}
+	now := r.e.Now()
+	return fields{"clock": mode, "now": r.e.Date(now).UTC().Format(time.RFC3339Nano), "elapsed": now.String(), "elapsed_ms": now.Milliseconds()}, nil
+}
+
+func advance(r *request) (any, error) {
+	r.body.Need("by")
+	text := r.body.Text("by", "")
+	if err := r.body.Err(); err != nil {
+		return nil, fmt.Errorf(`%w: send a body such as {"by":"1.5s"}`, err)
+	}
+	by, err := time.ParseDuration(text)
+	if err != nil {
+		return nil, fmt.Errorf(`"by" is %.60q, and must be a duration such as "250ms", "1.5s" or "48h"`, text)
+	}
+	switch err := r.unlocked(func() error { return r.Host.Advance(by) }); {
+	case errors.Is(err, host.ErrRealClock):
+		return nil, &refusal{http.StatusConflict, "real_clock", err.Error() + "; start it with --clock manual"}
+	case err != nil:
+		return nil, err
+	}
+	return readClock(r)
+}
+
+// unlocked lets clients act while f runs.
+func (r *request) unlocked(f func() error) error {
+	r.Host.Unlock()
+	defer r.Host.Lock()
+	return f()
+}
+
+func reset(r *request) (any, error) {
+	r.e.Reset()
+	return done, nil
+}
+
+func listWarnings(r *request) (any, error) {
+	var list []fields
+	for _, w := range r.e.Warnings() {
+		list = append(list, fields{"code": w.Code, "vhost": w.VHost, "queue": w.Queue, "cause": w.Cause, "fix": w.Fix})
+	}
+	return list, nil
+}

@@ -1,0 +1,142 @@
+package camera
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rabbitsim/rabbitsim/clock"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/show/scene"
+)
+
+const (
+	mostAlike  = 5  // events of one sort in a frame; of more, the first is shown and the rest counted
+	mostEvents = 30 // of each tone in a frame
+)
+
+// A digest gathers the events of one frame, and condenses runs of like ones.
+type digest struct {
+	events []scene.Event
+	sorts  map[sort]*alike
+	tones  map[scene.Tone]int
+	total  int
+	// others counts the events that there was no room for, of which lost lost a copy.
+	others, lost int
+	lastOther    engine.Time
+}
+
+// Events of one sort differ only in their message and their time.
+type sort struct {
+	kind  engine.EventKind
+	fate  engine.Fate
+	tone  scene.Tone
+	place *engine.Place
+	cause *queue.Setting
+	text  string
+}
+
+type alike struct {
+	count int
+	shown []int // indexes in events
+	last  engine.Event
+}
+
+// add counts an event. If it is to be shown, it returns the place to describe it in.
+func (d *digest) add(ev *engine.Event) *scene.Event {
+	if d.total++; d.sorts == nil {
+		d.sorts, d.tones = map[sort]*alike{}, map[scene.Tone]int{}
+	}
+	key := sort{ev.Kind, ev.Fate, toneOf(ev), ev.Place, ev.Cause, ev.Text}
+	like := d.sorts[key]
+	switch {
+	case like != nil && (len(like.shown) == mostAlike || d.tones[key.tone] == mostEvents):
+		like.count++
+		like.last = *ev
+		return nil
+	case d.tones[key.tone] == mostEvents:
+		if key.tone != scene.Routine {
+			d.others, d.lastOther = d.others+1, ev.At
+		}
+		if ev.Lost {
+			d.lost++
+		}
+		return nil
+	case like == nil:
+		like = &alike{}
+		d.sorts[key] = like
+	}
+	d.tones[key.tone]++
+	like.count, like.shown = like.count+1, append(like.shown, len(d.events))
+	d.events = append(d.events, scene.Event{})
+	return &d.events[len(d.events)-1]
+}
+
+// take returns the events, and starts afresh.
+func (d *digest) take(since func(engine.Time) int64) []scene.Event {
+	events := d.events
+	for _, like := range d.sorts {
+		if like.count == len(like.shown) {
+			continue
+		}
+		for _, i := range like.shown[1:] {
+			events[i] = scene.Event{}
+		}
+		e := &events[like.shown[0]]
+		e.More = fmt.Sprintf("… and %s more like it", scene.Count(like.count-1))
+		if like.last.Msg != nil {
+			e.More += `, up to "` + label(like.last.Msg) + `"`
+		}
+		if at := since(like.last.At); at != e.Time {
+			e.More += " at " + scene.Duration(at)
+		}
+	}
+	events = slices.DeleteFunc(events, func(e scene.Event) bool { return e.Text == "" })
+	if d.others > 0 {
+		rest := scene.Event{Time: since(d.lastOther), Tone: scene.Notable, Text: fmt.Sprintf("… and %s other events", scene.Count(d.others))}
+		if d.lost > 0 {
+			rest.Tone, rest.Text = scene.Loss, fmt.Sprintf("%s, of which %s lost a message", rest.Text, scene.Count(d.lost))
+		}
+		events = append(events, rest)
+	}
+	clear(d.sorts)
+	clear(d.tones)
+	*d = digest{sorts: d.sorts, tones: d.tones}
+	return events
+}
+
+func sentence(ev *engine.Event) string {
+	text := scene.Text(ev.String(), scene.LongestText)
+	if ev.Msg == nil {
+		return text
+	}
+	return `"` + label(ev.Msg) + `" ` + text
+}
+
+func toneOf(ev *engine.Event) scene.Tone {
+	switch {
+	case ev.Lost:
+		return scene.Loss
+	case ev.Fate > engine.Routed:
+		return scene.Notable
+	}
+	switch ev.Kind {
+	case engine.Died, engine.Retried, engine.CycleDropped, engine.Trimmed, engine.PolicyRefused:
+		return scene.Notable
+	case engine.Requeued, engine.Fault:
+		return scene.Plain
+	case engine.Enqueued:
+		if ev.Deadline != clock.Never {
+			return scene.Plain
+		}
+	case engine.QueueDeleted:
+		if ev.Text != "" { // nobody asked for it
+			return scene.Notable
+		}
+	case engine.ChannelClosed:
+		if ev.Cause != nil {
+			return scene.Notable
+		}
+	}
+	return scene.Routine
+}

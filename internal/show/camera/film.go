@@ -1,0 +1,118 @@
+package camera
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/show/scene"
+)
+
+const longestStory = 100
+
+// A film is what a camera keeps for a page, beyond what a glance needs.
+type film struct {
+	overrun       func(error)
+	events, bytes int
+
+	// unscripted says that the camera makes up script, a line for each operation.
+	unscripted bool
+	script     []scene.Line
+	// sparse says that only the queues and exchanges that events name are drawn.
+	sparse bool
+	// rewired says that the exchanges must be looked at again.
+	rewired bool
+
+	// sent is how far the message being routed has come.
+	sent    []*node
+	holders map[copyKey]*node
+	stories map[uint64]*story
+}
+
+// A story has a message's first events and its latest one.
+type story struct {
+	events  []engine.Event
+	frames  []int
+	skipped int
+}
+
+func newFilm(overrun func(error), unscripted bool) *film {
+	return &film{rewired: true, overrun: overrun, unscripted: unscripted, script: []scene.Line{}, holders: map[copyKey]*node{}, stories: map[uint64]*story{}}
+}
+
+// admit counts an operation as at least one event, since it may be a deadline
+// that changes nothing. It stops the camera if that passes a limit.
+func (c *Camera) admit(events int) bool {
+	f := c.film
+	if f.events += max(events, 1); f.events > MaxEvents {
+		c.giveUp(scene.Count(MaxEvents) + " events")
+	} else if len(f.script) == MaxSteps && events > 0 {
+		c.giveUp(scene.Count(MaxSteps) + " steps")
+	}
+	return !c.stopped
+}
+
+// spend counts something that goes into the page.
+func (c *Camera) spend(part any) {
+	text, _ := json.Marshal(part) // the types of package scene always marshal
+	if c.film.bytes += len(text); c.film.bytes > MaxBytes {
+		c.giveUp(fmt.Sprintf("%d MiB of frames", MaxBytes>>20))
+	} else if len(c.run.Nodes) > MaxNodes {
+		c.giveUp(scene.Count(MaxNodes) + " queues, exchanges and consumers")
+	}
+}
+
+// TooMuch is the error for a run that does not fit in a page; limit has a number and its unit.
+func TooMuch(limit string) error { return fmt.Errorf("a page holds at most %s", limit) }
+
+func (c *Camera) giveUp(limit string) {
+	if c.stopped {
+		return
+	}
+	c.stopped = true
+	c.run.Notice = fmt.Sprintf("This page ends early, at %s: %v.", scene.Duration(c.since(c.engine.Now())), TooMuch(limit))
+	c.film.overrun(TooMuch(limit))
+}
+
+// improvise makes a step of the operation that has just ended, named by its first event.
+func (c *Camera) improvise() {
+	f := c.film
+	c.line = len(f.script)
+	f.script = append(f.script, scene.Line{Number: c.line + 1, Text: c.pending.events[0].Text})
+	c.shoot()
+}
+
+func (f *film) remember(ev *engine.Event, frame int) {
+	s := f.stories[ev.Msg.Number]
+	if s == nil {
+		s = &story{}
+		f.stories[ev.Msg.Number] = s
+	}
+	if len(s.events) == longestStory {
+		s.events, s.frames = s.events[:longestStory-1], s.frames[:longestStory-1]
+		s.skipped++
+	}
+	s.events, s.frames = append(s.events, *ev), append(s.frames, frame)
+}
+
+// tellStories writes the story of each message that a frame shows.
+func (c *Camera) tellStories() {
+	c.run.Stories = map[uint64][]scene.Chapter{}
+	for _, m := range c.run.Messages {
+		s := c.film.stories[m.Number]
+		if s == nil || c.run.Stories[m.Number] != nil {
+			continue
+		}
+		var chapters []scene.Chapter
+		for i := range s.events {
+			ev := &s.events[i]
+			chapter := scene.Chapter{Frame: s.frames[i], Time: c.since(ev.At), Text: scene.Text(ev.String(), scene.LongestText), Tone: toneOf(ev)}
+			if s.skipped > 0 && i == longestStory-1 {
+				chapter.Text = fmt.Sprintf("… %s events later: %s", scene.Count(s.skipped), chapter.Text)
+			}
+			chapters = append(chapters, chapter)
+		}
+		c.run.Stories[m.Number] = chapters
+	}
+	c.film.stories = nil
+}

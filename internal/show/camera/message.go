@@ -1,0 +1,104 @@
+package camera
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/play/script"
+	"github.com/rabbitsim/rabbitsim/internal/show/scene"
+)
+
+const (
+	longestLabel = 32
+	mostHeaders  = 50
+)
+
+// label names a message by the start of its body, or by its id if it has one and the body is no name.
+func label(m *message.Message) string {
+	start := m.Body[:min(len(m.Body), 8*longestLabel)]
+	start = bytes.TrimRight(start, "~") // what a scenario's size option pads with
+	if id := m.ID(); id != "" && (len(start) == 0 || len(start) > longestLabel/2) {
+		return scene.Text(id, longestLabel)
+	}
+	return scene.Text(string(start), longestLabel)
+}
+
+// message returns the index of a message in the run, and adds it if it is new.
+func (c *Camera) message(m *message.Message) int {
+	index, known := c.messages[m]
+	if known {
+		return index
+	}
+	shown := scene.Message{Number: m.Number, Label: label(m), Size: len(m.Body), Priority: m.Priority}
+	if c.film != nil {
+		p := m.Properties()
+		shown.Body = scene.Text(string(m.Body[:min(len(m.Body), 4*scene.LongestText+1)]), scene.LongestText)
+		shown.Properties, shown.Headers = properties(m, &p), headers(p.Headers)
+		c.spend(shown)
+	}
+	c.messages[m] = len(c.run.Messages)
+	c.run.Messages = append(c.run.Messages, shown)
+	return c.messages[m]
+}
+
+func properties(m *message.Message, p *message.Properties) (fields []scene.Field) {
+	number := func(n int64) string { return strings.TrimPrefix(strconv.FormatInt(n, 10), "0") }
+	for _, f := range [][2]string{
+		{"exchange", script.Word(m.Exchange)}, {"routing key", script.Word(m.Key)},
+		{"expiration", p.Expiration}, {"priority", number(int64(p.Priority))}, {"delivery-mode", number(int64(p.DeliveryMode))},
+		{"content-type", p.ContentType}, {"content-encoding", p.ContentEncoding}, {"correlation-id", p.CorrelationID},
+		{"message-id", p.MessageID}, {"reply-to", p.ReplyTo}, {"timestamp", number(p.Timestamp)},
+		{"type", p.Type}, {"user-id", p.UserID}, {"app-id", p.AppID},
+	} {
+		if f[1] != "" {
+			fields = append(fields, scene.Field{Name: f[0], Value: scene.Text(f[1], scene.LongestText)})
+		}
+	}
+	return fields
+}
+
+func headers(t field.Table) (fields []scene.Field) {
+	keys := field.Keys(t)
+	for _, key := range keys[:min(len(keys), mostHeaders)] {
+		fields = append(fields, scene.Field{Name: field.Printable(key), Value: headerValue(t[key])})
+	}
+	if more := len(keys) - mostHeaders; more > 0 {
+		fields = append(fields, scene.Field{Name: "…", Value: scene.Count(more) + " more"})
+	}
+	return fields
+}
+
+// headerValue gives each table in a list, such as x-death, a line of its own.
+func headerValue(v any) string {
+	const most = 10
+	list, _ := v.([]any)
+	var lines []string
+	for _, item := range list[:min(len(list), most)] {
+		if t, isTable := item.(field.Table); isTable {
+			lines = append(lines, "• "+scene.Text(pairs(t), scene.LongestText))
+		}
+	}
+	if len(lines) == 0 || len(lines) < min(len(list), most) {
+		return scene.Text(script.Value(v), scene.LongestText)
+	}
+	if more := len(list) - most; more > 0 {
+		lines = append(lines, "… "+scene.Count(more)+" more")
+	}
+	return strings.Join(lines, "\n")
+}
+
+func pairs(t field.Table) string {
+	var all []string
+	for _, key := range field.Keys(t) {
+		value := script.Value(t[key])
+		if date, isTime := t[key].(time.Time); isTime {
+			value = date.UTC().Format(time.RFC3339)
+		}
+		all = append(all, key+"="+value)
+	}
+	return strings.Join(all, " ")
+}

@@ -1,0 +1,193 @@
+package camera
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rabbitsim/rabbitsim/clock"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/show/scene"
+)
+
+// How many messages are shown at the head and the tail of a queue, and in a tray.
+const (
+	headChips = 12
+	tailChips = 4
+	trayChips = 8
+)
+
+func (c *Camera) lookAtQueue(q *engine.Queue, n *node) scene.State {
+	stats := q.Stats()
+	s := scene.State{
+		Detail: q.Type.Name, Count: stats.Ready, Bytes: stats.ReadyBytes, Unacked: q.UnackedCount(), Held: q.HeldCount(),
+		MaxCount: limit(q, queue.MaxLength), MaxBytes: limit(q, queue.MaxLengthBytes), ExpiresAt: c.deadline(q.ExpiresAt()),
+	}
+	s.Head, s.Tail = c.ends(q, stats.Ready)
+	if c.film == nil {
+		return s
+	}
+	s.Settings, s.Links = settings(q, s.MaxCount != nil || s.MaxBytes != nil), c.deadLetterLinks(q)
+	for _, consumer := range q.Consumers() {
+		c.tray(n, scene.Consumer, consumer.Tag)
+	}
+	if s.Held > 0 {
+		c.heldTray(n)
+	}
+	return s
+}
+
+func limit(q *engine.Queue, key string) *int64 {
+	if n := q.Config.Get(key).Int(-1); n >= 0 {
+		return &n
+	}
+	return nil
+}
+
+func (c *Camera) deadline(t engine.Time) *int64 {
+	if t == clock.Never {
+		return nil
+	}
+	ms := c.since(t)
+	return &ms
+}
+
+// ends returns the first and the last ready messages. The last take a walk through
+// the whole queue, and are left out if that would cost much more than the frame's own events.
+func (c *Camera) ends(q *engine.Queue, count int) (head, tail []scene.Chip) {
+	affordable := 100 + c.pending.total
+	if c.film != nil {
+		affordable += 2000
+	}
+	i := 0
+	for d := range q.Ready() {
+		switch {
+		case i < headChips:
+			head = append(head, c.chip(q, &d))
+		case count > affordable:
+			return head, nil
+		case i >= count-tailChips:
+			tail = append(tail, c.chip(q, &d))
+		}
+		i++
+	}
+	return head, tail
+}
+
+func (c *Camera) chip(q *engine.Queue, d *engine.Delivery) scene.Chip {
+	chip := scene.Chip{Message: c.message(d.Msg), Due: c.deadline(d.Deadline)}
+	if log, ok := q.Machine().(interface{ SegmentOf(uint64) int }); ok {
+		offset := int64(d.Seq)
+		chip.Offset, chip.Segment = &offset, int64(log.SegmentOf(d.Seq))
+	}
+	return chip
+}
+
+func settings(q *engine.Queue, limited bool) (all []scene.Setting) {
+	for _, s := range q.Config {
+		shown := scene.Setting{Name: "x-" + s.Key, Value: scene.Text(queue.Show(s.Value), scene.LongestText)}
+		switch s.Source {
+		case queue.FromArgument:
+		case queue.FromDefault:
+			shown.Source = string(s.Source)
+			shown.Minor = s.Key != queue.DeliveryLimit && (s.Key != queue.Overflow || !limited)
+		default:
+			source := fmt.Sprintf("%s %q", s.Source, s.Policy)
+			if declared, overruled := q.Args[shown.Name]; overruled {
+				source += ", over " + shown.Name + "=" + queue.Show(declared)
+			}
+			shown.Name, shown.Source = s.Key, scene.Text(source, scene.LongestText)
+		}
+		if slices.Contains([]string{queue.QueueType, queue.DeadLetterExchange, queue.DeadLetterRoutingKey}, s.Key) {
+			shown.Minor = true
+		}
+		all = append(all, shown)
+	}
+	return all
+}
+
+func (c *Camera) tray(owner *node, kind scene.Kind, name string) *node {
+	return c.node(nodeKey{kind, name, owner})
+}
+
+func (c *Camera) heldTray(q *node) *node { return c.tray(q, scene.Held, "held for a retry") }
+
+// put adds a message to a tray, and returns the tray.
+func (c *Camera) put(tray *node, m *message.Message) *node {
+	tray.count++
+	tray.recent = append(tray.recent[max(len(tray.recent)-trayChips+1, 0):], m)
+	c.touch(tray)
+	return tray
+}
+
+// takeBack removes a message that a consumer has given back.
+func (n *node) takeBack(number uint64) {
+	n.count--
+	if i := slices.IndexFunc(n.recent, func(m *message.Message) bool { return m.Number == number }); i >= 0 {
+		n.recent = slices.Delete(n.recent, i, i+1)
+	}
+}
+
+// lookAtTray shows the last messages that a tray has had, and after them those
+// that it still holds. q is nil for the publisher and for a deleted queue.
+func (c *Camera) lookAtTray(q *engine.Queue, n *node) scene.State {
+	s := scene.State{Count: n.count}
+	var holds []*message.Message
+	switch {
+	case n.kind == scene.Held && q != nil:
+		holds = slices.Collect(q.Held())
+		s.Count = len(holds)
+	case n.kind == scene.Consumer:
+		holds = unacked(q, n.name)
+		s.Count = max(s.Count, len(holds))
+		s.Detail, s.Gone = describeConsumer(q, n.name, len(holds))
+	}
+	for _, m := range n.recent {
+		if !slices.Contains(holds, m) && len(holds) < s.Count {
+			s.Tail = append(s.Tail, scene.Chip{Message: c.message(m), Done: n.kind == scene.Consumer})
+		}
+	}
+	for _, m := range holds[max(len(holds)-trayChips, 0):] {
+		s.Tail = append(s.Tail, scene.Chip{Message: c.message(m)})
+	}
+	s.Tail = s.Tail[max(len(s.Tail)-min(trayChips, s.Count), 0):]
+	return s
+}
+
+// unacked lists what a consumer has yet to settle; the tag "" stands for gets.
+func unacked(q *engine.Queue, tag string) (held []*message.Message) {
+	if q == nil {
+		return nil
+	}
+	for _, d := range q.Unacked() {
+		if d.Consumer == nil && tag == "" || d.Consumer != nil && d.Consumer.Tag == tag {
+			held = append(held, d.Msg)
+		}
+	}
+	return held
+}
+
+func describeConsumer(q *engine.Queue, tag string, unacked int) (detail string, gone bool) {
+	var consumers []*engine.Consumer
+	if q != nil {
+		consumers = q.Consumers()
+	}
+	var parts []string
+	switch i := slices.IndexFunc(consumers, func(c *engine.Consumer) bool { return c.Tag == tag }); {
+	case tag == "":
+	case i < 0:
+		parts, gone = append(parts, "cancelled"), true
+	case consumers[i].AutoAck:
+		parts = append(parts, "auto-ack")
+	case consumers[i].Prefetch > 0:
+		parts = append(parts, fmt.Sprintf("prefetch %d", consumers[i].Prefetch))
+	case unacked == 0:
+		parts = append(parts, "consumer")
+	}
+	if unacked > 0 {
+		parts = append(parts, scene.Count(unacked)+" unacked")
+	}
+	return strings.Join(parts, ", "), gone
+}

@@ -1,0 +1,83 @@
+// Package page writes a [scene.Show] as one HTML file that needs no network.
+package page
+
+import (
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"strings"
+
+	"github.com/rabbitsim/rabbitsim/internal/show/scene"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// Write writes the page of a show. The same show gives the same bytes.
+func Write(w io.Writer, show scene.Show) error {
+	return write(w, document{Title: show.Title, Data: show}, "show.js")
+}
+
+// A Lesson is a scenario that the editor offers.
+type Lesson struct {
+	Name   string `json:"name"`
+	Source string `json:"source"`
+}
+
+// A Mistake is how a server tells the editor that a scenario cannot be played.
+type Mistake struct {
+	Line  int    `json:"line,omitempty"`
+	Cause string `json:"cause"`
+}
+
+// WriteEditor writes the page with an editor, which opens on the first lesson.
+// It posts a scenario to "run?name=LESSON", and expects in return a page from
+// [Write], or a [Mistake] as JSON.
+func WriteEditor(w io.Writer, lessons []Lesson) error {
+	return write(w, document{Title: "rabbitsim play", Data: lessons, Editor: true}, "editor.js")
+}
+
+type document struct {
+	Title  string
+	Data   any // written as JSON
+	Editor bool
+	Policy string
+	Style  template.CSS
+	Script template.JS
+}
+
+func write(w io.Writer, doc document, start string) error {
+	style := join("page.css", "stage.css")
+	script := `"use strict";` + "\n" + join("dom.js", "stage.js", "wires.js", "motion.js", "inspector.js", "words.js", "player.js", start)
+	doc.Style, doc.Script = template.CSS(style), template.JS(script)
+	// Nothing but our own script may run, even if a body did reach the page as markup.
+	doc.Policy = fmt.Sprintf("default-src 'none'; img-src data:; style-src %s; script-src %s", hash(style), hash(script))
+	if doc.Editor {
+		doc.Policy += "; connect-src 'self'"
+	}
+	layout, err := template.ParseFS(assets, "assets/page.html")
+	if err != nil {
+		return err
+	}
+	return layout.Execute(w, doc)
+}
+
+func join(names ...string) string {
+	var all strings.Builder
+	for _, name := range names {
+		text, err := assets.ReadFile("assets/" + name)
+		if err != nil {
+			panic(err) // the names are constants, and the files are embedded
+		}
+		all.Write(text)
+	}
+	return all.String()
+}
+
+func hash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}

@@ -1,0 +1,43 @@
+package textfile_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/rabbitsim/rabbitsim/internal/text/textfile"
+)
+
+func TestEveryWayOfSavingReadsAlike(t *testing.T) {
+	for name, data := range map[string]string{
+		"clean":                "a\n订\n",
+		"mark":                 "\ufeffa\n订\n",
+		"joined files":         "\ufeffa\n\ufeff订\n",
+		"CRLF":                 "a\r\n订\r\n",
+		"CR":                   "a\r订\r",
+		"UTF-16LE":             "\xff\xfea\x00\r\x00\n\x00\xa2\x8b\n\x00",
+		"UTF-16BE":             "\xfe\xff\x00a\x00\n\x8b\xa2\x00\n",
+		"UTF-16LE, not marked": "a\x00\n\x00\xa2\x8b\n\x00",
+		"UTF-16BE, not marked": "\x00a\x00\n\x8b\xa2\x00\n",
+	} {
+		text, err := textfile.Decode([]byte(data))
+		require.NoError(t, err, name)
+		require.Equal(t, "a\n订\n", text, name)
+	}
+}
+
+func TestUnreadableEncodingsAreNamed(t *testing.T) {
+	_, err := textfile.Decode([]byte("\xff\xfe\x00\x00a\x00\x00\x00"))
+	require.ErrorContains(t, err, "UTF-32")
+	_, err = textfile.Decode([]byte("\xff\xfea"))
+	require.ErrorContains(t, err, "UTF-16")
+}
+
+func TestReadStopsAtTheLimit(t *testing.T) {
+	data, err := textfile.Read(strings.NewReader("abc"), 3)
+	require.NoError(t, err)
+	require.Equal(t, "abc", string(data))
+	_, err = textfile.Read(strings.NewReader("abcd"), 3)
+	require.ErrorContains(t, err, "limit of 3 bytes")
+}
