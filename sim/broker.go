@@ -2,7 +2,7 @@
 //
 // A [Broker] does what RabbitMQ 4.2.5 does with queue arguments and policies on
 // classic queues, quorum queues and streams. Its own methods are the test's
-// hand: they declare, publish, look and move the clock. A [Channel] is a client,
+// hand: they declare, publish, inspect and move the clock. A [Channel] is a client,
 // which can consume and is closed by an error as a real one would be. To connect
 // amqp091-go code, use package simtest.
 //
@@ -14,6 +14,7 @@ package sim
 import (
 	"time"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/host"
@@ -43,8 +44,8 @@ func New(options ...Option) *Broker {
 			o.apply(&c)
 		}
 	}
-	c.engine.Rules = c.profile.rules()
-	c.engine.Rules.QuorumOvershoot = c.overshoot
+	c.engine.Profile = c.profile.value()
+	c.engine.Profile.Rules.QuorumOvershoot = c.overshoot
 	return &Broker{host.New(c.engine, c.clock), "/", c.profile}
 }
 
@@ -52,7 +53,7 @@ func New(options ...Option) *Broker {
 func (b *Broker) Profile() Profile { return b.profile }
 
 // Close closes every connection, and cancels the timer that the broker keeps on
-// a clock given by [WithClock]. The broker can still be looked at. One that has
+// a clock given by [WithClock]. The broker can still be inspected. One that has
 // its own clock and no server needs no closing.
 func (b *Broker) Close() error {
 	defer b.host.Stop()
@@ -66,7 +67,7 @@ func (b *Broker) Close() error {
 func (b *Broker) VHost(name string) (*Broker, error) {
 	err := b.act(func(e *engine.Engine) (err error) {
 		if e.VHost(name) == nil {
-			_, err = e.PutVHost(name, engine.VHostSettings{})
+			_, err = b.host.Admin(nil, op.PutVHost{Name: name})
 		}
 		return err
 	})
@@ -78,7 +79,7 @@ func (b *Broker) VHost(name string) (*Broker, error) {
 
 // VHosts returns the names of the node's virtual hosts, sorted.
 func (b *Broker) VHosts() []string {
-	e := b.host.Look()
+	e := b.host.LockDrained()
 	defer b.host.Unlock()
 	var names []string
 	for _, v := range e.VHosts() {
@@ -89,7 +90,7 @@ func (b *Broker) VHosts() []string {
 
 // Now returns the broker's time.
 func (b *Broker) Now() time.Time {
-	e := b.host.Look()
+	e := b.host.LockDrained()
 	defer b.host.Unlock()
 	return e.Date(e.Now())
 }
@@ -103,7 +104,7 @@ func (b *Broker) Advance(d time.Duration) error { return publicError(b.host.Adva
 
 // act runs f on the engine, once that has all that connected clients have written.
 func (b *Broker) act(f func(*engine.Engine) error) error {
-	e := b.host.Look()
+	e := b.host.LockDrained()
 	defer b.host.Unlock()
 	return publicError(f(e))
 }
@@ -118,3 +119,16 @@ func (b *Broker) in(f func(*engine.VHost) error) error {
 		return f(v)
 	})
 }
+
+// do runs an operation of the broker's own administration.
+func (b *Broker) do(o op.Op) (r engine.Result, err error) {
+	if o.Scope() == op.OnBroker {
+		err = b.act(func(*engine.Engine) error { r, err = b.host.Admin(nil, o); return err })
+	} else {
+		err = b.in(func(v *engine.VHost) error { r, err = b.host.Admin(v, o); return err })
+	}
+	return r, err
+}
+
+// errorOf is for the operations whose result says nothing.
+func errorOf(_ engine.Result, err error) error { return err }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
@@ -34,32 +35,32 @@ func (b *Broker) Channel() (*Channel, error) {
 }
 
 // do runs an operation on the channel.
-func (ch *Channel) do(f func() error) error {
-	ch.b.host.Look()
-	defer ch.b.host.Unlock()
-	return publicError(f())
+func (ch *Channel) do(o op.Op) (r engine.Result, err error) {
+	h := ch.b.host
+	h.LockDrained()
+	defer h.Unlock()
+	r, err = h.Do(ch.engine, o)
+	return r, publicError(err)
 }
 
 // Close closes the channel and its connection. Unsettled deliveries are
 // requeued, and exclusive queues deleted. Closing twice is harmless.
-func (ch *Channel) Close() error { return ch.do(ch.engine.Conn().Close) }
+func (ch *Channel) Close() error { return errorOf(ch.do(op.Disconnect{})) }
 
 // Err returns why the channel is closed, or nil while it is open. The broker may
 // close it at any time, for a consumer timeout or a fault.
-func (ch *Channel) Err() error { return ch.do(ch.engine.Err) }
+func (ch *Channel) Err() error {
+	return ch.b.act(func(*engine.Engine) error { return ch.engine.Err() })
+}
 
 // DeclareQueue is [Broker.DeclareQueue] for a client. It also takes [Exclusive],
 // and returns the queue's name, which is generated if name is "".
 func (ch *Channel) DeclareQueue(name string, args Table, flags ...Flag) (string, error) {
-	args, bits, err := readInput(args, flags, engine.Durable|engine.AutoDelete|engine.Exclusive)
+	args, bits, err := readInput(args, flags, op.Durable|op.AutoDelete|op.Exclusive)
 	if err != nil {
 		return "", err
 	}
-	var reply engine.Declared
-	err = ch.do(func() (err error) {
-		reply, err = ch.engine.DeclareQueue(name, bits, args)
-		return err
-	})
+	reply, err := ch.do(op.DeclareQueue{Name: name, Flags: bits, Args: args})
 	return reply.Name, err
 }
 
@@ -68,27 +69,32 @@ func (ch *Channel) DeclareQueue(name string, args Table, flags ...Flag) (string,
 // The first publish outside a transaction turns confirms on. In a transaction
 // the outcome is the zero value, and nothing is enqueued until the commit.
 func (ch *Channel) Publish(exchange, key string, m Message, flags ...Flag) (o Outcome, err error) {
-	err = ch.do(func() (err error) {
-		if !ch.engine.Confirming() && !ch.engine.Transactional() {
-			err = ch.engine.Confirm()
+	var publish op.Publish
+	if err := m.read(&publish, exchange, key, flags); err != nil {
+		return o, err
+	}
+	h := ch.b.host
+	h.LockDrained()
+	defer h.Unlock()
+	if !ch.engine.Confirming() && !ch.engine.Transactional() {
+		if _, err := h.Do(ch.engine, op.Confirm{}); err != nil {
+			return o, publicError(err)
 		}
-		if err == nil {
-			o, err = m.publish(ch.engine, exchange, key, flags)
-		}
-		return err
-	})
-	return o, err
+	}
+	r, err := h.Do(ch.engine, publish)
+	return Outcome(r.Outcome), publicError(err)
 }
 
 // Get takes a queue's next message, if it has one. It takes [AutoAck].
 func (ch *Channel) Get(queue string, flags ...Flag) (d Delivery, ok bool, err error) {
-	err = ch.doWith(flags, engine.AutoAck, func(bits engine.Flags) error {
-		got, found, err := ch.engine.Get(queue, bits)
-		if ok = found; ok {
-			d.set(&got)
-		}
-		return err
-	})
+	bits, err := readFlags(flags, op.AutoAck)
+	if err != nil {
+		return d, false, err
+	}
+	r, err := ch.do(op.Get{Queue: queue, Flags: bits})
+	if ok = r.Delivery.Msg != nil; ok {
+		d.set(&r.Delivery)
+	}
 	return d, ok, err
 }
 
@@ -98,40 +104,42 @@ func (ch *Channel) Prefetch(n int, flags ...Flag) error {
 	if n < 0 || n > math.MaxUint16 {
 		return fmt.Errorf("a prefetch of %d is not from 0 to %d", n, math.MaxUint16)
 	}
-	return ch.doWith(flags, engine.Global, func(bits engine.Flags) error { return ch.engine.Qos(uint16(n), bits) })
+	bits, err := readFlags(flags, op.Global)
+	if err != nil {
+		return err
+	}
+	return errorOf(ch.do(op.Qos{Prefetch: uint16(n), Flags: bits}))
 }
 
 // Ack acknowledges a delivery. It takes [Multiple].
 func (ch *Channel) Ack(tag uint64, flags ...Flag) error {
-	return ch.doWith(flags, engine.Multiple, func(bits engine.Flags) error { return ch.engine.Ack(tag, bits) })
+	bits, err := readFlags(flags, op.Multiple)
+	if err != nil {
+		return err
+	}
+	return errorOf(ch.do(op.Ack{Tag: tag, Flags: bits}))
 }
 
 // Nack rejects a delivery, which is dead-lettered or discarded unless it is
 // requeued. It takes [Requeue] and [Multiple]; without Multiple it is AMQP's basic.reject.
 func (ch *Channel) Nack(tag uint64, flags ...Flag) error {
-	return ch.doWith(flags, engine.Multiple|engine.Requeue, func(bits engine.Flags) error { return ch.engine.Nack(tag, bits) })
-}
-
-// Recover requeues all of the channel's unsettled deliveries.
-func (ch *Channel) Recover() error {
-	return ch.do(func() error { return ch.engine.Recover(engine.Requeue) })
-}
-
-// TxSelect makes the channel's publishes and settlements wait for [Channel.TxCommit].
-// It is refused once the channel has published with confirms.
-func (ch *Channel) TxSelect() error { return ch.do(ch.engine.TxSelect) }
-
-// TxCommit carries out the transaction, and begins the next. If a classic queue
-// refuses a message the commit fails, and the others stay where they were accepted.
-func (ch *Channel) TxCommit() error { return ch.do(ch.engine.TxCommit) }
-
-// TxRollback forgets the transaction, and begins the next.
-func (ch *Channel) TxRollback() error { return ch.do(ch.engine.TxRollback) }
-
-func (ch *Channel) doWith(flags []Flag, takes engine.Flags, f func(engine.Flags) error) error {
-	bits, err := readFlags(flags, takes)
+	bits, err := readFlags(flags, op.Multiple|op.Requeue)
 	if err != nil {
 		return err
 	}
-	return ch.do(func() error { return f(bits) })
+	return errorOf(ch.do(op.Nack{Tag: tag, Flags: bits}))
 }
+
+// Recover requeues all of the channel's unsettled deliveries.
+func (ch *Channel) Recover() error { return errorOf(ch.do(op.Recover{Flags: op.Requeue})) }
+
+// TxSelect makes the channel's publishes and settlements wait for [Channel.TxCommit].
+// It is refused once the channel has published with confirms.
+func (ch *Channel) TxSelect() error { return errorOf(ch.do(op.TxSelect{})) }
+
+// TxCommit carries out the transaction, and begins the next. If a classic queue
+// refuses a message the commit fails, and the others stay where they were accepted.
+func (ch *Channel) TxCommit() error { return errorOf(ch.do(op.TxCommit{})) }
+
+// TxRollback forgets the transaction, and begins the next.
+func (ch *Channel) TxRollback() error { return errorOf(ch.do(op.TxRollback{})) }

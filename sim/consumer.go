@@ -2,7 +2,7 @@ package sim
 
 import (
 	"github.com/rabbitsim/rabbitsim/internal/core/deque"
-	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
@@ -21,15 +21,14 @@ type Consumer struct {
 // generated if it is "". It takes [AutoAck] and [Exclusive], and arguments such as
 // x-priority and x-stream-offset.
 func (ch *Channel) Consume(queue, tag string, args Table, flags ...Flag) (*Consumer, error) {
-	args, bits, err := readInput(args, flags, engine.AutoAck|engine.Exclusive)
+	args, bits, err := readInput(args, flags, op.AutoAck|op.Exclusive)
 	if err != nil {
 		return nil, err
 	}
 	c := &Consumer{ch: ch}
-	err = ch.do(func() error {
+	err = ch.b.act(func(*engine.Engine) error {
 		ch.inbox.starting = c
-		_, err := ch.engine.Consume(queue, tag, bits, args)
-		return err
+		return errorOf(ch.b.host.Do(ch.engine, op.Consume{Queue: queue, Tag: tag, Flags: bits, Args: args}))
 	})
 	if err != nil {
 		return nil, err
@@ -43,7 +42,7 @@ func (c *Consumer) Tag() string { return c.tag }
 // Next takes the oldest delivery that the consumer has been sent, if there is
 // one. It never waits. What was sent before a cancel or a close can still be taken.
 func (c *Consumer) Next() (d Delivery, ok bool) {
-	c.ch.b.host.Look()
+	c.ch.b.host.LockDrained()
 	defer c.ch.b.host.Unlock()
 	if ok = c.received.Len() > 0; ok {
 		d.set(c.received.At(0))
@@ -54,19 +53,19 @@ func (c *Consumer) Next() (d Delivery, ok bool) {
 
 // Cancel ends the subscription. Its deliveries stay unsettled, with the channel.
 func (c *Consumer) Cancel() error {
-	return c.ch.do(func() error {
+	return c.ch.b.act(func(*engine.Engine) error {
 		if c.cancelled {
 			return c.ch.engine.Err()
 		}
 		c.ch.inbox.end(c.handle)
-		return c.ch.engine.Cancel(c.tag)
+		return errorOf(c.ch.b.host.Do(c.ch.engine, op.Cancel{Tag: c.tag}))
 	})
 }
 
 // Cancelled reports whether the subscription has ended: by Cancel, with its
 // channel, or because its queue was deleted.
 func (c *Consumer) Cancelled() bool {
-	c.ch.b.host.Look()
+	c.ch.b.host.LockDrained()
 	defer c.ch.b.host.Unlock()
 	return c.cancelled || c.ch.engine.Err() != nil
 }
@@ -74,6 +73,7 @@ func (c *Consumer) Cancelled() bool {
 // An inbox is a channel's engine.Outbox. It sorts deliveries by consumer; the
 // rest of what it hears, the channel's methods return anyway.
 type inbox struct {
+	engine.Deaf
 	consumers []*Consumer // by handle
 	free      []int       // handles of cancelled consumers
 	starting  *Consumer
@@ -97,7 +97,3 @@ func (in *inbox) end(handle int) {
 	in.consumers[handle].cancelled = true
 	in.consumers[handle], in.free = nil, append(in.free, handle)
 }
-
-func (in *inbox) Fetched(*engine.Delivery, int) {}
-func (in *inbox) Returned(*message.Message)     {}
-func (in *inbox) Closed(*queue.Error)           {}

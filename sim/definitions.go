@@ -19,13 +19,15 @@ func (b *Broker) LoadDefinitions(data []byte) error {
 	if err != nil {
 		return err
 	}
-	return b.act(func(e *engine.Engine) error { return definitions.Load(e, file, definitions.Target{VHost: b.vhost}) })
+	return b.act(func(e *engine.Engine) error {
+		return definitions.Load(b.host, e, file, definitions.Target{VHost: b.vhost})
+	})
 }
 
 // Definitions returns the topology of every virtual host as a definitions.json
 // that RabbitMQ can import. Exclusive and server-named queues are left out.
 func (b *Broker) Definitions() []byte {
-	e := b.host.Look()
+	e := b.host.LockDrained()
 	defer b.host.Unlock()
 	return jsonobject.Write(definitions.Export(e), "  ")
 }

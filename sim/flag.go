@@ -3,7 +3,7 @@ package sim
 import (
 	"fmt"
 
-	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 )
 
 // A Flag is a yes-or-no option of an operation. Each method names the flags that
@@ -37,41 +37,41 @@ const (
 )
 
 // bit is the engine's flag, which for Transient means the opposite.
-func (f Flag) bit() engine.Flags {
+func (f Flag) bit() op.Flags {
 	switch f {
 	case Transient:
-		return engine.Durable
+		return op.Durable
 	case AutoDelete:
-		return engine.AutoDelete
+		return op.AutoDelete
 	case Exclusive:
-		return engine.Exclusive
+		return op.Exclusive
 	case Internal:
-		return engine.Internal
+		return op.Internal
 	case IfUnused:
-		return engine.IfUnused
+		return op.IfUnused
 	case IfEmpty:
-		return engine.IfEmpty
+		return op.IfEmpty
 	case Mandatory:
-		return engine.Mandatory
+		return op.Mandatory
 	case AutoAck:
-		return engine.AutoAck
+		return op.AutoAck
 	case Multiple:
-		return engine.Multiple
+		return op.Multiple
 	case Requeue:
-		return engine.Requeue
+		return op.Requeue
 	case Global:
-		return engine.Global
+		return op.Global
 	}
 	return 0
 }
 
 // readFlags converts the flags of an operation that takes only some.
-func readFlags(flags []Flag, takes engine.Flags) (bits engine.Flags, err error) {
+func readFlags(flags []Flag, takes op.Flags) (bits op.Flags, err error) {
 	for _, f := range flags {
 		if !takes.Has(f.bit()) {
 			return 0, fmt.Errorf("this operation does not take the flag %q", string(f))
 		}
 		bits |= f.bit()
 	}
-	return bits ^ takes&engine.Durable, nil
+	return bits ^ takes&op.Durable, nil
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
@@ -68,7 +69,7 @@ func publicSetting(s *queue.Setting) Setting {
 
 // Queue describes a queue. Unlike a passive declare, it does not count as use for x-expires.
 func (b *Broker) Queue(name string) (info QueueInfo, err error) {
-	err = b.onQueue(name, func(q *engine.Queue, _ *engine.Channel) error {
+	err = b.onQueue(name, func(q *engine.Queue) error {
 		info = queueInfo(q)
 		return nil
 	})
@@ -95,7 +96,7 @@ func queueInfo(q *engine.Queue) QueueInfo {
 	stats := q.Stats()
 	info := QueueInfo{
 		Name: q.Name, Type: q.Type.Name, Arguments: field.Clone(q.Args), Settings: map[string]Setting{},
-		Durable: q.Flags.Has(engine.Durable), AutoDelete: q.Flags.Has(engine.AutoDelete), Exclusive: q.Flags.Has(engine.Exclusive),
+		Durable: q.Flags.Has(op.Durable), AutoDelete: q.Flags.Has(op.AutoDelete), Exclusive: q.Flags.Has(op.Exclusive),
 		Ready: stats.Ready, ReadyBytes: stats.ReadyBytes, Unacked: q.UnackedCount(), Held: q.HeldCount(), Consumers: q.ConsumerCount(),
 	}
 	if q.Policy != nil {
@@ -135,8 +136,8 @@ type BindingInfo struct {
 func (b *Broker) Exchanges() []ExchangeInfo {
 	return describeAll(b, (*engine.VHost).Exchanges, func(x *engine.Exchange) ExchangeInfo {
 		info := ExchangeInfo{
-			Name: x.Name, Kind: x.Kind(), Arguments: field.Clone(x.Args),
-			Durable: x.Flags.Has(engine.Durable), AutoDelete: x.Flags.Has(engine.AutoDelete), Internal: x.Flags.Has(engine.Internal),
+			Name: x.Name, Kind: x.Kind, Arguments: field.Clone(x.Args),
+			Durable: x.Flags.Has(op.Durable), AutoDelete: x.Flags.Has(op.AutoDelete), Internal: x.Flags.Has(op.Internal),
 		}
 		if x.Policy != nil {
 			info.Policy = x.Policy.Name

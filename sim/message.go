@@ -6,6 +6,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
@@ -78,30 +79,27 @@ func copyBody(body []byte) []byte {
 	return out
 }
 
-// publish copies the message in, and publishes it on the channel.
-func (m *Message) publish(ch *engine.Channel, exchange, key string, flags []Flag) (Outcome, error) {
-	bits, err := readFlags(flags, engine.Mandatory)
-	if err != nil {
-		return Outcome{}, err
+// read copies the message into an operation.
+func (m *Message) read(o *op.Publish, exchange, key string, flags []Flag) (err error) {
+	if o.Flags, err = readFlags(flags, op.Mandatory); err != nil {
+		return err
 	}
-	p := message.Properties{
-		Expiration: m.Expiration, Priority: m.Priority, DeliveryMode: m.DeliveryMode,
-		ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, CorrelationID: m.CorrelationID,
-		ReplyTo: m.ReplyTo, MessageID: m.MessageID, Type: m.Type, UserID: m.UserID, AppID: m.AppID,
-	}
+	p := &o.Properties
+	p.Expiration, p.Priority, p.DeliveryMode = m.Expiration, m.Priority, m.DeliveryMode
+	p.ContentType, p.ContentEncoding, p.CorrelationID, p.ReplyTo = m.ContentType, m.ContentEncoding, m.CorrelationID, m.ReplyTo
+	p.MessageID, p.Type, p.UserID, p.AppID = m.MessageID, m.Type, m.UserID, m.AppID
 	if !m.Timestamp.IsZero() {
 		p.Timestamp, p.Flags = m.Timestamp.Unix(), message.HasTimestamp
 	}
 	if p.Headers, err = copyTable("headers", m.Headers); err != nil {
-		return Outcome{}, err
+		return err
 	}
 	p.FlagNonZero()
-	body := m.Body
-	if len(body) <= message.MaxBody { // a larger one is refused, and need not be copied first
-		body = copyBody(body)
+	o.Exchange, o.Key, o.Body = exchange, key, m.Body
+	if len(m.Body) <= message.MaxBody { // a larger one is refused, and need not be copied first
+		o.Body = copyBody(m.Body)
 	}
-	o, err := ch.Publish(exchange, key, bits, &p, body)
-	return Outcome(o), err
+	return nil
 }
 
 // set copies a delivery out.
@@ -123,21 +121,22 @@ func (d *Delivery) set(from *engine.Delivery) {
 // Publish publishes a message and returns its confirm. It takes [Mandatory].
 // The exchange "" routes to the queue that the key names.
 func (b *Broker) Publish(exchange, key string, m Message, flags ...Flag) (o Outcome, err error) {
-	err = b.in(func(v *engine.VHost) (err error) {
-		o, err = m.publish(v.Admin(), exchange, key, flags)
-		return err
-	})
-	return o, err
+	var publish op.Publish
+	if err := m.read(&publish, exchange, key, flags); err != nil {
+		return o, err
+	}
+	r, err := b.do(publish)
+	return Outcome(r.Outcome), err
 }
 
 // Get takes a queue's next message, if it has one, and acknowledges it. As a
 // client's get does, it counts as use for x-expires.
 func (b *Broker) Get(queue string) (d Delivery, ok bool, err error) {
-	err = b.onQueue(queue, func(q *engine.Queue, admin *engine.Channel) error {
-		got, found, err := admin.Get(q.Name, engine.AutoAck)
-		if ok = found; ok {
-			got.Tag = 0
-			d.set(&got)
+	err = b.onQueue(queue, func(q *engine.Queue) error {
+		r, err := b.host.Admin(q.Host(), op.Get{Queue: q.Name, Flags: op.AutoAck})
+		if ok = r.Delivery.Msg != nil; ok {
+			r.Delivery.Tag = 0
+			d.set(&r.Delivery)
 		}
 		return err
 	})
@@ -150,7 +149,7 @@ func (b *Broker) Get(queue string) (d Delivery, ok bool, err error) {
 // Otherwise an assertion could keep alive the very queue whose deletion the test
 // is waiting for.
 func (b *Broker) Peek(queue string) (ready []Delivery, err error) {
-	err = b.onQueue(queue, func(q *engine.Queue, _ *engine.Channel) error {
+	err = b.onQueue(queue, func(q *engine.Queue) error {
 		ready = make([]Delivery, q.Stats().Ready)
 		i := 0
 		for d := range q.Ready() {

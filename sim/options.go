@@ -5,7 +5,7 @@ import (
 
 	"github.com/benbjohnson/clock"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/core/profile"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
@@ -58,17 +58,9 @@ const (
 	Textbook
 )
 
-var profiles = [...]struct {
-	name  string
-	rules queue.Rules
-}{
-	RabbitMQ42: {name: "4.2"},
-	Textbook:   {"textbook", queue.Rules{ArgumentsWin: true, DeclareRenewsQuorum: true, RefuseQuorumRejectDLX: true}},
-}
-
 // Profiles returns all the profiles, the default first.
 func Profiles() []Profile {
-	all := make([]Profile, len(profiles))
+	all := make([]Profile, len(profile.All))
 	for i := range all {
 		all[i] = Profile(i)
 	}
@@ -78,26 +70,26 @@ func Profiles() []Profile {
 // ParseProfile returns the profile with that name.
 func ParseProfile(name string) (Profile, error) {
 	var names []string
-	for p, profile := range profiles {
-		if profile.name == name {
+	for p, known := range profile.All {
+		if known.Name == name {
 			return Profile(p), nil
 		}
-		names = append(names, profile.name)
+		names = append(names, known.Name)
 	}
 	return 0, fmt.Errorf("unknown profile %q: it must be one of %q", name, names)
 }
 
 // String returns the profile's name.
 func (p Profile) String() string {
-	if p < 0 || int(p) >= len(profiles) {
+	if p < 0 || int(p) >= len(profile.All) {
 		return fmt.Sprintf("Profile(%d)", int(p))
 	}
-	return profiles[p].name
+	return profile.All[p].Name
 }
 
-func (p Profile) rules() queue.Rules {
+func (p Profile) value() profile.Profile {
 	if _, err := ParseProfile(p.String()); err != nil {
 		panic("sim: " + err.Error()) // only a conversion can make one
 	}
-	return profiles[p].rules
+	return *profile.All[p]
 }

@@ -3,8 +3,7 @@ package sim
 import (
 	"cmp"
 
-	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 )
 
 // A Policy gives settings to the queues or exchanges whose names match.
@@ -33,12 +32,12 @@ func (b *Broker) SetOperatorPolicy(p Policy) error { return b.setPolicy(p, true)
 
 // DeletePolicy removes a policy. It is a 404 [Error] if there is none.
 func (b *Broker) DeletePolicy(name string) error {
-	return b.in(func(v *engine.VHost) error { return v.DeletePolicy(name, false) })
+	return errorOf(b.do(op.DeletePolicy{Name: name}))
 }
 
 // DeleteOperatorPolicy removes an operator policy. It is a 404 [Error] if there is none.
 func (b *Broker) DeleteOperatorPolicy(name string) error {
-	return b.in(func(v *engine.VHost) error { return v.DeletePolicy(name, true) })
+	return errorOf(b.do(op.DeletePolicy{Name: name, Operator: true}))
 }
 
 func (b *Broker) setPolicy(p Policy, operator bool) error {
@@ -46,6 +45,6 @@ func (b *Broker) setPolicy(p Policy, operator bool) error {
 	if err != nil {
 		return err
 	}
-	spec := policy.Spec{Name: p.Name, Pattern: p.Pattern, ApplyTo: cmp.Or(p.ApplyTo, "all"), Priority: int64(p.Priority), Definition: definition, Operator: operator}
-	return b.in(func(v *engine.VHost) error { return v.SetPolicy(spec) })
+	spec := op.SetPolicy{Name: p.Name, Pattern: p.Pattern, ApplyTo: cmp.Or(p.ApplyTo, "all"), Priority: int64(p.Priority), Definition: definition, Operator: operator}
+	return errorOf(b.do(spec))
 }

@@ -33,7 +33,7 @@ func (s Story) String() string {
 // the given text. A copy that a consumer published again has a story of its own.
 // They reach back as far as the trace does.
 func (b *Broker) Stories(idOrBody string) []Story {
-	e := b.host.Look()
+	e := b.host.LockDrained()
 	defer b.host.Unlock()
 	var stories []Story
 	index, bodies := map[uint64]int{}, bodies{}
@@ -57,7 +57,7 @@ func (b *Broker) Stories(idOrBody string) []Story {
 // [Event].Lost), and how many there have been in all. It does not depend on how
 // much of the trace is kept.
 func (b *Broker) Losses() (first []Event, total int) {
-	e := b.host.Look()
+	e := b.host.LockDrained()
 	defer b.host.Unlock()
 	losses, total := e.Losses()
 	bodies := bodies{}

@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
@@ -13,26 +14,29 @@ func (b *Broker) DeclareQueue(name string, args Table, flags ...Flag) error {
 	if name == "" {
 		return errors.New("the queue needs a name: only Channel.DeclareQueue can return a generated one")
 	}
-	return b.admin(args, flags, engine.Durable|engine.AutoDelete, func(ch *engine.Channel, args Table, bits engine.Flags) error {
-		_, err := ch.DeclareQueue(name, bits, args)
+	args, bits, err := readInput(args, flags, op.Durable|op.AutoDelete)
+	if err != nil {
 		return err
-	})
+	}
+	return errorOf(b.do(op.DeclareQueue{Name: name, Flags: bits, Args: args}))
 }
 
 // DeleteQueue removes a queue, if there is one, and returns how many messages
 // were ready. None is dead-lettered. It takes [IfUnused] and [IfEmpty].
 func (b *Broker) DeleteQueue(name string, flags ...Flag) (n int, err error) {
-	err = b.admin(nil, flags, engine.IfUnused|engine.IfEmpty, func(ch *engine.Channel, _ Table, bits engine.Flags) (err error) {
-		n, err = ch.DeleteQueue(name, bits)
-		return err
-	})
-	return n, err
+	bits, err := readFlags(flags, op.IfUnused|op.IfEmpty)
+	if err != nil {
+		return 0, err
+	}
+	r, err := b.do(op.DeleteQueue{Name: name, Flags: bits})
+	return r.Messages, err
 }
 
 // Purge discards a queue's ready messages, and returns how many.
 func (b *Broker) Purge(queue string) (n int, err error) {
-	err = b.onQueue(queue, func(q *engine.Queue, admin *engine.Channel) (err error) {
-		n, err = admin.Purge(q.Name)
+	err = b.onQueue(queue, func(q *engine.Queue) error {
+		r, err := b.host.Admin(q.Host(), op.Purge{Queue: q.Name})
+		n = r.Messages
 		return err
 	})
 	return n, err
@@ -42,55 +46,54 @@ func (b *Broker) Purge(queue string) (n int, err error) {
 // "topic" or "headers", or checks that the existing one was declared alike. It
 // takes [Transient], [AutoDelete] and [Internal], and the argument "alternate-exchange".
 func (b *Broker) DeclareExchange(name, kind string, args Table, flags ...Flag) error {
-	return b.admin(args, flags, engine.Durable|engine.AutoDelete|engine.Internal, func(ch *engine.Channel, args Table, bits engine.Flags) error {
-		return ch.DeclareExchange(name, kind, bits, args)
-	})
+	args, bits, err := readInput(args, flags, op.Durable|op.AutoDelete|op.Internal)
+	if err != nil {
+		return err
+	}
+	return errorOf(b.do(op.DeclareExchange{Name: name, Kind: kind, Flags: bits, Args: args}))
 }
 
 // DeleteExchange removes an exchange, if there is one, and its bindings. It takes [IfUnused].
 func (b *Broker) DeleteExchange(name string, flags ...Flag) error {
-	return b.admin(nil, flags, engine.IfUnused, func(ch *engine.Channel, _ Table, bits engine.Flags) error {
-		return ch.DeleteExchange(name, bits)
-	})
+	bits, err := readFlags(flags, op.IfUnused)
+	if err != nil {
+		return err
+	}
+	return errorOf(b.do(op.DeleteExchange{Name: name, Flags: bits}))
 }
 
 // Bind routes to a queue what an exchange gets with a matching key or, for a
 // headers exchange, with headers that match args.
 func (b *Broker) Bind(queue, exchange, key string, args Table) error {
-	return b.binding((*engine.Channel).Bind, queue, exchange, key, args)
+	return b.binding(true, op.Bind{Destination: queue, Source: exchange, Key: key, Args: args})
 }
 
 // Unbind removes the queue's binding with that key and those arguments, if there is one.
 func (b *Broker) Unbind(queue, exchange, key string, args Table) error {
-	return b.binding((*engine.Channel).Unbind, queue, exchange, key, args)
+	return b.binding(false, op.Bind{Destination: queue, Source: exchange, Key: key, Args: args})
 }
 
 // BindExchange is [Broker.Bind] with an exchange as the destination.
 func (b *Broker) BindExchange(destination, source, key string, args Table) error {
-	return b.binding((*engine.Channel).BindExchange, destination, source, key, args)
+	return b.binding(true, op.Bind{Destination: destination, Source: source, Key: key, ToExchange: true, Args: args})
 }
 
 // UnbindExchange undoes [Broker.BindExchange].
 func (b *Broker) UnbindExchange(destination, source, key string, args Table) error {
-	return b.binding((*engine.Channel).UnbindExchange, destination, source, key, args)
+	return b.binding(false, op.Bind{Destination: destination, Source: source, Key: key, ToExchange: true, Args: args})
 }
 
-func (b *Broker) binding(op func(*engine.Channel, string, string, string, Table) error, destination, source, key string, args Table) error {
-	return b.admin(args, nil, 0, func(ch *engine.Channel, args Table, _ engine.Flags) error {
-		return op(ch, destination, source, key, args)
-	})
-}
-
-// admin runs f on the vhost's admin channel, with the arguments copied and the flags checked.
-func (b *Broker) admin(args Table, flags []Flag, takes engine.Flags, f func(*engine.Channel, Table, engine.Flags) error) error {
-	args, bits, err := readInput(args, flags, takes)
-	if err != nil {
+func (b *Broker) binding(add bool, o op.Bind) (err error) {
+	if o.Args, err = copyTable("arguments", o.Args); err != nil {
 		return err
 	}
-	return b.in(func(v *engine.VHost) error { return f(v.Admin(), args, bits) })
+	if add {
+		return errorOf(b.do(o))
+	}
+	return errorOf(b.do(op.Unbind(o)))
 }
 
-func readInput(args Table, flags []Flag, takes engine.Flags) (Table, engine.Flags, error) {
+func readInput(args Table, flags []Flag, takes op.Flags) (Table, op.Flags, error) {
 	bits, err := readFlags(flags, takes)
 	if err == nil {
 		args, err = copyTable("arguments", args)
@@ -99,12 +102,12 @@ func readInput(args Table, flags []Flag, takes engine.Flags) (Table, engine.Flag
 }
 
 // onQueue runs f on an existing queue, which is a 404 otherwise.
-func (b *Broker) onQueue(name string, f func(q *engine.Queue, admin *engine.Channel) error) error {
+func (b *Broker) onQueue(name string, f func(*engine.Queue) error) error {
 	return b.in(func(v *engine.VHost) error {
 		q, err := v.FindQueue(name)
 		if err != nil {
 			return err
 		}
-		return f(q, v.Admin())
+		return f(q)
 	})
 }

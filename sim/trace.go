@@ -7,6 +7,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
 )
 
 // An EventKind says what happened. More may be added.
@@ -116,7 +117,7 @@ func (t Trace) String() string {
 
 // Trace returns what the broker has done lately.
 func (b *Broker) Trace() Trace {
-	e := b.host.Look()
+	e := b.host.LockDrained()
 	defer b.host.Unlock()
 	t, bodies := Trace{Dropped: e.DroppedEvents()}, bodies{}
 	for event := range e.Events() {
@@ -129,16 +130,13 @@ func (b *Broker) Trace() Trace {
 type bodies map[uint64]string
 
 func (seen bodies) event(from engine.Event) Event {
-	e := Event{At: from.At, Kind: eventKinds[from.Kind], VHost: from.Place.VHost, Queue: from.Place.Name, Lost: from.Lost, Text: from.String()}
+	e := Event{At: from.At, Kind: eventKinds[from.Kind], VHost: from.Place.VHost, Queue: from.Place.Name, Lost: from.Lost, Text: explain.Event(&from), Reason: from.Why.Reason()}
 	if m := from.Msg; m != nil {
 		if _, ok := seen[m.Number]; !ok {
 			seen[m.Number] = string(m.Body)
 		}
 		e.Message, e.MessageID, e.Body, e.Exchange, e.RoutingKey = m.Number, m.ID(), seen[m.Number], m.Exchange, m.Key
-		e.label = engine.Label(m) + " "
-	}
-	if from.Kind == engine.Died || from.Kind == engine.Retried {
-		e.Reason = dlx.Reason(from.Text)
+		e.label = explain.Label(m) + " "
 	}
 	if from.Cause != nil {
 		cause := publicSetting(from.Cause)

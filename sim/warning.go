@@ -26,10 +26,10 @@ func (w Warning) String() string {
 // Warnings returns each warning once: first those that declares and traffic have
 // raised, then those that the topology raises as it stands now.
 func (b *Broker) Warnings() []Warning {
-	e := b.host.Look()
+	b.host.LockDrained()
 	defer b.host.Unlock()
 	var warnings []Warning
-	for _, w := range e.Warnings() {
+	for _, w := range b.host.Warnings() {
 		warnings = append(warnings, Warning(w))
 	}
 	return warnings

@@ -142,11 +142,11 @@ func TestAWarningIsRaisedOnceAndIsSafeToPrint(t *testing.T) {
 }
 
 func TestTheDocsListEveryWarningCode(t *testing.T) {
-	source, err := os.ReadFile("internal/engine/warnings.go")
+	source, err := os.ReadFile("../internal/explain/warnings.go")
 	require.NoError(t, err)
 	docs, err := os.ReadFile("../docs/warnings.md")
 	require.NoError(t, err)
-	codes := regexp.MustCompile(`Warn\w+ += "(.+)"`).FindAllStringSubmatch(string(source), -1)
+	codes := regexp.MustCompile(`Code\w+ += "(.+)"`).FindAllStringSubmatch(string(source), -1)
 	require.NotEmpty(t, codes)
 	for _, code := range codes {
 		assert.Contains(t, string(docs), "| `"+code[1]+"` |")

@@ -1,10 +1,9 @@
 package engine
 
 import (
-	"fmt"
-
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
@@ -30,8 +29,17 @@ type Outbox interface {
 	Closed(err *queue.Error)
 }
 
-// A Channel is an AMQP channel. When one of its methods returns a *queue.Error,
-// the channel or its connection has been closed with it, and the Outbox or Peer told.
+// Deaf is an Outbox that hears nothing, to be embedded by one that needs only part.
+type Deaf struct{}
+
+func (Deaf) Consuming(*queue.Consumer) {} //nolint:revive // as in Outbox
+func (Deaf) Deliver(*Delivery)         {} //nolint:revive
+func (Deaf) Fetched(*Delivery, int)    {} //nolint:revive
+func (Deaf) Returned(*message.Message) {} //nolint:revive
+func (Deaf) Cancelled(*queue.Consumer) {} //nolint:revive
+func (Deaf) Closed(*queue.Error)       {} //nolint:revive
+
+// A Channel is an AMQP channel.
 type Channel struct {
 	// Number is the client's number for it.
 	Number uint16
@@ -94,15 +102,6 @@ func (ch *Channel) Confirming() bool { return ch.confirms }
 // Transactional reports whether the channel is in transaction mode.
 func (ch *Channel) Transactional() bool { return ch.tx != nil }
 
-// begin starts every operation.
-func (ch *Channel) begin(r Request) error {
-	if ch.err == nil && len(ch.e.hooks.journals) > 0 {
-		r.Channel = ch
-		ch.e.note(r)
-	}
-	return ch.err
-}
-
 // end ends every operation, with its own result.
 func (ch *Channel) end(err error) error {
 	if err == nil {
@@ -114,9 +113,10 @@ func (ch *Channel) end(err error) error {
 	return firstError(err, ch.e.finish())
 }
 
-// Fail closes the channel, or its connection, for a fault that the shell found.
+// Fail closes the channel, or its connection, for a fault that an adapter found.
 func (ch *Channel) Fail(err *queue.Error) {
 	if ch.err == nil {
+		note(ch, op.CloseChannel{})
 		_ = ch.end(err)
 	}
 }
@@ -126,20 +126,9 @@ func (ch *Channel) abort(err *queue.Error, cause *queue.Setting) {
 		ch.conn.abort(err)
 		return
 	}
-	ch.e.record(Event{
-		Kind: ChannelClosed, Place: &ch.v.place, Cause: cause,
-		Text: fmt.Sprintf("channel %d of %q closed: %s", ch.Number, ch.conn.Name, err),
-	})
+	ch.e.record(Event{Kind: ChannelClosed, Place: &ch.v.place, Cause: cause, Detail: &Detail{Err: err, Conn: ch.conn.Name, Channel: ch.Number}})
 	ch.out.Closed(err)
 	ch.release(err)
-}
-
-// Close is the client's own closing. The outbox is not told.
-func (ch *Channel) Close() error {
-	if ch.begin(Request{Verb: "close-channel"}) == nil {
-		ch.release(ErrClosed)
-	}
-	return ch.e.finish()
 }
 
 // release ends the channel's consumers, and gives back what it holds.
@@ -153,7 +142,7 @@ func (ch *Channel) release(reason error) {
 	for _, c := range oldestFirst(ch.consumers) {
 		if !c.Cancelled {
 			consumers[c.Queue] = append(consumers[c.Queue], &c.Consumer)
-			ch.unsubscribe(c, "its channel closed")
+			ch.unsubscribe(c, ChannelGone)
 		}
 	}
 	for p := range ch.unacked.all() {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
@@ -66,9 +67,9 @@ func checkSame(r queue.Resource, what, received, current string) error {
 	return nil
 }
 
-var flagNames = map[Flags]string{Durable: "durable", AutoDelete: "auto_delete", Internal: "internal"}
+var flagNames = map[op.Flags]string{op.Durable: "durable", op.AutoDelete: "auto_delete", op.Internal: "internal"}
 
-func checkSameFlags(r queue.Resource, received, current Flags, flags ...Flags) error {
+func checkSameFlags(r queue.Resource, received, current op.Flags, flags ...op.Flags) error {
 	for _, f := range flags {
 		if err := checkSame(r, flagNames[f], strconv.FormatBool(received.Has(f)), strconv.FormatBool(current.Has(f))); err != nil {
 			return err

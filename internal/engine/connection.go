@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
@@ -14,7 +15,7 @@ type Peer interface {
 	// Closed is called when the broker closes the connection, after which its
 	// channels hear nothing. err is nil if it was dropped without a word.
 	Closed(err *queue.Error)
-	// Blocked is called when publishers are blocked or unblocked.
+	// Blocked is called when the connection begins or ends to wait for an alarm; see Conn.Waits.
 	Blocked(blocked bool)
 }
 
@@ -30,6 +31,7 @@ type Conn struct {
 	window    queue.Window
 	channels  set[*Channel]
 	exclusive set[*Queue]
+	blocked   bool
 	err       error // why it is closed, or nil
 }
 
@@ -72,6 +74,24 @@ func (c *Conn) Channels() []*Channel { return c.channels.list() }
 // Err returns why the connection is closed, or nil.
 func (c *Conn) Err() error { return c.err }
 
+// Waits reports whether the client's next request has to wait for an alarm to end.
+// As in RabbitMQ, an alarm only concerns a connection once it publishes, and then
+// holds up all of it, acks included.
+func (c *Conn) Waits(publishes bool) bool {
+	if publishes && c.v.e.faults.blocked {
+		c.setBlocked(true)
+	}
+	return c.blocked
+}
+
+func (c *Conn) setBlocked(blocked bool) {
+	if c.blocked != blocked {
+		if c.blocked = blocked; c.peer != nil {
+			c.peer.Blocked(blocked)
+		}
+	}
+}
+
 // SetWindow holds back deliveries once about so many bytes of them have gone to
 // the connection's outboxes, until Flushed is called.
 func (c *Conn) SetWindow(bytes int) { c.window.Size = bytes }
@@ -108,11 +128,11 @@ func (c *Conn) Abort(err *queue.Error) error {
 }
 
 func (c *Conn) abort(err *queue.Error) {
-	why, reason := "it was dropped", ErrClosed
+	detail, reason := &Detail{Conn: c.Name}, ErrClosed
 	if err != nil {
-		why, reason = err.Error(), err
+		detail.Err, reason = err, err
 	}
-	c.v.e.record(Event{Kind: ConnectionClosed, Place: &c.v.place, Text: fmt.Sprintf("connection %q closed: %s", c.Name, why)})
+	c.v.e.record(Event{Kind: ConnectionClosed, Place: &c.v.place, Detail: detail})
 	if c.peer != nil {
 		c.peer.Closed(err)
 	}
@@ -124,13 +144,13 @@ func (c *Conn) abort(err *queue.Error) {
 func (c *Conn) close(reason error) {
 	e := c.v.e
 	c.err = cmp.Or(c.err, reason)
+	e.note(c.v, c, op.Disconnect{})
 	c.mute()
 	for _, ch := range c.Channels() {
-		e.note(Request{Verb: "close-channel", Channel: ch})
 		ch.release(reason)
 	}
 	for _, q := range c.exclusive.list() {
-		q.delete("it is exclusive, and its connection closed", nil)
+		q.delete(OwnerClosed, nil)
 	}
 	delete(e.conns, c.serial)
 }

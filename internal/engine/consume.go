@@ -1,10 +1,9 @@
 package engine
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
@@ -40,47 +39,30 @@ type stall struct {
 	consumer *queue.Consumer
 }
 
-// Qos sets the prefetch of consumers started from now on or, with Global, the one
-// that all of the channel's consumers share. The first kind ends the second.
-func (ch *Channel) Qos(prefetch uint16, flags Flags) error {
-	if err := ch.begin(Request{Verb: "prefetch", N: uint64(prefetch), Flags: flags}); err != nil {
-		return err
-	}
-	if !flags.Has(Global) {
-		ch.prefetch, prefetch = int(prefetch), 0
+func (ch *Channel) qos(o op.Qos) {
+	if !o.Flags.Has(op.Global) {
+		ch.prefetch, o.Prefetch = int(o.Prefetch), 0
 	}
 	if ch.face.Limit == 0 {
 		ch.face.Volume = ch.unacked.len
 	}
-	ch.face.Limit = int(prefetch)
+	ch.face.Limit = int(o.Prefetch)
 	ch.resume()
-	return ch.end(nil)
 }
 
-// Consume subscribes to a queue, and returns the consumer's tag, which is
-// generated if it is "". It reads AutoAck and Exclusive.
-func (ch *Channel) Consume(queueName, tag string, flags Flags, args field.Table) (string, error) {
-	if tag == "" && ch.err == nil {
-		tag = ch.e.generateName("amq.ctag-")
-	}
-	if err := ch.begin(Request{Verb: "consume", Words: [3]string{tag, queueName}, Flags: flags, Args: args}); err != nil {
-		return "", err
-	}
+func (ch *Channel) consume(o op.Consume) error {
+	tag, flags, args := o.Tag, o.Flags, o.Args
 	switch old := ch.consumers[tag]; {
-	case old != nil && !old.Cancelled, ch.reply.address != "" && tag == ch.reply.Tag && queueName != replyTo:
-		return "", ch.end(queue.Errorf(queue.NotAllowed, "attempt to reuse consumer tag '%s'", tag))
-	case queueName == replyTo:
-		return tag, ch.end(ch.consumeReplies(tag, flags))
+	case old != nil && !old.Cancelled, ch.reply.address != "" && tag == ch.reply.Tag && o.Queue != replyTo:
+		return queue.Errorf(queue.NotAllowed, "attempt to reuse consumer tag '%s'", tag)
+	case o.Queue == replyTo:
+		return ch.consumeReplies(tag, flags)
 	}
-	return tag, ch.end(ch.consume(queueName, tag, flags, args))
-}
-
-func (ch *Channel) consume(queueName, tag string, flags Flags, args field.Table) error {
-	q, err := ch.findQueue(queueName)
+	q, err := ch.findQueue(o.Queue)
 	if err = firstError(err, checkLength("consumer tag", tag)); err != nil {
 		return err
 	}
-	priority, err := Types.CheckConsumerArguments(q.resource(), q.Type, args)
+	priority, err := ch.e.Types().CheckConsumerArguments(q.resource(), q.Type, args)
 	if err != nil {
 		return err
 	}
@@ -90,7 +72,7 @@ func (ch *Channel) consume(queueName, tag string, flags Flags, args field.Table)
 		c = &Consumer{Consumer: queue.Consumer{Channel: &ch.face, Tag: tag, Order: ch.e.nextSerial()}, Queue: q, Channel: ch}
 	}
 	c.Args, c.Priority, c.Prefetch = args, priority, ch.prefetch
-	c.AutoAck, c.Exclusive, c.Cancelled = flags.Has(AutoAck), flags.Has(Exclusive), false
+	c.AutoAck, c.Exclusive, c.Cancelled = flags.Has(op.AutoAck), flags.Has(op.Exclusive), false
 	if err := q.machine.Consume(ch.e.Now(), &c.Consumer, &ch.e.fx); err != nil {
 		c.Cancelled = true
 		return err
@@ -101,19 +83,15 @@ func (ch *Channel) consume(queueName, tag string, flags Flags, args field.Table)
 	ch.consumers[tag] = c
 	q.consumers.add(c)
 	q.use(ch)
-	ch.e.record(Event{Kind: ConsumerStarted, Place: q.Place, Text: tag})
+	ch.e.record(Event{Kind: ConsumerStarted, Place: q.Place, Consumer: tag})
 	ch.out.Consuming(&c.Consumer)
 	q.collect()
 	return nil
 }
 
-// Cancel ends a subscription, if there is one. Its deliveries stay unsettled.
-func (ch *Channel) Cancel(tag string) error {
-	if err := ch.begin(Request{Verb: "cancel", Words: [3]string{tag}}); err != nil {
-		return err
-	}
+func (ch *Channel) cancel(tag string) {
 	if c := ch.consumers[tag]; c != nil && !c.Cancelled {
-		ch.unsubscribe(c, "")
+		ch.unsubscribe(c, 0)
 		if q := c.Queue; !q.deleteIfAbandoned() {
 			q.machine.Cancel(ch.e.Now(), &c.Consumer, &ch.e.fx)
 			q.collect()
@@ -121,23 +99,19 @@ func (ch *Channel) Cancel(tag string) error {
 	} else if tag == ch.reply.Tag {
 		ch.stopReplies()
 	}
-	return ch.end(nil)
 }
 
 // cancelled is the broker's own cancelling of a consumer.
 func (ch *Channel) cancelled(c *Consumer) {
-	ch.unsubscribe(c, "its queue was deleted")
+	ch.unsubscribe(c, QueueGone)
 	ch.out.Cancelled(&c.Consumer)
 }
 
-func (ch *Channel) unsubscribe(c *Consumer, why string) {
+func (ch *Channel) unsubscribe(c *Consumer, why Why) {
 	c.Cancelled = true
 	c.Queue.consumers.remove(c)
 	ch.forget(&c.Consumer)
-	if why != "" {
-		why = ": " + why
-	}
-	ch.e.record(Event{Kind: ConsumerCancelled, Place: c.Queue.Place, Text: fmt.Sprintf("consumer %q left %q%s", c.Tag, c.Queue.Name, why)})
+	ch.e.record(Event{Kind: ConsumerCancelled, Place: c.Queue.Place, Consumer: c.Tag, Why: why})
 }
 
 // forget drops a cancelled consumer once it holds nothing.
@@ -171,25 +145,22 @@ func (ch *Channel) resume() {
 	}
 }
 
-// Get takes a queue's next message, if it has one. It reads AutoAck.
-func (ch *Channel) Get(queueName string, flags Flags) (d Delivery, ok bool, err error) {
-	if err := ch.begin(Request{Verb: "get", Words: [3]string{queueName}, Flags: flags}); err != nil {
-		return d, false, err
-	}
-	q, err := ch.findQueue(queueName)
+func (ch *Channel) get(o op.Get) (d Delivery, remaining int, err error) {
+	q, err := ch.findQueue(o.Queue)
 	if err != nil {
-		return d, false, ch.end(err)
+		return d, 0, err
 	}
-	if d, ok, err = q.machine.Get(ch.e.Now(), &ch.face, flags.Has(AutoAck), &ch.e.fx); ok {
-		ch.hand(q, &d, flags.Has(AutoAck))
-		if ch.out != nil {
+	d, found, err := q.machine.Get(ch.e.Now(), &ch.face, o.Flags.Has(op.AutoAck), &ch.e.fx)
+	if found {
+		ch.hand(q, &d, o.Flags.Has(op.AutoAck))
+		if remaining = q.Stats().Ready; ch.out != nil {
 			ch.handing = d // a copy, so that d stays off the heap
-			ch.out.Fetched(&ch.handing, q.Stats().Ready)
+			ch.out.Fetched(&ch.handing, remaining)
 			ch.handing = Delivery{}
 		}
 	}
 	q.collect()
-	return d, ok, ch.end(err)
+	return d, remaining, err
 }
 
 func (ch *Channel) deliver(q *Queue, d *Delivery) {
@@ -203,7 +174,7 @@ func (ch *Channel) hand(q *Queue, d *Delivery, autoAck bool) {
 	d.Tag = ch.lastTag
 	event := Event{Kind: Delivered, Place: q.Place, Msg: d.Msg, Redelivered: d.Redelivered, AutoAck: autoAck}
 	if d.Consumer != nil {
-		event.Text = d.Consumer.Tag
+		event.Consumer = d.Consumer.Tag
 	}
 	ch.e.record(event)
 	if autoAck {

@@ -4,35 +4,32 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
 // A death is a message that has left a queue, and is yet to be routed.
 type death struct {
-	queue  *Queue
-	entry  queue.Entry
-	cause  *queue.Setting
-	reason dlx.Reason
+	queue *Queue
+	entry queue.Entry
+	cause *queue.Setting
+	why   Why
 	// held says that the queue wants it forwarded at least once.
 	held bool
 	// told says that the message was refused and its sender knows, so it cannot be lost.
 	told bool
-	// keptOut says that it was refused, told or not.
-	keptOut bool
 	// call is the same for the deaths of one operation of the queue.
 	call uint64
 }
 
 func (d *death) event(fate Fate, m *message.Message) Event {
-	return Event{Kind: Died, Place: d.queue.Place, Msg: m, Cause: d.cause, Text: string(d.reason), Deadline: d.entry.Deadline, Fate: fate, KeptOut: d.keptOut}
+	return Event{Kind: Died, Place: d.queue.Place, Msg: m, Cause: d.cause, Why: d.why, Deadline: d.entry.Deadline, Fate: fate}
 }
 
 // letter returns the message with this death in its history.
 func (d *death) letter() *message.Message {
 	e := d.queue.v.e
-	m := d.entry.Msg.Died(d.queue.Name, d.reason, e.Date(e.Now()))
+	m := d.entry.Msg.Died(d.queue.Name, d.why.Reason(), e.Date(e.Now()))
 	m.Failures = d.entry.Failures
 	return m
 }
@@ -57,7 +54,7 @@ func (e *Engine) deadLetter(d *death) {
 		targets, cycles, event.Fate = q.routeLetter(event.Msg)
 	}
 	if event.Fate == Unroutable {
-		event.DeadEnd = e.router.explainDeadEnd()
+		event.Detail = e.router.describeDeadEnd()
 	}
 	if d.entry.Msg.Dead() && !e.runaway.allows(len(targets), e.published) {
 		targets, cycles, event.Fate = nil, nil, Stopped

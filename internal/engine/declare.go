@@ -5,121 +5,112 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
-// Declared is the reply to a queue's declare.
-type Declared struct {
-	Name                string
-	Messages, Consumers int
-}
-
 const typeArgument = "x-" + queue.QueueType
 
-// DeclareQueue makes a queue, or checks that the existing one is alike. It reads
-// Durable, AutoDelete, Exclusive, Passive and NoWait. The name "" asks for a generated one.
-func (ch *Channel) DeclareQueue(name string, flags Flags, args field.Table) (reply Declared, err error) {
-	if err := ch.begin(Request{Verb: "queue", Words: [3]string{name}, Flags: flags, Args: args}); err != nil {
-		return reply, err
-	}
-	switch name = stripLineBreaks(name); {
+func (ch *Channel) declare(o op.DeclareQueue) (reply Result, err error) {
+	switch name := stripLineBreaks(o.Name); {
 	case strings.HasPrefix(name, replyTo):
 		reply, err = ch.v.declareReplyAddress(name)
-	case flags.Has(Passive):
-		reply, err = ch.inspectQueue(name, flags)
+	case o.Flags.Has(op.Passive):
+		reply, err = ch.inspectQueue(name, o.Flags)
 	default:
-		reply, err = ch.declareQueue(name, flags, args)
+		reply, err = ch.declareQueue(name, o.Flags, o.Args)
 	}
 	if err == nil && ch.conn != nil {
 		ch.lastQueue = reply.Name
 	}
-	return reply, ch.end(err)
+	return reply, err
 }
 
 // inspectQueue counts as use even if it is then refused.
-func (ch *Channel) inspectQueue(name string, flags Flags) (Declared, error) {
+func (ch *Channel) inspectQueue(name string, flags op.Flags) (Result, error) {
 	q := ch.v.queues[name]
 	if q == nil {
-		return Declared{}, notFound(ch.v.queueResource(name))
+		return Result{}, notFound(ch.v.queueResource(name))
 	}
 	return q.declared(flags), ch.checkAccess(q)
 }
 
-func (q *Queue) declared(flags Flags) Declared {
-	reply := Declared{Name: q.Name}
-	if !flags.Has(NoWait) { // with no reply to make, RabbitMQ does not ask the queue
+func (q *Queue) declared(flags op.Flags) Result {
+	reply := Result{Name: q.Name}
+	if !flags.Has(op.NoWait) { // with no reply to make, RabbitMQ does not ask the queue
 		reply.Messages, reply.Consumers = q.machine.Declared(q.v.e.Now())
 		q.collect()
 	}
 	return reply
 }
 
-func (ch *Channel) declareQueue(name string, flags Flags, args field.Table) (Declared, error) {
+func (ch *Channel) declareQueue(name string, flags op.Flags, args field.Table) (Result, error) {
 	v := ch.v
 	if _, set := args[typeArgument]; !set {
-		args = queue.With(args, queue.QueueType, v.defaultType(flags))
+		args = queue.With(args, queue.QueueType, v.DefaultType(flags))
 	}
-	if flags.Has(Exclusive) {
+	if flags.Has(op.Exclusive) {
 		if ch.conn == nil {
-			return Declared{}, queue.Errorf(queue.PreconditionFailed, "an exclusive queue needs a connection to belong to")
+			return Result{}, queue.Errorf(queue.PreconditionFailed, "an exclusive queue needs a connection to belong to")
 		}
-		flags &^= Durable
+		flags &^= op.Durable
 	}
 	if name == "" {
-		if t := Types.Named(field.Plain(args[typeArgument])); t != nil && t.Replicated {
-			return Declared{}, queue.Errorf(queue.PreconditionFailed, "Cannot declare a server-named queue for type %s", t.Module)
+		if t := v.e.Types().Named(field.Plain(args[typeArgument])); t != nil && t.Replicated {
+			return Result{}, queue.Errorf(queue.PreconditionFailed, "Cannot declare a server-named queue for type %s", t.Module)
 		}
 		name = ch.e.generateName("amq.gen-")
 	} else if err := checkNewName(v.queueResource(name)); err != nil {
-		return Declared{}, err
+		return Result{}, err
 	}
 	if q := v.queues[name]; q != nil {
 		if err := ch.checkRedeclare(q, flags, args); err != nil {
-			return Declared{}, err
+			return Result{}, err
 		}
 		return q.declared(flags), nil
 	}
 	t, err := v.checkNewQueue(v.queueResource(name), flags, args)
 	if err != nil {
-		return Declared{}, err
+		return Result{}, err
 	}
 	var owner *Conn
-	if flags.Has(Exclusive) {
+	if flags.Has(op.Exclusive) {
 		owner = ch.conn
 	}
 	v.addQueue(name, t, flags, args, owner)
-	return Declared{Name: name}, nil
+	return Result{Name: name}, nil
 }
 
-// defaultType is the vhost's, unless the queue could not be of that type.
-func (v *VHost) defaultType(flags Flags) string {
-	t := Types.Named(cmp.Or(v.DefaultQueueType, Types[0].Name))
+// DefaultType returns the type of a queue that names none: the vhost's, unless the queue could not be of that type.
+func (v *VHost) DefaultType(flags op.Flags) string {
+	types := v.e.Types()
+	t := types.Named(cmp.Or(v.DefaultQueueType, types[0].Name))
 	if unfitFor(t, flags) != "" {
-		t = Types[0]
+		t = types[0]
 	}
 	return t.Name
 }
 
 // unfitFor returns the property that the type cannot have, or "".
-func unfitFor(t *queue.Type, flags Flags) string {
+func unfitFor(t *queue.Type, flags op.Flags) string {
 	switch {
 	case !t.Replicated:
 		return ""
-	case flags.Has(AutoDelete):
+	case flags.Has(op.AutoDelete):
 		return "auto-delete"
-	case flags.Has(Exclusive):
+	case flags.Has(op.Exclusive):
 		return "exclusive-owner"
-	case !flags.Has(Durable):
+	case !flags.Has(op.Durable):
 		return "non-durable"
 	}
 	return ""
 }
 
-func (v *VHost) checkNewQueue(r queue.Resource, flags Flags, args field.Table) (*queue.Type, error) {
+func (v *VHost) checkNewQueue(r queue.Resource, flags op.Flags, args field.Table) (*queue.Type, error) {
 	if err := checkExchangeArgument(r, args, "x-"+queue.DeadLetterExchange); err != nil {
 		return nil, err
 	}
-	t, err := Types.CheckArguments(r, args)
+	t, err := v.e.Types().CheckArguments(r, args)
 	if err != nil {
 		return nil, err
 	}
@@ -127,17 +118,17 @@ func (v *VHost) checkNewQueue(r queue.Resource, flags Flags, args field.Table) (
 		return nil, queue.Errorf(queue.PreconditionFailed, "invalid property '%s' for %s", property, r)
 	}
 	if t.Check != nil {
-		err = t.Check(r, args, v.e.options.Rules)
+		err = t.Check(r, args, v.e.options.Profile.Rules)
 	}
 	return t, err
 }
 
 // checkRedeclare compares only what the queue's type knows, and validates nothing.
-func (ch *Channel) checkRedeclare(q *Queue, flags Flags, args field.Table) error {
-	if flags.Has(Exclusive) != (q.Owner != nil) {
+func (ch *Channel) checkRedeclare(q *Queue, flags op.Flags, args field.Table) error {
+	if flags.Has(op.Exclusive) != (q.Owner != nil) {
 		return q.errLocked()
 	}
-	if err := firstError(ch.checkAccess(q), checkSameFlags(q.resource(), flags, q.Flags, Durable, AutoDelete)); err != nil {
+	if err := firstError(ch.checkAccess(q), checkSameFlags(q.resource(), flags, q.Flags, op.Durable, op.AutoDelete)); err != nil {
 		return err
 	}
 	for _, key := range q.Type.Arguments {
@@ -191,37 +182,26 @@ func (v *VHost) FindQueue(name string) (*Queue, error) {
 	return nil, notFound(v.queueResource(name))
 }
 
-// DeleteQueue removes a queue, if there is one, and returns how many messages
-// were ready. It reads IfUnused and IfEmpty.
-func (ch *Channel) DeleteQueue(name string, flags Flags) (n int, err error) {
-	if err := ch.begin(Request{Verb: "delete-queue", Words: [3]string{name}, Flags: flags}); err != nil {
-		return 0, err
-	}
-	if name, err = ch.queueName(name); err != nil {
-		return 0, ch.end(err)
-	}
+func (ch *Channel) deleteQueue(o op.DeleteQueue) (ready int, err error) {
+	name, err := ch.queueName(o.Name)
 	q := ch.v.queues[stripLineBreaks(name)]
 	if q == nil {
-		return 0, ch.end(nil)
-	}
-	if err = ch.checkAccess(q); err == nil {
-		n, err = q.machine.CheckDelete(flags.Has(IfUnused), flags.Has(IfEmpty))
-	}
-	if err == nil {
-		q.delete("", nil)
-	}
-	return n, ch.end(err)
-}
-
-// Purge discards a queue's ready messages, and returns how many.
-func (ch *Channel) Purge(name string) (n int, err error) {
-	if err := ch.begin(Request{Verb: "purge", Words: [3]string{name}}); err != nil {
 		return 0, err
 	}
+	if err = ch.checkAccess(q); err == nil {
+		ready, err = q.machine.CheckDelete(o.Flags.Has(op.IfUnused), o.Flags.Has(op.IfEmpty))
+	}
+	if err == nil {
+		q.delete(0, nil)
+	}
+	return ready, err
+}
+
+func (ch *Channel) purge(name string) (n int, err error) {
 	q, err := ch.findQueue(name)
 	if err == nil {
 		n, err = q.machine.Purge(ch.e.Now(), &ch.e.fx)
 		q.collect()
 	}
-	return n, ch.end(err)
+	return n, err
 }

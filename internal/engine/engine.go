@@ -7,15 +7,13 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/classic"
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/deque"
+	"github.com/rabbitsim/rabbitsim/internal/core/profile"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/quorum"
 	"github.com/rabbitsim/rabbitsim/stream"
@@ -27,14 +25,13 @@ type Time = queue.Time
 // Horizon is as far as the clock goes: 250 years, short of where a Duration overflows.
 const Horizon = 250 * 365 * 24 * time.Hour
 
-// Types are the queue types that the engine has.
-var Types = queue.Types{queue.Unseal(classic.Type), queue.Unseal(quorum.Type), queue.Unseal(stream.Type)}
+var queueTypes = queue.Types{queue.Unseal(classic.Type), queue.Unseal(quorum.Type), queue.Unseal(stream.Type)}
 
 // Options set up an engine.
 type Options struct {
 	// Start is the date at time 0.
-	Start time.Time
-	Rules queue.Rules
+	Start   time.Time
+	Profile profile.Profile
 	// TraceLimit is how many events the trace keeps.
 	TraceLimit int
 }
@@ -59,10 +56,11 @@ type Engine struct {
 	parked  []*forwarder
 	entries uint64 // counts copies that entered a queue
 
-	faults   faults
-	trace    trace
-	warnings warnings
-	hooks    hooks
+	faults faults
+	trace  trace
+	report Report
+	// verbose says to hand back every request and event.
+	verbose bool
 }
 
 // New returns a broker with the virtual host "/".
@@ -78,15 +76,17 @@ func (e *Engine) init() {
 	e.addVHost("/")
 }
 
-// Reset closes every connection and makes the broker as new, at time 0.
-func (e *Engine) Reset() {
+func (e *Engine) reset() {
 	e.closeConnections(nil, queue.Errorf(queue.ConnectionForced, "the broker was reset"))
-	*e = Engine{options: e.options, hooks: e.hooks}
+	*e = Engine{options: e.options, report: e.report, verbose: e.verbose}
 	e.init()
 }
 
 // Options returns what the engine was made with.
 func (e *Engine) Options() Options { return e.options }
+
+// Types returns the broker's queue types.
+func (e *Engine) Types() queue.Types { return queueTypes }
 
 // Now returns the time.
 func (e *Engine) Now() Time { return e.clock.Now() }
@@ -108,36 +108,34 @@ func (e *Engine) Target(d time.Duration) (Time, error) {
 	return e.Now() + d, nil
 }
 
-// AdvanceTo visits each deadline up to t, in order and at its own time.
-func (e *Engine) AdvanceTo(t Time) error {
-	t = min(t, Horizon)
-	for {
-		a, fired := e.clock.Step(t)
-		if !fired {
-			return e.runaway.take()
-		}
-		if a.ring(e) {
-			e.settleAfter(a)
-		}
+// Step moves the clock to the next deadline up to t and acts on it. With none
+// left it moves to t, and reports false with the error of a runaway on the way.
+func (e *Engine) Step(t Time) (more bool, err error) {
+	a, fired := e.clock.Step(min(t, Horizon))
+	if !fired {
+		return false, e.runaway.take()
 	}
+	if a.ring(e) {
+		e.followUp(a)
+	}
+	return true, nil
 }
 
 // finish ends every operation.
 func (e *Engine) finish() error {
-	e.settle()
-	return e.AdvanceTo(e.Now())
+	e.followUp(nil)
+	for {
+		if more, err := e.Step(e.Now()); !more {
+			return err
+		}
+	}
 }
 
-// settle works through what an operation has set off.
-func (e *Engine) settle() { e.settleAfter(nil) }
-
-func (e *Engine) settleAfter(rung alarm) {
+// followUp works through what an alarm, or if that is nil an operation, has set off.
+func (e *Engine) followUp(rung alarm) {
 	e.routeDeadLetters()
 	if len(e.parked) > 0 {
 		e.unpark(rung)
-	}
-	if len(e.hooks.watchers) > 0 {
-		e.hooks.flush()
 	}
 }
 
@@ -170,42 +168,4 @@ func (e *Engine) generateName(prefix string) string {
 		name[i] = alphabet[state>>58]
 	}
 	return prefix + string(name[:])
-}
-
-// A made thing knows its place in the order of creation.
-type made struct{ serial uint64 }
-
-func (m made) order() uint64 { return m.serial }
-
-type ordered interface {
-	comparable
-	order() uint64
-}
-
-func byOrder[T ordered](a, b T) int { return cmp.Compare(a.order(), b.order()) }
-
-// oldestFirst returns a map's values in the order of their creation.
-func oldestFirst[K comparable, V ordered](m map[K]V) []V {
-	return slices.SortedFunc(maps.Values(m), byOrder)
-}
-
-// A set is visited in the order of its members' creation. The zero value is empty.
-type set[T ordered] map[T]struct{}
-
-func (s *set[T]) add(member T) {
-	if *s == nil {
-		*s = set[T]{}
-	}
-	(*s)[member] = struct{}{}
-}
-
-func (s set[T]) list() []T { return slices.SortedFunc(maps.Keys(s), byOrder) }
-
-// byName returns a map's values in the order of their keys.
-func byName[V any](m map[string]V) []V {
-	values := make([]V, 0, len(m))
-	for _, name := range slices.Sorted(maps.Keys(m)) {
-		values = append(values, m[name])
-	}
-	return values
 }

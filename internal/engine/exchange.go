@@ -1,32 +1,30 @@
 package engine
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
-	"github.com/rabbitsim/rabbitsim/internal/engine/route"
 )
 
 // An Exchange routes messages to queues and other exchanges.
 type Exchange struct {
-	Name string
+	Name, Kind string
 	// Flags may have Durable, AutoDelete and Internal.
-	Flags Flags
+	Flags op.Flags
 	Args  field.Table
 	// Policy is the one that applies, or nil.
 	Policy *policy.Policy
 
 	target
 	v        *VHost
-	table    route.Table[*target]
+	router   exchange.Router[*target] // nil until its first binding
 	bindings map[bindingKey]*Binding
 }
-
-// Kind returns the exchange's type.
-func (x *Exchange) Kind() string { return x.table.Kind }
 
 // Alternate returns the name of the alternate exchange. The argument wins over the policy.
 func (x *Exchange) Alternate() (name string, set bool) {
@@ -36,9 +34,8 @@ func (x *Exchange) Alternate() (name string, set bool) {
 	return name, set && x.Name != ""
 }
 
-func (v *VHost) addExchange(x *Exchange, name, kind string, flags Flags, args field.Table) {
-	*x = Exchange{Name: name, Flags: flags & (Durable | AutoDelete | Internal), Args: args, Policy: v.policies.ForExchange(name), v: v}
-	x.table.Kind = kind
+func (v *VHost) addExchange(x *Exchange, name, kind string, flags op.Flags, args field.Table) {
+	*x = Exchange{Name: name, Kind: kind, Flags: flags & (op.Durable | op.AutoDelete | op.Internal), Args: args, Policy: v.policies.ForExchange(name), v: v}
 	x.target = target{made: made{v.e.nextSerial()}, exchange: x}
 	v.exchanges[name] = x
 }
@@ -47,30 +44,23 @@ func (v *VHost) exchangeResource(name string) queue.Resource {
 	return queue.Resource{Kind: "exchange", Name: name, VHost: v.Name}
 }
 
-// DeclareExchange makes an exchange, or checks that the existing one is alike.
-// It reads Durable, AutoDelete, Internal and Passive.
-func (ch *Channel) DeclareExchange(name, kind string, flags Flags, args field.Table) error {
-	if err := ch.begin(Request{Verb: "exchange", Words: [3]string{name, kind}, Flags: flags, Args: args}); err != nil {
-		return err
-	}
-	return ch.end(ch.v.declareExchange(stripLineBreaks(name), kind, flags, args))
-}
-
-func (v *VHost) declareExchange(name, kind string, flags Flags, args field.Table) error {
+func (v *VHost) declareExchange(o op.DeclareExchange) error {
+	o.Name = stripLineBreaks(o.Name)
+	name, kind, flags, args := o.Name, o.Kind, o.Flags, o.Args
 	x, resource := v.exchanges[name], v.exchangeResource(name)
 	switch {
-	case !flags.Has(Passive) && !route.Known(kind):
+	case !flags.Has(op.Passive) && !slices.Contains(exchange.Kinds, kind):
 		return queue.Errorf(queue.PreconditionFailed, "unknown exchange type '%s'", kind)
 	case name == "":
 		return errDefaultExchange()
-	case flags.Has(Passive) && x == nil:
+	case flags.Has(op.Passive) && x == nil:
 		return notFound(resource)
-	case flags.Has(Passive):
+	case flags.Has(op.Passive):
 		return nil
 	case x != nil:
 		return firstError(
-			checkSame(resource, "type", kind, x.Kind()),
-			checkSameFlags(resource, flags, x.Flags, Durable, AutoDelete, Internal),
+			checkSame(resource, "type", kind, x.Kind),
+			checkSameFlags(resource, flags, x.Flags, op.Durable, op.AutoDelete, op.Internal),
 			checkSameArgument(resource, policy.AlternateExchange, args, x.Args),
 		)
 	}
@@ -78,35 +68,30 @@ func (v *VHost) declareExchange(name, kind string, flags Flags, args field.Table
 		return err
 	}
 	v.addExchange(new(Exchange), name, kind, flags, args)
-	v.e.record(Event{Kind: ExchangeDeclared, Place: &v.place, Text: fmt.Sprintf("%s exchange %q declared%s", kind, name, describeTable(args))})
+	v.e.record(Event{Kind: ExchangeDeclared, Place: &v.place, Detail: &Detail{Op: o}})
 	return nil
 }
 
-// DeleteExchange removes an exchange and its bindings. It reads IfUnused.
-func (ch *Channel) DeleteExchange(name string, flags Flags) error {
-	if err := ch.begin(Request{Verb: "delete-exchange", Words: [3]string{name}, Flags: flags}); err != nil {
-		return err
-	}
-	name = stripLineBreaks(name)
-	x, resource := ch.v.exchanges[name], ch.v.exchangeResource(name)
-	switch {
+func (v *VHost) deleteExchange(o op.DeleteExchange) error {
+	name := stripLineBreaks(o.Name)
+	switch x, resource := v.exchanges[name], v.exchangeResource(name); {
 	case name == "":
-		return ch.end(errDefaultExchange())
+		return errDefaultExchange()
 	case strings.HasPrefix(name, reservedPrefix):
-		return ch.end(queue.Errorf(queue.AccessRefused, "deletion of system %s not allowed", resource))
+		return queue.Errorf(queue.AccessRefused, "deletion of system %s not allowed", resource)
 	case x == nil:
-	case flags.Has(IfUnused) && len(x.bindings) > 0:
-		return ch.end(queue.Errorf(queue.PreconditionFailed, "%s in use", resource))
+	case o.Flags.Has(op.IfUnused) && x.Bound():
+		return queue.Errorf(queue.PreconditionFailed, "%s in use", resource)
 	default:
-		ch.v.unbindAll(x.remove(""))
+		v.unbindAll(x.remove(0))
 	}
-	return ch.end(nil)
+	return nil
 }
 
 // remove takes the exchange out of its vhost, and returns the bindings that must follow.
-func (x *Exchange) remove(why string) []*Binding {
+func (x *Exchange) remove(why Why) []*Binding {
 	delete(x.v.exchanges, x.Name)
-	x.v.e.record(Event{Kind: ExchangeDeleted, Place: &x.v.place, Text: fmt.Sprintf("exchange %q deleted%s", x.Name, why)})
+	x.v.e.record(Event{Kind: ExchangeDeleted, Place: &x.v.place, Why: why, Detail: &Detail{Op: op.DeleteExchange{Name: x.Name}}})
 	return append(x.Bindings(), x.inbound.list()...)
 }
 

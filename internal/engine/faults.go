@@ -2,8 +2,8 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
@@ -27,74 +27,49 @@ func (f *faults) takeNack() bool {
 	return true
 }
 
-// fault notes the start of one.
-func (e *Engine) fault(verb string, n uint64, text string) {
-	e.note(Request{Verb: verb, N: n})
-	e.record(Event{Kind: Fault, Place: &Place{}, Text: text})
+func (e *Engine) fault(o op.Op) {
+	if o == (op.BlockPublishers{On: e.faults.blocked}) {
+		return
+	}
+	e.record(Event{Kind: Fault, Place: &Place{}, Detail: &Detail{Op: o}})
+	switch o := o.(type) {
+	case op.DropConnections:
+		e.closeConnections(nil, nil)
+	case op.Restart:
+		e.restart()
+	case op.RefuseConnections:
+		e.faults.refusing = o.On
+	case op.NackNext:
+		e.faults.nacks = o.Count
+	case op.BlockPublishers:
+		e.faults.blocked = o.On
+		for _, c := range e.Connections() {
+			c.setBlocked(false)
+		}
+	}
 }
 
-// DropConnections cuts every connection without a word, as a network failure would.
-func (e *Engine) DropConnections() error {
-	e.fault("drop-connections", 0, "every connection is dropped")
-	e.closeConnections(nil, nil)
-	return e.finish()
-}
+// Nacks returns how many of the next publishes are to be nacked.
+func (e *Engine) Nacks() uint64 { return e.faults.nacks }
 
 // Refusing reports whether new connections are refused.
 func (e *Engine) Refusing() bool { return e.faults.refusing }
 
-// SetRefusing starts or stops refusing new connections.
-func (e *Engine) SetRefusing(refusing bool) {
-	if e.faults.refusing = refusing; refusing {
-		e.fault("refuse-connections", 0, "new connections are refused")
-	} else {
-		e.fault("accept-connections", 0, "new connections are accepted")
-	}
-	e.settle()
-}
-
 // Blocked reports whether publishers are blocked.
 func (e *Engine) Blocked() bool { return e.faults.blocked }
-
-// SetBlocked raises or clears a resource alarm, and tells every peer.
-func (e *Engine) SetBlocked(blocked bool) {
-	if blocked == e.faults.blocked {
-		return
-	}
-	if e.faults.blocked = blocked; blocked {
-		e.fault("block-publishers", 0, "publishers are blocked")
-	} else {
-		e.fault("unblock-publishers", 0, "publishers are unblocked")
-	}
-	for _, c := range e.Connections() {
-		if c.peer != nil {
-			c.peer.Blocked(blocked)
-		}
-	}
-	e.settle()
-}
-
-// NackNext makes the broker refuse the next n publishes, in place of any number set before.
-func (e *Engine) NackNext(n uint64) {
-	e.faults.nacks = n
-	e.fault("nack-next", n, fmt.Sprintf("the next %d publishes will be nacked", n))
-	e.settle()
-}
 
 // ErrShutdown is what a stopping broker closes its connections with.
 func ErrShutdown() *queue.Error {
 	return queue.Errorf(queue.ConnectionForced, "broker forced connection closure with reason 'shutdown'")
 }
 
-// Restart stops the broker cleanly and starts it again, in no time. Connections
-// close first, as they would at any other time. Exchanges survive, durable or not.
-func (e *Engine) Restart() error {
-	e.fault("restart", 0, "the broker restarts")
+// restart closes the connections first, as at any other time. Exchanges survive, durable or not.
+func (e *Engine) restart() {
 	e.closeConnections(nil, ErrShutdown())
 	for _, v := range e.VHosts() {
 		for _, q := range oldestFirst(v.queues) {
-			if !q.Flags.Has(Durable) {
-				q.delete("the broker restarted, and it was not durable", nil)
+			if !q.Flags.Has(op.Durable) {
+				q.delete(NotDurable, nil)
 			}
 		}
 		for _, q := range oldestFirst(v.queues) {
@@ -102,7 +77,6 @@ func (e *Engine) Restart() error {
 			q.collect()
 		}
 	}
-	return e.finish()
 }
 
 // Shutdown closes the connections of a server that is stopping. They go at once:

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/clock"
-	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/core/deque"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
@@ -115,7 +114,7 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 	}
 	// What a queue gives up at once is forwarded at once. Messages expire one by one, as they came.
 	from := queue.Publisher{Channel: &f.face}
-	if kind == Died && fl.reason != dlx.Expired {
+	if kind == Died && fl.why != Expired {
 		from.Burst = fl.call
 	}
 	for _, target := range targets {
@@ -162,7 +161,6 @@ func (f *forwarder) ring(e *Engine) bool {
 	e.routeDeadLetters()
 	if all && e.entries == entries && f.q.HeldCount() == held {
 		e.parked = append(e.parked, f)
-		e.hooks.flush()
 		return false
 	}
 	if len(f.inFlight) > 0 {
@@ -210,13 +208,13 @@ func (f *forwarder) reconfigure() {
 		f.q.v.e.unpark(nil)
 		f.retry()
 	} else {
-		f.abandon("a policy ended at-least-once dead-lettering")
+		f.abandon(StrategyEnded)
 	}
 }
 
-func (f *forwarder) abandon(why string) {
+func (f *forwarder) abandon(why Why) {
 	for m := range f.q.Held() {
-		f.q.v.e.record(Event{Kind: Discarded, Place: f.q.Place, Msg: m, Text: why, Lost: true})
+		f.q.v.e.record(Event{Kind: Discarded, Place: f.q.Place, Msg: m, Why: why, Lost: true})
 	}
 	f.stop()
 	f.q.forwarder = nil

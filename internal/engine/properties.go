@@ -16,15 +16,15 @@ const inline = message.HasPriority | message.HasDeliveryMode | message.HasExpira
 
 // setProperties validates a publisher's properties, and puts them in the message.
 func (ch *Channel) setProperties(m *message.Message, given *message.Properties) (err error) {
-	if given == nil || given.Flags == 0 {
+	if given.Flags == 0 {
 		return nil
 	}
 	p := *given
-	for _, text := range [...]string{
-		p.ContentType, p.ContentEncoding, p.CorrelationID, p.ReplyTo, p.Expiration, p.MessageID, p.Type, p.UserID, p.AppID,
-	} {
-		if err := checkLength("property", text); err != nil {
-			return err
+	for _, property := range p.All() {
+		if text, isText := property.Value.(*string); isText {
+			if err := checkLength("property", *text); err != nil {
+				return err
+			}
 		}
 	}
 	m.Flags, m.Priority, m.DeliveryMode = p.Flags, p.Priority, p.DeliveryMode

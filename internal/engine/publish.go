@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
@@ -22,54 +23,36 @@ type publish struct {
 	msg       *message.Message
 	queues    []*Queue
 	mandatory bool
-	deadEnd   *string
+	deadEnd   *Detail
 }
 
-// Publish routes a message. It keeps the body and the headers, but not p, which
-// may be nil. It reads Mandatory. While publishers are blocked it returns
-// ErrBlocked and does nothing.
-func (ch *Channel) Publish(exchange, key string, flags Flags, p *message.Properties, body []byte) (Outcome, error) {
-	if ch.err != nil {
-		return Outcome{}, ch.err
+func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
+	if len(o.Body) > message.MaxBody {
+		return Outcome{}, ErrTooLarge(uint64(len(o.Body)))
 	}
-	if len(ch.e.hooks.journals) > 0 { // as in begin, but a request is built only if someone reads it
-		r := Request{Verb: "publish", Channel: ch, Words: [3]string{key, exchange}, Flags: flags, Body: body}
-		if p != nil {
-			r.Properties = new(message.Properties) // a copy, so that p can stay on its caller's stack
-			*r.Properties = *p
-		}
-		ch.e.note(r)
-	}
-	if ch.e.faults.blocked {
-		return Outcome{}, ErrBlocked
-	}
-	if len(body) > message.MaxBody {
-		return Outcome{}, ch.end(ErrTooLarge(uint64(len(body))))
-	}
-	x, m := ch.v.exchanges[exchange], &message.Message{Body: body, Exchange: exchange, Key: key}
-	err := firstError(checkLength("routing key", key), ch.setProperties(m, p))
+	x, m := ch.v.exchanges[o.Exchange], &message.Message{Body: o.Body, Exchange: o.Exchange, Key: o.Key}
+	err := firstError(checkLength("routing key", o.Key), ch.setProperties(m, &o.Properties))
 	switch {
 	case x == nil:
-		err = notFound(ch.v.exchangeResource(exchange))
-	case x.Flags.Has(Internal):
-		err = queue.Errorf(queue.AccessRefused, "cannot publish to internal %s", ch.v.exchangeResource(exchange))
+		err = notFound(ch.v.exchangeResource(o.Exchange))
+	case x.Flags.Has(op.Internal):
+		err = queue.Errorf(queue.AccessRefused, "cannot publish to internal %s", ch.v.exchangeResource(o.Exchange))
 	}
 	if err != nil {
 		return Outcome{}, ch.refusePublish(m, err)
 	}
 	m.Exchange, m.Number = x.Name, ch.e.nextMessage() // messages share the exchange's copy of its name
 
-	routed := publish{msg: m, queues: ch.e.router.route(x, m), mandatory: flags.Has(Mandatory)}
+	routed := publish{msg: m, queues: ch.e.router.route(x, m), mandatory: o.Flags.Has(op.Mandatory)}
 	if len(routed.queues) == 0 {
-		routed.deadEnd = ch.e.router.explainDeadEnd()
+		routed.deadEnd = ch.e.router.describeDeadEnd()
 	}
 	if ch.tx != nil { // it is routed now, and enqueued at the commit
 		routed.queues = slices.Clone(routed.queues)
 		ch.tx.publishes = append(ch.tx.publishes, routed)
 		return Outcome{}, nil
 	}
-	outcome := ch.send(routed, 0)
-	return outcome, ch.end(nil)
+	return ch.send(routed, 0), nil
 }
 
 func (e *Engine) nextMessage() uint64 {
@@ -82,9 +65,9 @@ func (e *Engine) nextMessage() uint64 {
 func (ch *Channel) refusePublish(m *message.Message, err error) error {
 	if ch.conn != nil && queue.AsError(err) != nil {
 		m.Number = ch.e.nextMessage()
-		ch.e.record(Event{Kind: Published, Place: &ch.v.place, Msg: m, Fate: Invalid, Text: err.Error()})
+		ch.e.record(Event{Kind: Published, Place: &ch.v.place, Msg: m, Fate: Invalid, Detail: &Detail{Err: err}})
 	}
-	return ch.end(err)
+	return err
 }
 
 // ErrTooLarge is the refusal of a body over message.MaxBody.
@@ -96,7 +79,7 @@ func ErrTooLarge(size uint64) *queue.Error {
 func (ch *Channel) send(p publish, commit uint64) (o Outcome) {
 	e, m := ch.e, p.msg
 	told := ch.confirms || commit != 0
-	event := Event{Kind: Published, Place: &ch.v.place, Msg: m, DeadEnd: p.deadEnd}
+	event := Event{Kind: Published, Place: &ch.v.place, Msg: m, Detail: p.deadEnd}
 	switch {
 	case e.faults.takeNack():
 		event.Fate, event.Lost, o.Nacked = Faulted, !told, true
@@ -140,7 +123,7 @@ func (ch *Channel) send(p publish, commit uint64) (o Outcome) {
 	o.Nacked = len(nackedBy) > 0 && !ignored
 	for _, q := range nackedBy {
 		if ignored && q.Config.Get(queue.Overflow).Text() == queue.RejectPublish {
-			e.record(Event{Kind: Discarded, Place: q.Place, Msg: m, Text: "a quorum queue's refusal in the same commit hid the nack", Lost: true})
+			e.record(Event{Kind: Discarded, Place: q.Place, Msg: m, Why: NackHidden, Lost: true})
 		}
 	}
 	return o
@@ -158,7 +141,7 @@ func (q *Queue) enqueue(from queue.Publisher, m *message.Message, told bool) que
 	dies, told := len(effects) > 1, told && verdict == queue.Nacked
 	event := Event{Kind: Refused, Place: q.Place, Msg: m, Cause: effects[0].Cause, Fate: Nacked}
 	if effects[0].Draining {
-		event.Text = draining
+		event.Why = Draining
 	}
 	if !told {
 		event.Fate, event.Lost = Silent, !dies

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
 )
@@ -15,7 +16,7 @@ type Queue struct {
 	*Place
 	Type *queue.Type
 	// Flags may have Durable, AutoDelete and Exclusive.
-	Flags Flags
+	Flags op.Flags
 	// Args are as declared, with x-queue-type filled in.
 	Args field.Table
 	// Owner is the connection of an exclusive queue.
@@ -38,9 +39,12 @@ type Queue struct {
 	lastChannel *Channel
 	unacked     int
 	// epitaph says why the queue is gone, for the stories of what it still held.
-	epitaph string
+	epitaph Why
 	calls   uint64 // counts the calls of the machine
 }
+
+// Host returns the queue's virtual host.
+func (q *Queue) Host() *VHost { return q.v }
 
 // Stats returns the counts of ready messages.
 func (q *Queue) Stats() queue.Stats { return q.machine.Stats() }
@@ -48,7 +52,7 @@ func (q *Queue) Stats() queue.Stats { return q.machine.Stats() }
 // Ready lists the ready messages in delivery order.
 func (q *Queue) Ready() iter.Seq[Delivery] { return q.machine.Ready() }
 
-// Machine returns the state machine, for looks that only one type can answer.
+// Machine returns the state machine, for inspections that only one type can answer.
 func (q *Queue) Machine() queue.Queue { return q.machine }
 
 // UnackedCount returns how many deliveries are unsettled.
@@ -84,19 +88,18 @@ func (v *VHost) queueResource(name string) queue.Resource {
 	return queue.Resource{Kind: "queue", Name: name, VHost: v.Name}
 }
 
-func (v *VHost) addQueue(name string, t *queue.Type, flags Flags, args field.Table, owner *Conn) {
+func (v *VHost) addQueue(name string, t *queue.Type, flags op.Flags, args field.Table, owner *Conn) {
 	e := v.e
-	q := &Queue{Place: &Place{v.Name, name}, Type: t, Flags: flags & (Durable | AutoDelete | Exclusive), Args: args, Owner: owner, v: v}
+	q := &Queue{Place: &Place{v.Name, name}, Type: t, Flags: flags & (op.Durable | op.AutoDelete | op.Exclusive), Args: args, Owner: owner, v: v}
 	q.target = target{made: made{e.nextSerial()}, queue: q}
 	q.wake = clock.Timer[alarm]{Value: wakeAlarm{q}, Rank: rankWake + q.serial}
 	q.lease = clock.Timer[alarm]{Value: leaseAlarm{q}, Rank: rankExpires + q.serial}
-	q.machine = t.New(queue.Setup{Resource: q.resource(), Rules: e.options.Rules, Start: e.options.Start})
+	q.machine = t.New(queue.Setup{Resource: q.resource(), Rules: e.options.Profile.Rules, Start: e.options.Start})
 	v.queues[name] = q
 	if owner != nil {
 		owner.exclusive.add(q)
 	}
-	e.record(Event{Kind: QueueDeclared, Place: q.Place, Text: describeArguments(t, args)})
-	e.checkArguments(q)
+	e.record(Event{Kind: QueueDeclared, Place: q.Place, Detail: &Detail{Op: op.DeclareQueue{Name: name, Flags: flags, Args: args}, Type: t}})
 	q.matchPolicies()
 	q.configure()
 }
@@ -110,9 +113,9 @@ func (q *Queue) matchPolicies() (changed bool) {
 
 func (q *Queue) configure() {
 	e := q.v.e
-	q.Config = policy.Resolve(q.Type, q.Args, q.Policy, q.OperatorPolicy, q.Config, e.options.Rules)
+	q.Config = policy.Resolve(q.Type, q.Args, q.Policy, q.OperatorPolicy, q.Config, e.options.Profile.Rules)
 	q.expires, q.consumerTimeout = q.Config.Get(queue.Expires), q.Config.Get(queue.ConsumerTimeout)
-	e.checkSettings(q)
+	e.report.Events = append(e.report.Events, Event{At: e.Now(), Kind: Configured, Place: q.Place, Detail: &Detail{Queue: q}})
 	q.machine.Configure(e.Now(), q.Config, &e.fx)
 	q.collect()
 	if q.forwarder != nil {
@@ -155,7 +158,7 @@ func (q *Queue) apply(fx *queue.Effect) {
 		e.entries++
 		event.Kind, event.Cause, event.Deadline = Enqueued, fx.TTL, fx.Deadline
 		if fx.Blocked {
-			e.warnBlockedTTL(q)
+			event.Why = Behind
 		}
 	case queue.Requeued:
 		event.Kind = Requeued
@@ -164,7 +167,7 @@ func (q *Queue) apply(fx *queue.Effect) {
 	case queue.Trimmed:
 		event.Kind = Trimmed
 	case queue.Forgotten:
-		event.Kind, event.Lost, event.Text = Discarded, true, "the broker restarted, and it was not persistent"
+		event.Kind, event.Lost, event.Why = Discarded, true, NotPersistent
 	case queue.Delivered:
 		e.channels[fx.Consumer.Channel.ID].deliver(q, &fx.Delivery)
 		return
@@ -173,7 +176,11 @@ func (q *Queue) apply(fx *queue.Effect) {
 		ch.stalled = append(ch.stalled, stall{q, fx.Consumer})
 		return
 	case queue.Died:
-		e.dying.Push(death{queue: q, entry: fx.Entry, cause: fx.Cause, reason: fx.Reason, held: fx.Held, keptOut: fx.Refused, call: q.calls})
+		why := KeptOut
+		if !fx.Refused {
+			why = Why(slices.Index(deathReasons[:], fx.Reason))
+		}
+		e.dying.Push(death{queue: q, entry: fx.Entry, cause: fx.Cause, why: why, held: fx.Held, call: q.calls})
 		return
 	case queue.Refused:
 		return // enqueue records it, as it knows who hears of it
@@ -181,15 +188,12 @@ func (q *Queue) apply(fx *queue.Effect) {
 	e.record(event)
 }
 
-// delete removes the queue with its messages, which are not dead-lettered. why is
-// "" for a client's own request.
-func (q *Queue) delete(why string, cause *queue.Setting) {
+// delete removes the queue with its messages, which are not dead-lettered.
+func (q *Queue) delete(why Why, cause *queue.Setting) {
 	e := q.v.e
 	e.routeDeadLetters()
-	e.record(Event{Kind: QueueDeleted, Place: q.Place, Text: why, Cause: cause})
-	if q.epitaph = "the queue was deleted"; why != "" {
-		q.epitaph += ", as " + why
-	}
+	e.record(Event{Kind: QueueDeleted, Place: q.Place, Why: why, Cause: cause, Detail: &Detail{Messages: q.Stats().Ready + q.HeldCount()}})
+	q.epitaph = why
 	if !q.Type.Log {
 		for d := range q.Ready() {
 			q.discard(&d.Entry, cause)
@@ -217,13 +221,13 @@ func (q *Queue) delete(why string, cause *queue.Setting) {
 
 // discard records the end of a copy whose queue has been deleted.
 func (q *Queue) discard(entry *queue.Entry, cause *queue.Setting) {
-	q.v.e.record(Event{Kind: Discarded, Place: q.Place, Msg: entry.Msg, Cause: cause, Text: q.epitaph, Lost: true})
+	q.v.e.record(Event{Kind: Discarded, Place: q.Place, Msg: entry.Msg, Cause: cause, Why: q.epitaph, Lost: true})
 }
 
 // deleteIfAbandoned follows the loss of a consumer.
 func (q *Queue) deleteIfAbandoned() (deleted bool) {
-	if deleted = q.Flags.Has(AutoDelete) && len(q.consumers) == 0; deleted {
-		q.delete("it is auto-delete, and its last consumer is gone", nil)
+	if deleted = q.Flags.Has(op.AutoDelete) && len(q.consumers) == 0; deleted {
+		q.delete(Abandoned, nil)
 	}
 	return deleted
 }
@@ -238,8 +242,7 @@ func (a wakeAlarm) ring(e *Engine) bool {
 
 type leaseAlarm struct{ q *Queue }
 
-func (a leaseAlarm) ring(e *Engine) bool {
-	e.checkExpiring(a.q)
-	a.q.delete("it was unused for too long", a.q.expires)
+func (a leaseAlarm) ring(*Engine) bool {
+	a.q.delete(Unused, a.q.expires)
 	return true
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
@@ -22,9 +23,9 @@ type replyConsumer struct {
 	address string
 }
 
-func (ch *Channel) consumeReplies(tag string, flags Flags) error {
+func (ch *Channel) consumeReplies(tag string, flags op.Flags) error {
 	switch {
-	case !flags.Has(AutoAck):
+	case !flags.Has(op.AutoAck):
 		return queue.Errorf(queue.PreconditionFailed, "reply consumer cannot acknowledge")
 	case ch.reply.address != "":
 		return queue.Errorf(queue.PreconditionFailed, "reply consumer already set")
@@ -51,11 +52,11 @@ func (ch *Channel) replyAddress() (string, error) {
 }
 
 // declareReplyAddress is how a server asks whether its client is still there.
-func (v *VHost) declareReplyAddress(name string) (Declared, error) {
+func (v *VHost) declareReplyAddress(name string) (Result, error) {
 	if name != replyTo && v.replies[name] == nil {
-		return Declared{}, notFound(v.queueResource(name))
+		return Result{}, notFound(v.queueResource(name))
 	}
-	return Declared{Name: name, Consumers: 1}, nil
+	return Result{Name: name, Consumers: 1}, nil
 }
 
 // isReply reports whether m is sent to a reply address. That counts as routed, even
@@ -68,7 +69,7 @@ func (v *VHost) deliverReply(m *message.Message) {
 	place := &Place{v.Name, m.Key}
 	ch := v.replies[m.Key]
 	if ch == nil || ch.face.Window.Used >= maxReplyBacklog {
-		v.e.record(Event{Kind: Discarded, Place: place, Msg: m, Text: "the reply's consumer is gone or is not reading", Lost: true})
+		v.e.record(Event{Kind: Discarded, Place: place, Msg: m, Why: NoReplyConsumer, Lost: true})
 		return
 	}
 	ch.face.Window.Add(m)

@@ -5,56 +5,55 @@ import (
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/clock"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
-// Ack acknowledges a delivery. It reads Multiple, with which the tag 0 means all.
-func (ch *Channel) Ack(tag uint64, flags Flags) error { return ch.answer("ack", tag, flags, queue.Ack) }
-
-// Nack is basic.nack and basic.reject. It reads Multiple and Requeue.
-func (ch *Channel) Nack(tag uint64, flags Flags) error {
-	if flags.Has(Requeue) {
-		return ch.answer("nack", tag, flags, queue.Requeue)
+func refusal(flags op.Flags) queue.Settlement {
+	if flags.Has(op.Requeue) {
+		return queue.Requeue
 	}
-	return ch.answer("nack", tag, flags, queue.Reject)
+	return queue.Reject
 }
 
-// Recover requeues every unsettled delivery. RabbitMQ refuses it without Requeue.
-func (ch *Channel) Recover(flags Flags) error {
-	if err := ch.begin(Request{Verb: "recover", Flags: flags}); err != nil {
-		return err
+// lastIfAll reads the tag 0 with Multiple as that of the newest unsettled delivery, if there is one.
+func (ch *Channel) lastIfAll(o op.Ack) uint64 {
+	if o.Tag == 0 && o.Flags.Has(op.Multiple) {
+		return ch.lastUnacked(0)
 	}
-	if !flags.Has(Requeue) {
-		return ch.end(queue.Errorf(queue.NotImplemented, "requeue=false"))
+	return o.Tag
+}
+
+func (ch *Channel) recover(o op.Recover) error {
+	if !o.Flags.Has(op.Requeue) {
+		return queue.Errorf(queue.NotImplemented, "requeue=false")
 	}
 	ch.settle(ch.unacked.takeAll(nil), queue.Requeue)
-	return ch.end(nil)
+	return nil
 }
 
 // UnackedCount returns how many deliveries the client has yet to answer.
 func (ch *Channel) UnackedCount() int { return ch.unacked.len }
 
 // UnackedAfter reports whether the client has yet to answer a delivery with a higher tag.
-func (ch *Channel) UnackedAfter(tag uint64) bool {
-	items := &ch.unacked.items
-	for i := items.Len() - 1; i >= 0 && items.At(i).Tag > tag; i-- {
-		if items.At(i).queue != nil {
-			return true
+func (ch *Channel) UnackedAfter(tag uint64) bool { return ch.lastUnacked(tag) > 0 }
+
+// lastUnacked returns the tag of the newest unsettled delivery, or 0 if there is none after the one given.
+func (ch *Channel) lastUnacked(after uint64) uint64 {
+	for i := ch.unacked.items.Len() - 1; i >= 0 && ch.unacked.items.At(i).Tag > after; i-- {
+		if p := ch.unacked.items.At(i); p.queue != nil {
+			return p.Tag
 		}
 	}
-	return false
+	return 0
 }
 
-func (ch *Channel) answer(verb string, tag uint64, flags Flags, how queue.Settlement) error {
-	if err := ch.begin(Request{Verb: verb, N: tag, Flags: flags}); err != nil {
-		return err
-	}
+func (ch *Channel) answer(tag uint64, flags op.Flags, how queue.Settlement) error {
 	switch i := ch.unacked.find(tag); {
-	case tag == 0 && flags.Has(Multiple):
-		ch.settling = ch.unacked.takeAll(ch.settling)
+	case tag == 0 && flags.Has(op.Multiple): // there is nothing to settle
 	case i < 0:
-		return ch.end(queue.Errorf(queue.PreconditionFailed, "unknown delivery tag %d", tag))
-	case flags.Has(Multiple):
+		return queue.Errorf(queue.PreconditionFailed, "unknown delivery tag %d", tag)
+	case flags.Has(op.Multiple):
 		ch.settling = ch.unacked.take(ch.settling, 0, i)
 	default:
 		ch.settling = ch.unacked.take(ch.settling, i, i)
@@ -66,7 +65,7 @@ func (ch *Channel) answer(verb string, tag uint64, flags Flags, how queue.Settle
 		ch.settle(ch.settling, how)
 	}
 	ch.settling = reuse(ch.settling)
-	return ch.end(nil)
+	return nil
 }
 
 // settle hands deliveries back to their queues, in RabbitMQ's groups: by queue

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
@@ -42,25 +43,17 @@ func (tx *transaction) takeEarlyAcks() (acks []pending) {
 	return acks
 }
 
-// Confirm puts the channel in confirm mode.
-func (ch *Channel) Confirm() error {
-	if err := ch.begin(Request{Verb: "confirm"}); err != nil {
-		return err
-	}
+func (ch *Channel) confirm(op.Confirm) error {
 	if ch.tx != nil {
-		return ch.end(queue.Errorf(queue.PreconditionFailed, "cannot switch from tx to confirm mode"))
+		return queue.Errorf(queue.PreconditionFailed, "cannot switch from tx to confirm mode")
 	}
 	ch.confirms = true
 	return nil
 }
 
-// TxSelect puts the channel in transaction mode.
-func (ch *Channel) TxSelect() error {
-	if err := ch.begin(Request{Verb: "tx-select"}); err != nil {
-		return err
-	}
+func (ch *Channel) txSelect(op.TxSelect) error {
 	if ch.confirms {
-		return ch.end(queue.Errorf(queue.PreconditionFailed, "cannot switch from confirm to tx mode"))
+		return queue.Errorf(queue.PreconditionFailed, "cannot switch from confirm to tx mode")
 	}
 	if ch.tx == nil {
 		ch.tx = &transaction{}
@@ -68,18 +61,9 @@ func (ch *Channel) TxSelect() error {
 	return nil
 }
 
-func (ch *Channel) beginTx(verb string) error {
-	if err := ch.begin(Request{Verb: verb}); err != nil || ch.tx != nil {
-		return err
-	}
-	return ch.end(queue.Errorf(queue.PreconditionFailed, "channel is not transactional"))
-}
-
-// TxCommit carries out the publishes, then the settlements. It is not atomic:
-// what a queue accepted stays, even if the commit fails.
-func (ch *Channel) TxCommit() (err error) {
-	if err := ch.beginTx("tx-commit"); err != nil {
-		return err
+func (ch *Channel) txCommit(op.TxCommit) (err error) {
+	if ch.tx == nil {
+		return errNotTransactional()
 	}
 	tx, commit := *ch.tx, ch.e.nextSerial()
 	*ch.tx = transaction{}
@@ -94,17 +78,16 @@ func (ch *Channel) TxCommit() (err error) {
 	for _, a := range tx.answers {
 		ch.settle(a.batch, a.how)
 	}
-	return ch.end(err)
+	return err
 }
 
-// TxRollback forgets the publishes. Settled deliveries become unsettled again, and are not requeued.
-func (ch *Channel) TxRollback() error {
-	if err := ch.beginTx("tx-rollback"); err != nil {
-		return err
+func (ch *Channel) txRollback(op.TxRollback) error {
+	if ch.tx == nil {
+		return errNotTransactional()
 	}
 	ch.rollback()
 	ch.watchTimeout()
-	return ch.end(nil)
+	return nil
 }
 
 func (ch *Channel) rollback() {
@@ -125,4 +108,8 @@ func (ch *Channel) rollback() {
 		}
 	}
 	*ch.tx = transaction{}
+}
+
+func errNotTransactional() error {
+	return queue.Errorf(queue.PreconditionFailed, "channel is not transactional")
 }

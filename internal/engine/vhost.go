@@ -5,52 +5,45 @@ import (
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
-	"github.com/rabbitsim/rabbitsim/internal/engine/route"
 )
 
 // A VHost is a virtual host: a namespace of queues, exchanges and policies.
 type VHost struct {
-	Name string
-	VHostSettings
+	// PutVHost has its name and its settings.
+	op.PutVHost
 
-	e         *Engine
-	place     Place
-	queues    map[string]*Queue
-	exchanges map[string]*Exchange
-	policies  policy.List
-	operator  policy.List
-	replies   map[string]*Channel // by their direct reply-to address
-	admin     *Channel
-}
-
-// VHostSettings can be changed after a virtual host is made.
-type VHostSettings struct {
-	// DefaultQueueType is for queues that name none; "" is classic.
-	DefaultQueueType string
-	Description      string
-	Tags             []string
+	e            *Engine
+	place        Place
+	queues       map[string]*Queue
+	exchanges    map[string]*Exchange
+	policies     policy.List
+	operator     policy.List
+	replies      map[string]*Channel // by their direct reply-to address
+	adminChannel *Channel
 }
 
 var predeclared = [...]struct {
 	name, kind string
-	flags      Flags
+	flags      op.Flags
 }{
-	{"", route.Direct, 0},
-	{"amq.direct", route.Direct, 0},
-	{"amq.fanout", route.Fanout, 0},
-	{"amq.headers", route.Headers, 0},
-	{"amq.match", route.Headers, 0},
-	{"amq.rabbitmq.trace", route.Topic, Internal},
-	{"amq.topic", route.Topic, 0},
+	{"", exchange.Direct, 0},
+	{"amq.direct", exchange.Direct, 0},
+	{"amq.fanout", exchange.Fanout, 0},
+	{"amq.headers", exchange.Headers, 0},
+	{"amq.match", exchange.Headers, 0},
+	{"amq.rabbitmq.trace", exchange.Topic, op.Internal},
+	{"amq.topic", exchange.Topic, 0},
 }
 
 func (e *Engine) addVHost(name string) *VHost {
-	v := &VHost{Name: name, e: e, place: Place{VHost: name}, queues: map[string]*Queue{}, exchanges: map[string]*Exchange{}}
+	v := &VHost{PutVHost: op.PutVHost{Name: name}, e: e, place: Place{VHost: name}, queues: map[string]*Queue{}, exchanges: map[string]*Exchange{}}
 	exchanges := make([]Exchange, len(predeclared))
 	for i, x := range predeclared {
-		v.addExchange(&exchanges[i], x.name, x.kind, x.flags|Durable, nil)
+		v.addExchange(&exchanges[i], x.name, x.kind, x.flags|op.Durable, nil)
 	}
 	e.vhosts[name] = v
 	return v
@@ -62,43 +55,39 @@ func (e *Engine) VHost(name string) *VHost { return e.vhosts[name] }
 // VHosts returns the virtual hosts by name.
 func (e *Engine) VHosts() []*VHost { return byName(e.vhosts) }
 
-// PutVHost makes a virtual host if there is none, and replaces its settings.
-func (e *Engine) PutVHost(name string, s VHostSettings) (*VHost, error) {
+func (e *Engine) putVHost(s op.PutVHost) error {
+	name := s.Name
 	if name == "" || len(name) > field.MaxShortString {
-		return nil, fmt.Errorf("a vhost's name must have 1 to %d bytes", field.MaxShortString)
+		return fmt.Errorf("a vhost's name must have 1 to %d bytes", field.MaxShortString)
 	}
 	if s.DefaultQueueType == "undefined" {
 		s.DefaultQueueType = ""
 	}
-	if s.DefaultQueueType != "" && Types.Named(s.DefaultQueueType) == nil {
-		return nil, fmt.Errorf("vhost %q: the default queue type %q is not classic, quorum or stream", name, s.DefaultQueueType)
+	if s.DefaultQueueType != "" && e.Types().Named(s.DefaultQueueType) == nil {
+		return fmt.Errorf("vhost %q: the default queue type %q is not classic, quorum or stream", name, s.DefaultQueueType)
 	}
 	v := e.vhosts[name]
 	if v == nil {
 		v = e.addVHost(name)
 	}
-	v.VHostSettings = s
-	return v, nil
+	v.PutVHost = s
+	return nil
 }
 
-// Delete removes the virtual host with all that is in it, and closes its connections.
-func (v *VHost) Delete() error {
+func (v *VHost) delete() {
 	v.e.closeConnections(v, queue.Errorf(queue.ConnectionForced, "vhost '%s' is deleted", v.Name))
 	for _, q := range oldestFirst(v.queues) {
-		q.delete("its vhost was deleted", nil)
+		q.delete(VHostDeleted, nil)
 	}
 	delete(v.e.vhosts, v.Name)
-	return v.e.finish()
 }
 
-// Admin returns a channel that belongs to no client. It is in confirm mode, may
-// use any queue, survives errors, and must neither consume nor hold a delivery.
-func (v *VHost) Admin() *Channel {
-	if v.admin == nil {
-		v.admin = &Channel{e: v.e, v: v, confirms: true}
-		v.admin.serial = v.e.nextSerial()
+// admin makes its channel at the first operation, as that uses up a serial number.
+func (v *VHost) admin() *Channel {
+	if v.adminChannel == nil {
+		v.adminChannel = &Channel{made: made{v.e.nextSerial()}, e: v.e, v: v, confirms: true}
 	}
-	return v.admin
+	return v.adminChannel
 }
 
 // Queue returns the queue with that name, or nil.
@@ -123,34 +112,29 @@ func (v *VHost) list(operator bool) *policy.List {
 	return &v.policies
 }
 
-// SetPolicy adds or replaces a policy or an operator policy.
-func (v *VHost) SetPolicy(spec policy.Spec) error {
-	v.e.note(Request{Verb: "policy", Policy: &spec})
-	p, err := policy.New(spec, Types)
+func (v *VHost) setPolicy(o op.SetPolicy) error {
+	p, err := policy.New(o, v.e.Types())
 	if err != nil {
-		v.e.record(Event{Kind: PolicyRefused, Place: &v.place, Text: "refused " + err.Error()})
-		return firstError(err, v.e.finish())
+		v.e.record(Event{Kind: PolicyRefused, Place: &v.place, Detail: &Detail{Err: err}})
+		return err
 	}
 	list := v.list(p.Operator)
 	if old := list.Get(p.Name); list.Put(p) {
-		v.e.record(Event{Kind: PolicySet, Place: &v.place, Text: describePolicy(p)})
+		v.e.record(Event{Kind: PolicySet, Place: &v.place, Detail: &Detail{Op: o}})
 		v.applyPolicies(old, p)
 	}
-	return v.e.finish()
+	return nil
 }
 
-// DeletePolicy removes a policy or an operator policy. It is a 404 if there is none.
-func (v *VHost) DeletePolicy(name string, operator bool) error {
-	spec := policy.Spec{Name: name, Operator: operator}
-	v.e.note(Request{Verb: "delete-policy", Policy: &spec})
-	old := v.list(operator).Get(name)
+func (v *VHost) deletePolicy(o op.DeletePolicy) error {
+	old := v.list(o.Operator).Get(o.Name)
 	if old == nil {
-		return queue.Errorf(queue.NotFound, "no %s in vhost '%s'", spec, v.Name)
+		return queue.Errorf(queue.NotFound, "no %s in vhost '%s'", policy.Label(o.Name, o.Operator), v.Name)
 	}
-	v.list(operator).Remove(old)
-	v.e.record(Event{Kind: PolicyDeleted, Place: &v.place, Text: old.String() + " deleted"})
+	v.list(o.Operator).Remove(old)
+	v.e.record(Event{Kind: PolicyDeleted, Place: &v.place, Detail: &Detail{Op: o}})
 	v.applyPolicies(old, nil)
-	return v.e.finish()
+	return nil
 }
 
 // applyPolicies tells each queue whose policies have changed. Either argument may be nil.

@@ -1,4 +1,6 @@
-package engine
+// Package explain has the words for the engine's events, and the warnings that
+// they and the topology call for. It changes nothing.
+package explain
 
 import (
 	"fmt"
@@ -6,18 +8,15 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/clock"
-	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
-	"github.com/rabbitsim/rabbitsim/internal/core/queue"
-	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
-	"github.com/rabbitsim/rabbitsim/internal/engine/route"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
-// String says what happened and why, in printable text. It leaves out the time
+// Event says what happened and why, in printable text. It leaves out the time
 // and which message it was, so that a story does not repeat them.
-func (ev Event) String() string {
-	text := field.Printable(ev.explain())
+func Event(ev *engine.Event) string {
+	text := field.Printable(explain(ev))
 	if ev.Lost {
 		text += ": lost"
 	}
@@ -36,54 +35,44 @@ func Label(m *message.Message) string {
 	return strconv.Quote(string(m.Body))
 }
 
-func (ev Event) explain() string {
+func explain(ev *engine.Event) string {
 	q, cause := strconv.Quote(ev.Place.Name), ""
 	if ev.Cause != nil {
 		cause = " (" + ev.Cause.String() + ")"
 	}
 	switch ev.Kind {
-	case Published:
-		return "published to " + address(ev.Msg) + ev.routing()
-	case Enqueued:
+	case engine.Published:
+		return "published to " + address(ev.Msg) + routing(ev)
+	case engine.Enqueued:
 		if ev.Deadline == clock.Never {
 			return "entered " + q
 		}
 		return fmt.Sprintf("entered %s, to expire at %v%s", q, ev.Deadline, orOwnTTL(cause))
-	case Refused:
-		if ev.Text == draining {
-			return "refused by " + q + ", which has been full" + cause + " and is not yet down to 80% of that" + ev.refusal()
+	case engine.Refused:
+		if ev.Why == engine.Draining {
+			return "refused by " + q + ", which has been full" + cause + " and is not yet down to 80% of that" + refusal(ev)
 		}
-		return "refused by " + q + ", which is full" + cause + ev.refusal()
-	case Delivered:
-		return ev.delivery(q)
-	case Acked:
+		return "refused by " + q + ", which is full" + cause + refusal(ev)
+	case engine.Delivered:
+		return delivery(ev, q)
+	case engine.Acked:
 		return "acknowledged in " + q
-	case Requeued:
+	case engine.Requeued:
 		return "returned unacknowledged to " + q
-	case Died:
-		return ev.death(q, cause) + "; " + ev.deadLettering()
-	case Retried:
-		return "retried from " + q + ": " + ev.deadLettering()
-	case CycleDropped:
+	case engine.Died:
+		return death(ev, q, cause) + "; " + deadLettering(ev)
+	case engine.Retried:
+		return "retried from " + q + ": " + deadLettering(ev)
+	case engine.CycleDropped:
 		return "not let back into " + q + ", as that would close a dead-letter cycle with no rejection in it"
-	case Purged:
+	case engine.Purged:
 		return "purged from " + q
-	case Trimmed:
+	case engine.Trimmed:
 		return "removed from " + q + " with its segment" + cause
-	case Discarded:
-		return "discarded from " + q + " because " + ev.Text + cause
-	case QueueDeclared:
-		kind, args, _ := strings.Cut(ev.Text, ":")
-		return kind + " queue " + q + " declared" + args
-	case QueueDeleted:
-		if ev.Text == "" {
-			return "queue " + q + " deleted"
-		}
-		return "queue " + q + " deleted: " + ev.Text + cause
-	case ConsumerStarted:
-		return fmt.Sprintf("consumer %q subscribed to %s", ev.Text, q)
+	case engine.Discarded:
+		return "discarded from " + q + " because " + discarding(ev.Why) + cause
 	}
-	return ev.Text + cause
+	return change(ev, q) + cause
 }
 
 func address(m *message.Message) string {
@@ -97,67 +86,71 @@ func orOwnTTL(cause string) string {
 	return cause
 }
 
-// draining is the Text of a refusal by a queue that is within its limits again.
-const draining = "draining"
-
-// explainDeadEnd returns the DeadEnd of a routing that has just reached no queue.
-func (r *router) explainDeadEnd() *string {
-	x := r.deadEnd
-	if x == nil {
-		loop := ", which only leads round a loop of exchanges"
-		return &loop
-	}
-	text, onward := unbound, x != r.targets[0].exchange
-	switch byHeaders := x.Kind() == route.Headers && len(x.bindings) > 0; {
-	case onward && byHeaders:
-		text = fmt.Sprintf(", and on to %q, where no binding matches its headers", x.Name)
-	case onward:
-		text = fmt.Sprintf(", and on to %s, where nothing binds it", exchangeLabel(x.Name))
-	case byHeaders:
+func deadEnd(end engine.DeadEnd) string {
+	text := ", which nothing binds"
+	switch {
+	case end.Loop:
+		text = ", which only leads round a loop of exchanges"
+	case end.Onward && end.ByHeaders:
+		text = fmt.Sprintf(", and on to %q, where no binding matches its headers", end.Exchange)
+	case end.Onward:
+		text = fmt.Sprintf(", and on to %s, where nothing binds it", exchangeLabel(end.Exchange))
+	case end.ByHeaders:
 		text = ", where no binding matches its headers"
 	}
-	if name, set := x.Alternate(); set {
-		text += fmt.Sprintf(", and the alternate exchange %q does not exist", name)
+	if end.HasAlternate {
+		text += fmt.Sprintf(", and the alternate exchange %q does not exist", end.Alternate)
 	}
-	if text == unbound {
-		return nil
-	}
-	return &text
+	return text
 }
 
-const unbound = ", which nothing binds"
+func discarding(why engine.Why) string {
+	switch why {
+	case 0:
+		return "the queue was deleted"
+	case engine.NotPersistent:
+		return "the broker restarted, and it was not persistent"
+	case engine.NackHidden:
+		return "a quorum queue's refusal in the same commit hid the nack"
+	case engine.NoReplyConsumer:
+		return "the reply's consumer is gone or is not reading"
+	case engine.StrategyEnded:
+		return "a policy ended at-least-once dead-lettering"
+	}
+	return "the queue was deleted, as " + endings[why]
+}
 
-func (ev Event) routing() string {
-	unroutable := unbound
-	if ev.DeadEnd != nil {
-		unroutable = *ev.DeadEnd
+func routing(ev *engine.Event) string {
+	unroutable := deadEnd(engine.DeadEnd{})
+	if ev.Detail != nil {
+		unroutable = deadEnd(ev.Detail.DeadEnd)
 	} else if ev.Msg.Exchange == "" {
 		unroutable = ", which names no queue"
 	}
 	switch ev.Fate {
-	case Unroutable:
+	case engine.Unroutable:
 		return unroutable
-	case Returned:
+	case engine.Returned:
 		return unroutable + ": returned to the publisher"
-	case MissingExchange:
+	case engine.MissingExchange:
 		return ", but that exchange does not exist"
-	case Faulted:
+	case engine.Faulted:
 		return ", and nacked by an injected fault"
-	case Invalid:
-		return ", and refused with " + ev.Text
-	case Uncommitted:
+	case engine.Invalid:
+		return ", and refused with " + ev.Detail.Err.Error()
+	case engine.Uncommitted:
 		return ", in a transaction that was not committed"
-	case Stopped:
+	case engine.Stopped:
 		return ", but dropped because dead letters were multiplying without end"
 	}
 	return ""
 }
 
-func (ev Event) refusal() string {
+func refusal(ev *engine.Event) string {
 	switch {
-	case ev.Fate == Nacked && ev.Msg.Dead():
+	case ev.Fate == engine.Nacked && ev.Msg.Dead():
 		return "; it stays in its queue for a retry"
-	case ev.Fate == Nacked:
+	case ev.Fate == engine.Nacked:
 		return ": nacked"
 	case ev.Msg.Dead():
 		return "; a refused dead letter is not sent again"
@@ -165,10 +158,10 @@ func (ev Event) refusal() string {
 	return "; the publisher is not told"
 }
 
-func (ev Event) delivery(q string) string {
+func delivery(ev *engine.Event, q string) string {
 	text := "fetched from " + q
-	if ev.Text != "" {
-		text = fmt.Sprintf("delivered from %s to %q", q, ev.Text)
+	if ev.Consumer != "" {
+		text = fmt.Sprintf("delivered from %s to %q", q, ev.Consumer)
 	}
 	if ev.Redelivered {
 		text += " again"
@@ -179,57 +172,30 @@ func (ev Event) delivery(q string) string {
 	return text
 }
 
-func (ev Event) death(q, cause string) string {
-	switch dlx.Reason(ev.Text) {
-	case dlx.Expired:
+func death(ev *engine.Event, q, cause string) string {
+	switch ev.Why {
+	case engine.Expired:
 		text := "expired in " + q + orOwnTTL(cause)
 		if late := ev.At - ev.Deadline; late > 0 {
 			text += fmt.Sprintf(", %v late, as a message does not expire while it is behind another or unacknowledged", late)
 		}
 		return text
-	case dlx.MaxLen:
-		if ev.KeptOut {
-			return "kept out of " + q + " under reject-publish-dlx"
-		}
+	case engine.KeptOut:
+		return "kept out of " + q + " under reject-publish-dlx"
+	case engine.Overflowed:
 		return "dropped from " + q + " to keep its limit" + cause
-	case dlx.DeliveryLimit:
+	case engine.ReturnedTooOften:
 		return "returned to " + q + " too often" + cause
 	}
 	return "rejected from " + q + " without requeue"
 }
 
-func (ev Event) deadLettering() string {
+func deadLettering(ev *engine.Event) string {
 	switch ev.Fate {
-	case NoExchange:
+	case engine.NoExchange:
 		return "the queue has no dead-letter exchange"
-	case Held:
+	case engine.Held:
 		return "held in the queue until a dead-letter target takes it"
 	}
-	return "dead-lettered to " + address(ev.Msg) + ev.routing()
-}
-
-// describeTable writes " (a=1, b=2)", or nothing for an empty table.
-func describeTable(t field.Table, except ...string) string {
-	var parts []string
-	for _, key := range field.Keys(t) {
-		if len(except) == 0 || key != except[0] {
-			parts = append(parts, key+"="+queue.Show(t[key]))
-		}
-	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return " (" + strings.Join(parts, ", ") + ")"
-}
-
-// describeArguments writes the Text of QueueDeclared: the type, a colon and the other arguments.
-func describeArguments(t *queue.Type, args field.Table) string {
-	if len(args) == 1 {
-		return t.Name
-	}
-	return t.Name + ":" + describeTable(args, typeArgument)
-}
-
-func describePolicy(p *policy.Policy) string {
-	return fmt.Sprintf("%s set for %s matching %q%s", p, p.ApplyTo, p.Pattern, describeTable(p.Definition))
+	return "dead-lettered to " + address(ev.Msg) + routing(ev)
 }

@@ -1,4 +1,4 @@
-package engine
+package explain
 
 import (
 	"fmt"
@@ -7,13 +7,14 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
 	"github.com/rabbitsim/rabbitsim/internal/text/spell"
 )
 
-// knownArguments are the arguments that some queue type reads.
-var knownArguments = func() (names []string) {
-	for _, t := range Types {
+// knownArguments returns the arguments that some queue type reads.
+func knownArguments(types queue.Types) (names []string) {
+	for _, t := range types {
 		for _, key := range argumentsOf(t) {
 			if !slices.Contains(names, "x-"+key) {
 				names = append(names, "x-"+key)
@@ -21,7 +22,7 @@ var knownArguments = func() (names []string) {
 		}
 	}
 	return names
-}()
+}
 
 // argumentsOf adds those that a type reads though a redeclare does not compare them.
 func argumentsOf(t *queue.Type) []string {
@@ -39,8 +40,8 @@ var ignoredArguments = map[string]string{
 	"x-" + queue.QueueMode:         "RabbitMQ has ignored it since 3.12",
 }
 
-// checkArguments raises the warnings that a new queue's arguments call for by themselves.
-func (e *Engine) checkArguments(q *Queue) {
+// checkArguments raises the warnings that a queue's arguments call for by themselves.
+func (w *Warnings) checkArguments(q *engine.Queue, types queue.Types) {
 	if len(q.Args) == 1 {
 		return
 	}
@@ -48,35 +49,36 @@ func (e *Engine) checkArguments(q *Queue) {
 		_, isInt := field.Int(q.Args[name])
 		switch {
 		case ignoredArguments[name] != "":
-			e.warnings.noEffect(q, name, ignoredArguments[name], "remove it")
+			w.noEffect(q, name, ignoredArguments[name], "remove it")
 		case !isInt && (name == "x-"+queue.DeliveryLimit || name == "x-"+queue.ConsumerTimeout):
-			e.warnings.noEffect(q, name, "it is not an integer, which a declare does not check", "give it as a whole number")
-		case !slices.Contains(knownArguments, name):
-			e.warnings.unknownArgument(*q.Place, fmt.Sprintf("queue %q", q.Name), name, knownArguments)
-		case !slices.Contains(argumentsOf(q.Type), name[len("x-"):]):
-			e.warnings.noEffect(q, name, "a "+q.Type.Name+" queue does not read it", "remove it, or change x-queue-type")
+			w.noEffect(q, name, "it is not an integer, which a declare does not check", "give it as a whole number")
+		case strings.HasPrefix(name, "x-") && slices.Contains(argumentsOf(q.Type), name[len("x-"):]):
+		case !slices.Contains(knownArguments(types), name):
+			w.unknownArgument(*q.Place, fmt.Sprintf("queue %q", q.Name), name, knownArguments(types))
+		default:
+			w.noEffect(q, name, "a "+q.Type.Name+" queue does not read it", "remove it, or change x-queue-type")
 		}
 	}
 }
 
 // unknownArgument passes over a name with no "x-", which may be the application's own, unless it is nearly a known one.
-func (w *warnings) unknownArgument(place Place, owner, name string, known []string) {
+func (w *Warnings) unknownArgument(place engine.Place, owner, name string, known []string) {
 	if nearest, edits := spell.Nearest(name, known); strings.HasPrefix(name, "x-") || edits <= 2 {
-		w.add(WarnUnknownArgument, place, owner+name,
+		w.add(CodeUnknownArgument, place, owner+name,
 			fmt.Sprintf("%s has the argument %q, which RabbitMQ does not know and ignores", owner, name),
 			fmt.Sprintf("remove it, or correct it; the nearest known one is %q", nearest))
 	}
 }
 
-func (w *warnings) noEffect(q *Queue, what, why, fix string) {
-	w.add(WarnNoEffect, *q.Place, what, fmt.Sprintf("queue %q has %s, to no effect: %s", q.Name, what, why), fix)
+func (w *Warnings) noEffect(q *engine.Queue, what, why, fix string) {
+	w.add(CodeNoEffect, *q.Place, what, fmt.Sprintf("queue %q has %s, to no effect: %s", q.Name, what, why), fix)
 }
 
 // checkSettings raises the warnings that a queue's effective settings call for,
 // whatever else is declared later.
-func (e *Engine) checkSettings(q *Queue) {
+func (w *Warnings) checkSettings(q *engine.Queue) {
 	if overflow := q.Config.Get(queue.Overflow); overflow.Text() == queue.RejectPublishDLX && q.Type.Replicated {
-		e.warnings.add(WarnQuorumRejectDLX, *q.Place, "",
+		w.add(CodeQuorumRejectDLX, *q.Place, "",
 			fmt.Sprintf("quorum queue %q has %s, which it does not support: it drops its head instead", q.Name, overflow),
 			"use reject-publish and handle the nacks, or use a classic queue")
 	}
@@ -95,7 +97,7 @@ func (e *Engine) checkSettings(q *Queue) {
 			if s.Source != queue.FromArgument {
 				winner = "the " + string(s.Source)
 			}
-			e.warnings.add(WarnPolicyConflict, *q.Place, other.String(),
+			w.add(CodePolicyConflict, *q.Place, other.String(),
 				fmt.Sprintf("queue %q declares %s, but %s %q gives %s: %s wins",
 					q.Name, arg, other.Source, other.Policy, queue.Show(other.Value), winner),
 				"set it in one place only; a policy can be changed without deleting the queue")
@@ -103,35 +105,35 @@ func (e *Engine) checkSettings(q *Queue) {
 	}
 }
 
-// lint adds the warnings that a later declare or policy could still settle.
-func (v *VHost) lint(w *warnings) {
+// lint adds the warnings that a later declare or policy could still put right.
+func lint(w *Warnings, v *engine.VHost, types queue.Types) {
 	queues := v.Queues()
 	for _, q := range queues {
-		q.lintSettings(w)
-		q.lintDeadLetterRoute(w)
+		lintSettings(q, w)
+		lintDeadLetterRoute(q, w)
 	}
 	lintCycles(w, queues)
 	for _, x := range v.Exchanges() {
-		if name, set := x.Alternate(); set && v.exchanges[name] == nil {
-			w.add(WarnNoEffect, v.place, policy.AlternateExchange+name,
+		if name, set := x.Alternate(); set && v.Exchange(name) == nil {
+			w.add(CodeNoEffect, engine.Place{VHost: v.Name}, policy.AlternateExchange+name,
 				fmt.Sprintf("exchange %q has the alternate exchange %q, to no effect: it does not exist", x.Name, name), "declare it, or correct the name")
 		}
 		for _, name := range field.Keys(x.Args) {
 			if name != policy.AlternateExchange {
-				w.unknownArgument(v.place, fmt.Sprintf("exchange %q", x.Name), name, []string{policy.AlternateExchange})
+				w.unknownArgument(engine.Place{VHost: v.Name}, fmt.Sprintf("exchange %q", x.Name), name, []string{policy.AlternateExchange})
 			}
 		}
 	}
-	for _, list := range []policy.List{v.policies, v.operator} {
+	for _, list := range []policy.List{v.Policies(false), v.Policies(true)} {
 		lintPolicies(w, list, queues)
 		if len(queues) == 0 {
-			v.lintPatterns(w, list)
+			lintPatterns(w, v, list, types)
 		}
 	}
 }
 
 // lintSettings looks for arguments that need another setting to do anything.
-func (q *Queue) lintSettings(w *warnings) {
+func lintSettings(q *engine.Queue, w *Warnings) {
 	declared := func(key string) *queue.Setting {
 		if s := q.Config.Get(key); s != nil && s.Source == queue.FromArgument {
 			return s

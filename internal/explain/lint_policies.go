@@ -1,4 +1,4 @@
-package engine
+package explain
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
 )
 
@@ -16,7 +17,7 @@ const (
 )
 
 // rival returns the policy of p's own kind that applies to the queue, or nil.
-func (q *Queue) rival(p *policy.Policy) *policy.Policy {
+func rival(q *engine.Queue, p *policy.Policy) *policy.Policy {
 	if p.Operator {
 		return q.OperatorPolicy
 	}
@@ -27,10 +28,10 @@ func (q *Queue) rival(p *policy.Policy) *policy.Policy {
 type policyReach struct {
 	applies bool
 	// deprived are those of hidden that go without one of its settings.
-	skipped, tied, hidden, deprived []*Queue
+	skipped, tied, hidden, deprived []*engine.Queue
 }
 
-func lintPolicies(w *warnings, list policy.List, queues []*Queue) {
+func lintPolicies(w *Warnings, list policy.List, queues []*engine.Queue) {
 	reaches := make([]policyReach, len(list))
 	for _, q := range queues {
 		for i, p := range list {
@@ -42,13 +43,13 @@ func lintPolicies(w *warnings, list policy.List, queues []*Queue) {
 	}
 }
 
-func (r *policyReach) add(p *policy.Policy, q *Queue) {
-	switch winner := q.rival(p); {
+func (r *policyReach) add(p *policy.Policy, q *engine.Queue) {
+	switch winner := rival(q, p); {
 	case winner == p:
 		r.applies = true
 	case !p.SelectsQueue(q.Name, q.Type):
 	case winner != nil && winner.Priority > p.Priority:
-		if r.hidden = append(r.hidden, q); p.Unsupported(q.Type) == "" && len(q.lacks(p)) > 0 {
+		if r.hidden = append(r.hidden, q); p.Unsupported(q.Type) == "" && len(lacks(q, p)) > 0 {
 			r.deprived = append(r.deprived, q)
 		}
 	case p.Unsupported(q.Type) != "":
@@ -59,41 +60,41 @@ func (r *policyReach) add(p *policy.Policy, q *Queue) {
 }
 
 // lint passes over a general policy that gives way to a special one, if no queue is the worse for it.
-func (r *policyReach) lint(w *warnings, p *policy.Policy) {
-	report := func(code string, queues []*Queue, why, fix string) {
+func (r *policyReach) lint(w *Warnings, p *policy.Policy) {
+	report := func(code string, queues []*engine.Queue, why, fix string) {
 		which := fmt.Sprintf("queue %q", queues[0].Name)
 		if len(queues) > 1 {
 			which += " and " + count(len(queues)-1, "other")
 		}
 		cause := fmt.Sprintf("%s does not apply to %s: %s", p, which, why)
-		if !r.applies && code != WarnPolicyTie {
+		if !r.applies && code != CodePolicyTie {
 			cause = fmt.Sprintf("%s never applies, though it matches %s: %s", p, which, why)
 		}
 		w.add(code, *queues[0].Place, p.String(), cause, fix)
 	}
 	if len(r.skipped) > 0 {
 		t := r.skipped[0].Type
-		report(WarnPolicySkipped, r.skipped, fmt.Sprintf("a %s queue does not support its key %q, so RabbitMQ skips the whole policy", t.Name, p.Unsupported(t)),
+		report(CodePolicySkipped, r.skipped, fmt.Sprintf("a %s queue does not support its key %q, so RabbitMQ skips the whole policy", t.Name, p.Unsupported(t)),
 			"remove that key, or narrow the policy with apply-to")
 	}
 	if len(r.tied) > 0 {
-		report(WarnPolicyTie, r.tied, fmt.Sprintf(whyTie, r.tied[0].rival(p), p.Priority), fixTie)
+		report(CodePolicyTie, r.tied, fmt.Sprintf(whyTie, rival(r.tied[0], p), p.Priority), fixTie)
 	}
 	const whyHidden = "%s has a higher priority, and only one applies"
 	if len(r.deprived) > 0 {
 		q := r.deprived[0]
-		report(WarnPolicyHidden, r.deprived, fmt.Sprintf(whyHidden+", so %q goes without %s", q.rival(p), q.Name, strings.Join(q.lacks(p), ", ")),
+		report(CodePolicyHidden, r.deprived, fmt.Sprintf(whyHidden+", so %q goes without %s", rival(q, p), q.Name, strings.Join(lacks(q, p), ", ")),
 			"repeat its keys in the policy that wins, or narrow its pattern")
 	} else if len(r.hidden) > 0 && !r.applies {
-		report(WarnPolicyHidden, r.hidden, fmt.Sprintf(whyHidden, r.hidden[0].rival(p)), "raise its priority, or remove it")
+		report(CodePolicyHidden, r.hidden, fmt.Sprintf(whyHidden, rival(r.hidden[0], p)), "raise its priority, or remove it")
 	}
 }
 
 // lacks returns the settings that a policy would give the queue, and that it gets
 // from nowhere else. The policy's own dead-letter queue is rightly exempt from it.
-func (q *Queue) lacks(p *policy.Policy) (keys []string) {
+func lacks(q *engine.Queue, p *policy.Policy) (keys []string) {
 	exchange, deadLetters := p.Definition[queue.DeadLetterExchange]
-	for b := range q.inbound {
+	for _, b := range q.Inbound() {
 		if b.Source.Name == exchange {
 			return nil
 		}
@@ -111,7 +112,7 @@ func (q *Queue) lacks(p *policy.Policy) (keys []string) {
 
 // lintPatterns looks for ties where there is no queue to judge by, as in a
 // definitions file whose applications declare their own.
-func (v *VHost) lintPatterns(w *warnings, list policy.List) {
+func lintPatterns(w *Warnings, v *engine.VHost, list policy.List, types queue.Types) {
 	examples := make([]string, len(list))
 	for i, p := range list {
 		examples[i] = p.Example()
@@ -122,8 +123,8 @@ func (v *VHost) lintPatterns(w *warnings, list policy.List) {
 			} else if p.Anywhere() && !winner.Anywhere() {
 				names = append(names, joinNames(examples[j], examples[i]))
 			}
-			if name := tiedName(list, winner, p, names); name != "" {
-				w.add(WarnPolicyTie, v.place, p.String(),
+			if name := tiedName(list, winner, p, names, types); name != "" {
+				w.add(CodePolicyTie, engine.Place{VHost: v.Name}, p.String(),
 					fmt.Sprintf("%s might not apply to a queue named %q: "+whyTie, p, name, winner, p.Priority), fixTie)
 				break
 			}
@@ -136,10 +137,10 @@ func joinNames(prefix, rest string) string {
 }
 
 // tiedName returns one of the names for which the winner takes a queue that the loser fits too, or "".
-func tiedName(list policy.List, winner, loser *policy.Policy, names []string) string {
+func tiedName(list policy.List, winner, loser *policy.Policy, names []string, types queue.Types) string {
 	for _, name := range names {
 		name = cmp.Or(name, "orders")
-		for _, t := range Types {
+		for _, t := range types {
 			if len(name) <= field.MaxShortString && loser.SelectsQueue(name, t) && winner.SelectsQueue(name, t) &&
 				loser.Unsupported(t) == "" && list.ForQueue(name, t) == winner {
 				return name

@@ -1,4 +1,4 @@
-package engine
+package explain
 
 import (
 	"fmt"
@@ -6,57 +6,50 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
-	"github.com/rabbitsim/rabbitsim/internal/engine/route"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
 )
 
 // deadLetterExchange returns nil if the queue has none, or it does not exist.
-func (q *Queue) deadLetterExchange() *Exchange {
+func deadLetterExchange(q *engine.Queue) *engine.Exchange {
 	if s := q.Config.Get(queue.DeadLetterExchange); s != nil {
-		return q.v.exchanges[s.Text()]
+		return q.Host().Exchange(s.Text())
 	}
 	return nil
 }
 
 // deadLetterKeys returns keys that the queue's dead letters are sure to have: the one
 // that is set, or else those of its bindings that let in one key only.
-func (q *Queue) deadLetterKeys() (keys []string) {
+func deadLetterKeys(q *engine.Queue) (keys []string) {
 	if s := q.Config.Get(queue.DeadLetterRoutingKey); s != nil {
 		return []string{s.Text()}
 	}
-	for _, b := range q.inbound.list() {
-		if kind := b.Source.Kind(); kind == route.Direct || kind == route.Topic && !strings.ContainsAny(b.Key, "*#") {
+	for _, b := range q.Inbound() {
+		if kind := b.Source.Kind; kind == exchange.Direct || kind == exchange.Topic && !strings.ContainsAny(b.Key, "*#") {
 			keys = append(keys, b.Key)
 		}
 	}
 	return keys
 }
 
-// probe returns where a key leads, until the next routing. It is not sure if headers could change that.
-func (x *Exchange) probe(key string) (queues []*Queue, sure bool) {
-	router := &x.v.e.router
-	queues = router.route(x, &message.Message{Exchange: x.Name, Key: key})
-	return queues, !router.metHeaders()
-}
-
-func (q *Queue) lintDeadLetterRoute(w *warnings) {
-	x := q.deadLetterExchange()
+func lintDeadLetterRoute(q *engine.Queue, w *Warnings) {
+	x := deadLetterExchange(q)
 	if x == nil {
 		if s := q.Config.Get(queue.DeadLetterExchange); s != nil {
-			w.add(WarnMissingDLX, *q.Place, "", fmt.Sprintf("queue %q dead-letters to an exchange that does not exist (%s)", q.Name, s), fixMissingDLX)
+			w.add(CodeMissingDLX, *q.Place, "", fmt.Sprintf("queue %q dead-letters to an exchange that does not exist (%s)", q.Name, s), fixMissingDLX)
 		}
 		return
 	}
 	unroutable := func(why string) {
-		w.add(WarnUnroutableLetter, *q.Place, "", fmt.Sprintf("queue %q dead-letters to %s, %s", q.Name, exchangeLabel(x.Name), why), fixUnroutableLetter)
+		w.add(CodeUnroutableLetter, *q.Place, "", fmt.Sprintf("queue %q dead-letters to %s, %s", q.Name, exchangeLabel(x.Name), why), fixUnroutableLetter)
 	}
-	if _, hasAlternate := x.Alternate(); x.Name != "" && len(x.bindings) == 0 && !hasAlternate {
+	if _, hasAlternate := x.Alternate(); x.Name != "" && !x.Bound() && !hasAlternate {
 		unroutable("to which nothing is bound")
 		return
 	}
-	for _, key := range q.deadLetterKeys() {
-		if queues, sure := x.probe(key); sure && len(queues) == 0 {
+	for _, key := range deadLetterKeys(q) {
+		if queues, sure := x.Probe(key); sure && len(queues) == 0 {
 			unroutable(fmt.Sprintf("where the key %q reaches no queue", key))
 			return
 		}
@@ -71,23 +64,23 @@ func exchangeLabel(name string) string {
 }
 
 // expiresInto returns the queues that get all that the queue's TTL removes, whatever its key.
-func (q *Queue) expiresInto() []*Queue {
-	x, key := q.deadLetterExchange(), q.Config.Get(queue.DeadLetterRoutingKey)
-	if x == nil || q.Config.Get(queue.MessageTTL) == nil || key == nil && x.Kind() != route.Fanout {
+func expiresInto(q *engine.Queue) []*engine.Queue {
+	x, key := deadLetterExchange(q), q.Config.Get(queue.DeadLetterRoutingKey)
+	if x == nil || q.Config.Get(queue.MessageTTL) == nil || key == nil && x.Kind != exchange.Fanout {
 		return nil
 	}
-	if queues, sure := x.probe(key.Text()); sure {
+	if queues, sure := x.Probe(key.Text()); sure {
 		return slices.Clone(queues)
 	}
 	return nil
 }
 
 // lintCycles looks for loops that a message goes round by expiry alone.
-func lintCycles(w *warnings, queues []*Queue) {
-	finished := map[*Queue]bool{} // false for those on the path
-	var visit func(q *Queue)
-	visit = func(q *Queue) {
-		targets := q.expiresInto()
+func lintCycles(w *Warnings, queues []*engine.Queue) {
+	finished := map[*engine.Queue]bool{} // false for those on the path
+	var visit func(q *engine.Queue)
+	visit = func(q *engine.Queue) {
+		targets := expiresInto(q)
 		if len(targets) == 0 {
 			return
 		}
@@ -96,7 +89,7 @@ func lintCycles(w *warnings, queues []*Queue) {
 			if done, seen := finished[next]; !seen {
 				visit(next)
 			} else if !done {
-				w.add(WarnCycle, *next.Place, "",
+				w.add(CodeCycle, *next.Place, "",
 					fmt.Sprintf("a message that expires in %q and is not consumed on the way comes back to it from %q, and is then dropped", next.Name, q.Name), fixCycle)
 			}
 		}

@@ -1,12 +1,12 @@
-package engine
+package explain
 
 import (
 	"fmt"
 	"slices"
 
-	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
 // A Warning is something legal that is probably a mistake.
@@ -18,46 +18,46 @@ type Warning struct {
 
 // The codes of the warnings. They never change.
 const (
-	WarnUnknownArgument    = "unknown-argument"
-	WarnNoEffect           = "no-effect"
-	WarnQuorumRejectDLX    = "quorum-reject-publish-dlx"
-	WarnUnseenRefusal      = "unseen-refusal"
-	WarnPolicyConflict     = "policy-conflict"
-	WarnPolicySkipped      = "policy-skipped"
-	WarnPolicyHidden       = "policy-hidden"
-	WarnPolicyTie          = "policy-tie"
-	WarnMissingDLX         = "dead-letter-exchange-missing"
-	WarnUnroutableLetter   = "dead-letter-unroutable"
-	WarnRefusedLetter      = "dead-letter-refused"
-	WarnCycle              = "dead-letter-cycle"
-	WarnRunaway            = "dead-letter-runaway"
-	WarnDefaultLimit       = "default-delivery-limit"
-	WarnExpiredWithContent = "queue-expired-with-messages"
-	WarnBlockedTTL         = "ttl-behind-longer"
-	WarnNotSimulated       = "not-simulated"
-	WarnDanglingBinding    = "binding-dangling"
+	CodeUnknownArgument    = "unknown-argument"
+	CodeNoEffect           = "no-effect"
+	CodeQuorumRejectDLX    = "quorum-reject-publish-dlx"
+	CodeUnseenRefusal      = "unseen-refusal"
+	CodePolicyConflict     = "policy-conflict"
+	CodePolicySkipped      = "policy-skipped"
+	CodePolicyHidden       = "policy-hidden"
+	CodePolicyTie          = "policy-tie"
+	CodeMissingDLX         = "dead-letter-exchange-missing"
+	CodeUnroutableLetter   = "dead-letter-unroutable"
+	CodeRefusedLetter      = "dead-letter-refused"
+	CodeCycle              = "dead-letter-cycle"
+	CodeRunaway            = "dead-letter-runaway"
+	CodeDefaultLimit       = "default-delivery-limit"
+	CodeExpiredWithContent = "queue-expired-with-messages"
+	CodeBlockedTTL         = "ttl-behind-longer"
+	CodeNotSimulated       = "not-simulated"
+	CodeDanglingBinding    = "binding-dangling"
 )
 
 // MaxWarnings bounds the warnings that are kept as they are raised.
 const MaxWarnings = 100_000
 
-// warnings keeps the first of each code for each place and subject.
-type warnings struct {
+// Warnings keeps the first of each code for each place and subject. The zero value is empty.
+type Warnings struct {
 	list []Warning
 	seen map[warningKey]bool
 }
 
 type warningKey struct {
 	code    string
-	place   Place
+	place   engine.Place
 	subject string
 }
 
-func (w *warnings) wants(code string, place Place, subject string) bool {
+func (w *Warnings) wants(code string, place engine.Place, subject string) bool {
 	return !w.seen[warningKey{code, place, subject}] && len(w.list) < MaxWarnings
 }
 
-func (w *warnings) add(code string, place Place, subject, cause, fix string) {
+func (w *Warnings) add(code string, place engine.Place, subject, cause, fix string) {
 	if !w.wants(code, place, subject) {
 		return
 	}
@@ -68,45 +68,63 @@ func (w *warnings) add(code string, place Place, subject, cause, fix string) {
 	w.list = append(w.list, Warning{code, place.VHost, place.Name, field.Printable(cause), field.Printable(fix)})
 }
 
-// Warn raises a warning from outside the engine. One with the same cause is kept once.
-func (e *Engine) Warn(w Warning) {
-	e.warnings.add(w.Code, Place{w.VHost, w.Queue}, w.Cause, w.Cause, w.Fix)
+// Raise adds a warning that no event shows. One with the same cause is kept once.
+func (w *Warnings) Raise(warning Warning) {
+	w.add(warning.Code, engine.Place{VHost: warning.VHost, Name: warning.Queue}, warning.Cause, warning.Cause, warning.Fix)
 }
 
-// Warnings returns those that have been raised, and then those of the topology as it stands.
-func (e *Engine) Warnings() []Warning {
-	var standing warnings
+// All returns those that have been raised, and then those of the topology as it stands.
+func (w *Warnings) All(e *engine.Engine) []Warning {
+	var standing Warnings
 	for _, v := range e.VHosts() {
-		v.lint(&standing)
+		lint(&standing, v, e.Types())
 	}
-	return append(slices.Clone(e.warnings.list), slices.DeleteFunc(standing.list, func(w Warning) bool {
-		return e.warnings.seen[warningKey{w.Code, Place{w.VHost, w.Queue}, ""}] // traffic has shown it already
+	return append(slices.Clone(w.list), slices.DeleteFunc(standing.list, func(s Warning) bool {
+		return w.seen[warningKey{s.Code, engine.Place{VHost: s.VHost, Name: s.Queue}, ""}] // traffic has shown it already
 	})...)
 }
 
+// Check raises the warnings that the events of an engine's report call for.
+func (w *Warnings) Check(e *engine.Engine) {
+	events := e.Report().Events
+	for i := range events {
+		switch ev := &events[i]; {
+		case ev.Kind == engine.Configured:
+			w.checkArguments(ev.Detail.Queue, e.Types())
+			w.checkSettings(ev.Detail.Queue)
+		case ev.Why == engine.Behind:
+			w.checkBehind(ev)
+		case ev.Kind == engine.QueueDeleted && ev.Why == engine.Unused:
+			w.checkExpired(ev)
+		case ev.Msg != nil:
+			w.checkEvent(ev)
+		}
+	}
+}
+
 // checkEvent raises the warning that an event calls for, if any.
-func (e *Engine) checkEvent(ev Event) {
+func (w *Warnings) checkEvent(ev *engine.Event) {
 	raise := func(code, fix string) {
-		if e.warnings.wants(code, *ev.Place, "") {
-			e.warnings.add(code, *ev.Place, "", fmt.Sprintf("at %v, message %s: %s", ev.At, Label(ev.Msg), ev.explain()), fix)
+		if w.wants(code, *ev.Place, "") {
+			w.add(code, *ev.Place, "", fmt.Sprintf("at %v, message %s: %s", ev.At, Label(ev.Msg), explain(ev)), fix)
 		}
 	}
 	switch {
-	case ev.Kind == CycleDropped:
-		raise(WarnCycle, fixCycle)
-	case ev.Fate == Silent && ev.Msg.Dead():
-		raise(WarnRefusedLetter, "raise the target's limit, or dead-letter from a quorum queue with x-dead-letter-strategy=at-least-once")
-	case ev.Fate == Silent:
-		raise(WarnUnseenRefusal, "publish with confirms, outside a transaction, and handle each nack")
-	case ev.Kind == Died && ev.Fate == MissingExchange:
-		raise(WarnMissingDLX, fixMissingDLX)
-	case ev.Kind == Died && ev.Fate == Unroutable:
-		raise(WarnUnroutableLetter, fixUnroutableLetter)
-	case ev.Fate == Stopped:
-		raise(WarnRunaway, "do not let dead-letter exchanges fan out into queues that dead-letter again")
+	case ev.Kind == engine.CycleDropped:
+		raise(CodeCycle, fixCycle)
+	case ev.Fate == engine.Silent && ev.Msg.Dead():
+		raise(CodeRefusedLetter, "raise the target's limit, or dead-letter from a quorum queue with x-dead-letter-strategy=at-least-once")
+	case ev.Fate == engine.Silent:
+		raise(CodeUnseenRefusal, "publish with confirms, outside a transaction, and handle each nack")
+	case ev.Kind == engine.Died && ev.Fate == engine.MissingExchange:
+		raise(CodeMissingDLX, fixMissingDLX)
+	case ev.Kind == engine.Died && ev.Fate == engine.Unroutable:
+		raise(CodeUnroutableLetter, fixUnroutableLetter)
+	case ev.Fate == engine.Stopped:
+		raise(CodeRunaway, "do not let dead-letter exchanges fan out into queues that dead-letter again")
 	}
-	if ev.Kind == Died && dlx.Reason(ev.Text) == dlx.DeliveryLimit && ev.Cause.Source == queue.FromDefault {
-		raise(WarnDefaultLimit, "set x-delivery-limit on purpose (-1 is no limit), and give the queue a dead-letter exchange")
+	if ev.Kind == engine.Died && ev.Why == engine.ReturnedTooOften && ev.Cause.Source == queue.FromDefault {
+		raise(CodeDefaultLimit, "set x-delivery-limit on purpose (-1 is no limit), and give the queue a dead-letter exchange")
 	}
 }
 
@@ -116,20 +134,19 @@ const (
 	fixUnroutableLetter = "bind a queue that the dead letter matches; it keeps its own key unless x-dead-letter-routing-key is set"
 )
 
-func (e *Engine) warnBlockedTTL(q *Queue) {
-	if e.warnings.wants(WarnBlockedTTL, *q.Place, "") {
-		e.warnings.add(WarnBlockedTTL, *q.Place, "",
-			fmt.Sprintf("a message in %q waits behind one that lives longer, and cannot expire until it reaches the head", q.Name),
+func (w *Warnings) checkBehind(ev *engine.Event) {
+	if w.wants(CodeBlockedTTL, *ev.Place, "") {
+		w.add(CodeBlockedTTL, *ev.Place, "",
+			fmt.Sprintf("a message in %q waits behind one that lives longer, and cannot expire until it reaches the head", ev.Place.Name),
 			"use one queue for each delay, with x-message-ttl")
 	}
 }
 
-// checkExpiring looks at a queue that x-expires is about to delete.
-func (e *Engine) checkExpiring(q *Queue) {
-	if n := q.Stats().Ready + q.HeldCount(); n > 0 {
-		e.warnings.add(WarnExpiredWithContent, *q.Place, "",
+func (w *Warnings) checkExpired(ev *engine.Event) {
+	if n := ev.Detail.Messages; n > 0 {
+		w.add(CodeExpiredWithContent, *ev.Place, "",
 			fmt.Sprintf("queue %q expired (%s) with %s in it: nothing is dead-lettered then, and publishing does not count as use",
-				q.Name, q.expires, count(n, "message")),
+				ev.Place.Name, ev.Cause, count(n, "message")),
 			"make x-expires longer than any message stays, or keep a consumer on the queue")
 	}
 }

@@ -1,120 +1,145 @@
-package server
+package host
 
 import (
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
 // A consumer may act just after it acknowledges, and one with auto-ack gives no
-// sign at all. These are the moments that Settle allows for each.
+// sign at all. These are the moments that AwaitConsumers allows for each.
 const (
 	graceAfterAck = 2 * time.Millisecond
 	graceAutoAck  = 10 * time.Millisecond
 )
 
-// shell is the server as the host sees it: it keeps clients in step with the test.
-type shell struct{ *Server }
+// Clients is the [Adapter] of a server: it keeps the server's clients in step with the test.
+type Clients struct {
+	host     *Host
+	drain    func()
+	patience time.Duration
+	woken    chan struct{} // tells AwaitConsumers to check again
 
-func (s shell) Drain() {
-	s.resumePublishers()
-	for _, sock := range s.openSockets() {
-		sock.drain()
-	}
+	// Guarded by the host's lock.
+	awaited map[*Recipient]struct{} // those with deliveries since AwaitConsumers last returned
+	grace   time.Duration           // how long it is to wait for what it cannot see
 }
 
-func (s shell) Settle() {
-	s.Drain()
-	owed, grace := s.owed()
-	if !owed && grace == 0 {
+// NewClients returns an adapter that waits at most patience at each deadline.
+// drain hands the engine all that the clients have written.
+func NewClients(h *Host, patience time.Duration, drain func()) *Clients {
+	return &Clients{host: h, drain: drain, patience: patience, woken: make(chan struct{}, 1), awaited: map[*Recipient]struct{}{}}
+}
+
+// Drain implements [Adapter].
+func (c *Clients) Drain() { c.drain() }
+
+// AwaitConsumers implements [Adapter].
+func (c *Clients) AwaitConsumers() {
+	c.drain()
+	unsettled, grace := c.check()
+	if !unsettled && grace == 0 {
 		return
 	}
-	limit := time.NewTimer(s.settleTime)
+	limit := time.NewTimer(c.patience)
 	defer limit.Stop()
-	for pause := grace; owed || pause > 0; pause = max(pause, grace) {
-		activity, paused := s.activity, (<-chan time.Time)(nil)
-		if !owed {
-			activity, paused, pause = nil, time.After(pause), 0
+	for pause := grace; unsettled || pause > 0; pause = max(pause, grace) {
+		woken, paused := c.woken, (<-chan time.Time)(nil)
+		if !unsettled {
+			woken, paused, pause = nil, time.After(pause), 0
 		}
 		select {
-		case <-activity:
+		case <-woken:
 		case <-paused:
-			s.Drain()
+			c.drain()
 		case <-limit.C:
-			s.Drain()
-			s.excuseAll()
+			c.drain()
+			c.giveUp()
 			return
 		}
-		owed, grace = s.owed()
+		unsettled, grace = c.check()
 	}
 }
 
-// owed reports whether a consumer has yet to answer, and the grace that
+// check reports whether a consumer has yet to answer, and the grace that
 // deliveries since the last call ask for.
-func (s *Server) owed() (owed bool, grace time.Duration) {
-	s.host.Lock()
-	defer s.host.Unlock()
-	grace, s.grace = s.grace, 0
-	for ch := range s.unsettled {
-		if ch.owes() && !ch.excused && !ch.conn.blocked {
+func (c *Clients) check() (unsettled bool, grace time.Duration) {
+	c.host.Lock()
+	defer c.host.Unlock()
+	grace, c.grace = c.grace, 0
+	for r := range c.awaited {
+		if r.unsettled() && !r.overdue && !r.channel.Conn().Waits(false) {
 			return true, grace
 		}
-		ch.waive()
+		r.stopWaiting()
 	}
 	return false, grace
 }
 
-func (s *Server) excuseAll() {
-	s.host.Lock()
-	defer s.host.Unlock()
-	s.grace = 0
-	for ch := range s.unsettled {
-		ch.excused = ch.owes()
-		ch.waive()
+func (c *Clients) giveUp() {
+	c.host.Lock()
+	defer c.host.Unlock()
+	c.grace = 0
+	for r := range c.awaited {
+		r.overdue = r.unsettled()
+		r.stopWaiting()
 	}
 }
 
-func (s *Server) stir() {
+// Wake has a waiting AwaitConsumers check again.
+func (c *Clients) Wake() {
 	select {
-	case s.activity <- struct{}{}:
+	case c.woken <- struct{}{}:
 	default:
 	}
 }
 
-// debt is what Settle knows of a channel.
-type debt struct {
+// A Recipient is what Clients knows of one channel. Its methods need the lock.
+type Recipient struct {
+	clients     *Clients
+	channel     *engine.Channel
 	delivered   uint64 // the tag of the last delivery to a consumer
-	waived      uint64 // deliveries up to this tag are no longer waited for
+	passed      uint64 // deliveries up to this tag are no longer waited for
 	uncommitted bool   // it has answered in a transaction that is still open
-	excused     bool   // it let the time run out, and has not caught up since
+	overdue     bool   // it let the time run out, and has not caught up since
 }
 
-func (ch *channel) noteDelivery(tag uint64, autoAck bool) {
-	s := ch.conn.server
-	if ch.delivered == ch.waived {
-		s.unsettled[ch] = struct{}{}
+// Recipient begins to follow a channel.
+func (c *Clients) Recipient(ch *engine.Channel) Recipient { return Recipient{clients: c, channel: ch} }
+
+// Delivered notes a delivery to a consumer.
+func (r *Recipient) Delivered(d *engine.Delivery) {
+	c := r.clients
+	if r.delivered == r.passed {
+		c.awaited[r] = struct{}{}
 	}
-	ch.delivered = tag
+	r.delivered = d.Tag
 	switch {
-	case autoAck:
-		s.grace = graceAutoAck
-	case !ch.excused:
-		s.grace = max(s.grace, graceAfterAck)
+	case d.Consumer.AutoAck:
+		c.grace = graceAutoAck
+	case !r.overdue:
+		c.grace = max(c.grace, graceAfterAck)
 	}
 }
 
-// noteAnswer follows a settlement, or the end of a transaction.
-func (ch *channel) noteAnswer(id wire.ID) {
-	ch.uncommitted = ch.engine.Transactional() && id != wire.TxCommit && id != wire.TxRollback
-	if !ch.owes() {
-		ch.excused = false
-		ch.conn.server.stir()
+// Answered follows a settlement, or the end of a transaction.
+func (r *Recipient) Answered(endsTransaction bool) {
+	r.uncommitted = r.channel.Transactional() && !endsTransaction
+	if !r.unsettled() {
+		r.overdue = false
+		r.clients.Wake()
 	}
 }
 
-func (ch *channel) owes() bool { return ch.uncommitted || ch.engine.UnackedAfter(ch.waived) }
+// Closed lets go of a channel that is ending.
+func (r *Recipient) Closed() {
+	r.stopWaiting()
+	r.clients.Wake()
+}
 
-func (ch *channel) waive() {
-	ch.waived = ch.delivered
-	delete(ch.conn.server.unsettled, ch)
+func (r *Recipient) unsettled() bool { return r.uncommitted || r.channel.UnackedAfter(r.passed) }
+
+func (r *Recipient) stopWaiting() {
+	r.passed = r.delivered
+	delete(r.clients.awaited, r)
 }

@@ -1,5 +1,5 @@
-// Package host guards an engine with the broker's one mutex and ties it to a
-// clock. It is the door by which this module's shells reach a sim.Broker's engine.
+// Package host guards an engine with the broker's one mutex, ties it to a clock,
+// and passes on what it reports. Every adapter reaches a sim.Broker's engine through it.
 package host
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
 )
 
 // A Broker is a *sim.Broker, which this package cannot import.
@@ -24,12 +25,12 @@ var Of func(Broker) (h *Host, vhost string)
 // ErrRealClock is the error of Advance on a clock that only time itself moves.
 var ErrRealClock = errors.New("cannot advance: the broker follows a real clock")
 
-// A Shell connects clients that run beside the test. Its methods are called without the lock.
-type Shell interface {
+// An Adapter connects clients that run beside the test. Its methods are called without the lock.
+type Adapter interface {
 	// Drain hands the engine all that clients have already written.
 	Drain()
-	// Settle gives consumers a bounded moment to answer what they have just been sent.
-	Settle()
+	// AwaitConsumers gives consumers a bounded moment to answer what they have just been sent.
+	AwaitConsumers()
 }
 
 // A Host is an engine that is safe for concurrent use.
@@ -41,7 +42,11 @@ type Host struct {
 	// asleep stops wake-ups: after Stop, and while Advance moves a Mock in one go.
 	asleep int
 
-	shells    atomic.Pointer[[]Shell]
+	warnings  explain.Warnings
+	observers []Observer
+	deferred  []func()
+
+	adapters  atomic.Pointer[[]Adapter]
 	advancing sync.Mutex
 }
 
@@ -67,10 +72,10 @@ func (h *Host) Lock() *engine.Engine {
 	return h.engine
 }
 
-// Look is Lock for the test's side: it first takes in what clients have written.
-func (h *Host) Look() *engine.Engine {
-	if shells := h.shells.Load(); shells != nil {
-		for _, s := range *shells {
+// LockDrained is Lock for the test's side: it first takes in what clients have written.
+func (h *Host) LockDrained() *engine.Engine {
+	if adapters := h.adapters.Load(); adapters != nil {
+		for _, s := range *adapters {
 			s.Drain()
 		}
 	}
@@ -79,11 +84,24 @@ func (h *Host) Look() *engine.Engine {
 
 // Unlock gives the engine back.
 func (h *Host) Unlock() {
-	for h.follower != nil && h.asleep == 0 && !h.follower.WakeAt(h.next()) {
+	for {
+		for len(h.deferred) > 0 {
+			f := h.deferred[0]
+			h.deferred = h.deferred[1:]
+			f()
+		}
+		h.Dispatch()
+		if h.follower == nil || h.asleep > 0 || h.follower.WakeAt(h.next()) {
+			break
+		}
 		h.catchUp()
 	}
 	h.mu.Unlock()
 }
+
+// Defer has f called before the lock is given back. It is for an Outbox or a
+// Peer, which must not call the engine itself.
+func (h *Host) Defer(f func()) { h.deferred = append(h.deferred, f) }
 
 func (h *Host) next() engine.Time {
 	if next := h.engine.Next(); next <= engine.Horizon {
@@ -93,7 +111,17 @@ func (h *Host) next() engine.Time {
 }
 
 func (h *Host) catchUp() {
-	_ = h.engine.AdvanceTo(h.follower.Now()) // a runaway has no one to be reported to, and shows as a warning
+	_ = h.advanceTo(h.follower.Now()) // a runaway has no one to be reported to, and shows as a warning
+}
+
+func (h *Host) advanceTo(t engine.Time) error {
+	for {
+		more, err := h.engine.Step(t)
+		if !more {
+			return err
+		}
+		h.dispatch()
+	}
 }
 
 func (h *Host) wake() {
@@ -117,32 +145,32 @@ func (h *Host) sleep() {
 // Real reports whether the host follows a clock that it cannot move.
 func (h *Host) Real() bool { return h.follower != nil && h.mock == nil }
 
-// Attach adds a shell until detach is called.
-func (h *Host) Attach(s Shell) (detach func()) {
-	h.editShells(func(shells []Shell) []Shell { return append(shells, s) })
+// Attach adds an adapter until detach is called.
+func (h *Host) Attach(s Adapter) (detach func()) {
+	h.editAdapters(func(adapters []Adapter) []Adapter { return append(adapters, s) })
 	return func() {
-		h.editShells(func(shells []Shell) []Shell {
-			return slices.DeleteFunc(shells, func(other Shell) bool { return other == s })
+		h.editAdapters(func(adapters []Adapter) []Adapter {
+			return slices.DeleteFunc(adapters, func(other Adapter) bool { return other == s })
 		})
 	}
 }
 
-func (h *Host) editShells(edit func([]Shell) []Shell) {
+func (h *Host) editAdapters(edit func([]Adapter) []Adapter) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	shells := edit(slices.Clone(h.attached()))
-	h.shells.Store(&shells)
+	adapters := edit(slices.Clone(h.attached()))
+	h.adapters.Store(&adapters)
 }
 
-func (h *Host) attached() []Shell {
-	if shells := h.shells.Load(); shells != nil {
-		return *shells
+func (h *Host) attached() []Adapter {
+	if adapters := h.adapters.Load(); adapters != nil {
+		return *adapters
 	}
 	return nil
 }
 
-// Advance moves the clock on by d. With a shell attached it stops at each
-// deadline to let consumers settle, since what they do may set the next one.
+// Advance moves the clock on by d. With an adapter attached it stops at each
+// deadline to let consumers answer, since what they do may set the next one.
 func (h *Host) Advance(d time.Duration) error {
 	if h.Real() {
 		return ErrRealClock
@@ -150,7 +178,7 @@ func (h *Host) Advance(d time.Duration) error {
 	h.advancing.Lock()
 	defer h.advancing.Unlock()
 
-	target, err := h.Look().Target(d)
+	target, err := h.LockDrained().Target(d)
 	h.Unlock()
 	if err != nil {
 		return err
@@ -160,9 +188,9 @@ func (h *Host) Advance(d time.Duration) error {
 	}
 	for {
 		for _, s := range h.attached() {
-			s.Settle()
+			s.AwaitConsumers()
 		}
-		e := h.Look()
+		e := h.LockDrained()
 		now, next := e.Now(), e.Next()
 		h.Unlock()
 		if now >= target || err != nil {
@@ -186,5 +214,5 @@ func (h *Host) moveTo(t engine.Time) error {
 	if h.mock != nil {
 		h.asleep--
 	}
-	return h.engine.AdvanceTo(t)
+	return h.advanceTo(t)
 }

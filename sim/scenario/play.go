@@ -7,21 +7,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/play/local"
 	"github.com/rabbitsim/rabbitsim/internal/play/player"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
-// A Player plays steps one at a time, so that its caller can look at the broker
+// A Player plays steps one at a time, so that its caller can inspect the broker
 // in between. It is not safe for concurrent use.
 type Player struct {
-	target *target
+	target *local.Target
 	player *player.Player
 }
 
 // NewPlayer returns a player whose clients connect to b.
 func NewPlayer(b *sim.Broker) *Player {
-	t := newTarget(b)
+	t := local.New(host.Of(b))
 	return &Player{target: t, player: player.New(t)}
 }
 
@@ -40,7 +42,7 @@ func (p *Player) Play(ctx context.Context, step Step) ([]string, error) {
 }
 
 // Close disconnects the player's clients, which requeues the messages they hold.
-func (p *Player) Close() { p.target.close() }
+func (p *Player) Close() { p.target.Close() }
 
 // Test plays the scenario on b and then disconnects its clients. It stops with
 // a [*Difference] at the first step whose results are not those written under it.
@@ -66,8 +68,8 @@ func (s *Scenario) Test(ctx context.Context, b *sim.Broker) error {
 // Record plays the scenario on b and then disconnects its clients. It returns
 // the scenario with b's results in place of any that it had.
 func (s *Scenario) Record(ctx context.Context, b *sim.Broker) (*Scenario, error) {
-	t := newTarget(b)
-	defer t.close()
+	t := local.New(host.Of(b))
+	defer t.Close()
 	lines, err := player.Record(ctx, t, s.lines)
 	if err != nil {
 		return nil, inFile(s.name, err)

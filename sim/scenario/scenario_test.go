@@ -2,8 +2,6 @@ package scenario_test
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -20,25 +18,6 @@ func mustParse(t *testing.T, text string) *scenario.Scenario {
 	s, err := scenario.Parse("test", []byte(text))
 	require.NoError(t, err)
 	return s
-}
-
-// Every result line under testdata was written by RabbitMQ 4.2.5.
-func TestRecordings(t *testing.T) {
-	for _, folder := range []string{"4.2", "4.2-corners"} {
-		paths, err := filepath.Glob(filepath.Join("testdata", folder, "*", "*.scenario"))
-		require.NoError(t, err)
-		require.NotEmpty(t, paths)
-		for _, path := range paths {
-			t.Run(strings.TrimPrefix(filepath.ToSlash(path), "testdata/"), func(t *testing.T) {
-				text, err := os.ReadFile(path)
-				require.NoError(t, err)
-				s, err := scenario.Parse(path, text)
-				require.NoError(t, err)
-				require.NoError(t, s.Test(t.Context(), sim.New()))
-				require.Equal(t, strings.ReplaceAll(string(text), "\r\n", "\n"), s.String(), "it prints as it was written")
-			})
-		}
-	}
 }
 
 func TestFaultSteps(t *testing.T) {

@@ -7,19 +7,13 @@
 package server
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"maps"
+	"crypto/subtle"
 	"net"
-	"slices"
-	"sync"
-	"sync/atomic"
-	"syscall"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091"
+	"github.com/rabbitsim/rabbitsim/internal/serve/transport"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -29,26 +23,12 @@ import (
 // already written, and [sim.Broker.Advance] stops at each deadline to let
 // consumers answer; see [WithSettleTime].
 type Server struct {
-	broker     *sim.Broker
 	host       *host.Host
 	users      map[string]string // passwords by name; nil lets anyone in
 	settleTime time.Duration
+	protocol   amqp091.Server
+	transport  *transport.Server
 	detach     func()
-	running    sync.WaitGroup
-
-	resumeDue atomic.Bool   // publishers have been unblocked, and their input waits
-	activity  chan struct{} // tells Settle to look again
-
-	// Guarded by the host's lock.
-	conns     map[*conn]struct{}
-	listeners []net.Listener
-	serial    uint64
-	closed    bool
-	unsettled map[*channel]struct{} // those with deliveries since Settle last returned
-	grace     time.Duration         // how long Settle is to wait for what it cannot see
-
-	socketsMu sync.Mutex
-	sockets   []*socket // oldest first
 }
 
 // An Option configures a [Server].
@@ -77,133 +57,47 @@ func WithSettleTime(d time.Duration) Option {
 
 // New returns a server for b. It listens nowhere until [Server.Serve] is called.
 func New(b *sim.Broker, options ...Option) *Server {
-	s := &Server{
-		broker: b, settleTime: time.Second, activity: make(chan struct{}, 1),
-		conns: map[*conn]struct{}{}, unsettled: map[*channel]struct{}{},
-	}
+	s := &Server{settleTime: time.Second}
 	for _, o := range options {
 		if o.apply != nil {
 			o.apply(s)
 		}
 	}
 	s.host, _ = host.Of(b)
-	s.detach = s.host.Attach(shell{s})
+	s.transport = transport.New(s.host, s.protocol.Begin)
+	s.protocol = amqp091.Server{Host: s.host, Clients: host.NewClients(s.host, s.settleTime, s.transport.Drain)}
+	if s.users != nil {
+		s.protocol.Admits = s.admits
+	}
+	s.detach = s.host.Attach(s.protocol.Clients)
 	return s
 }
 
 // Serve accepts AMQP connections from l, and closes l before it returns. It
 // returns nil once the server is closed, and otherwise the listener's error.
-func (s *Server) Serve(l net.Listener) error {
-	defer func() { _ = l.Close() }()
-	if !s.whileOpen(func() { s.listeners = append(s.listeners, l); s.running.Add(1) }) {
-		return nil
-	}
-	defer s.running.Done()
-	for {
-		nc, err := l.Accept()
-		switch {
-		case err == nil:
-			s.accept(nc)
-		case !s.whileOpen(func() {}):
-			return nil
-		case errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE):
-			time.Sleep(50 * time.Millisecond) // until some client leaves
-		default:
-			return err
-		}
-	}
-}
-
-// whileOpen calls f under the lock, unless the server is closed.
-func (s *Server) whileOpen(f func()) bool {
-	s.host.Lock()
-	defer s.host.Unlock()
-	if !s.closed {
-		f()
-	}
-	return !s.closed
-}
-
-func (s *Server) accept(nc net.Conn) {
-	e := s.host.Lock()
-	defer s.host.Unlock()
-	if s.closed || e.Refusing() {
-		s.running.Go(func() { _ = nc.Close() }) // not under the lock: TLS writes as it closes
-		return
-	}
-	c := s.newConn(nc.RemoteAddr(), nc.LocalAddr())
-	sock := &socket{c: c, net: nc, raw: rawConn(nc)}
-	c.socket = sock
-	s.editSockets(func() { s.sockets = append(s.sockets, sock) })
-	s.running.Go(func() {
-		sock.run()
-		s.editSockets(func() { s.sockets = slices.DeleteFunc(s.sockets, func(other *socket) bool { return other == sock }) })
-	})
-}
-
-func (s *Server) editSockets(edit func()) {
-	s.socketsMu.Lock()
-	defer s.socketsMu.Unlock()
-	edit()
-}
-
-func (s *Server) openSockets() []*socket {
-	s.socketsMu.Lock()
-	defer s.socketsMu.Unlock()
-	return slices.Clone(s.sockets)
-}
+//
+// A call on the broker sees all that clients have written only if the socket
+// under each connection can be found: the connection is a plain one, has a
+// NetConn method as TLS does, or embeds such a connection. A wrapper must then
+// survive a read deadline. Behind any other, and on Windows, wait for the outcome.
+func (s *Server) Serve(l net.Listener) error { return s.transport.Serve(l) }
 
 // Dial connects to the server in memory, whatever the network and address. It
 // fits amqp091-go's Config.Dial.
 //
 // The broker has acted on whatever is written by the time Write returns, and
 // the connection may be used inside a testing/synctest bubble.
-func (s *Server) Dial(network, address string) (net.Conn, error) {
-	e := s.host.Lock()
-	defer s.host.Unlock()
-	local := memoryAddr("rabbitsim:5672")
-	if s.closed || e.Refusing() {
-		return nil, &net.OpError{Op: "dial", Net: memoryNetwork, Addr: local, Err: syscall.ECONNREFUSED}
-	}
-	return &memoryConn{c: s.newConn(memoryAddr(fmt.Sprintf("memory:%d", s.serial+1)), local)}, nil
-}
+func (s *Server) Dial(network, address string) (net.Conn, error) { return s.transport.Dial() }
 
 // Close closes the listeners, tells every client that the broker is shutting
 // down, and waits for the server's goroutines. The broker stays usable.
 func (s *Server) Close() error {
 	s.detach()
-	shell{s}.Drain()
-	var errs []error
-	for _, l := range s.shutDown() {
-		if err := l.Close(); !errors.Is(err, net.ErrClosed) {
-			errs = append(errs, err)
-		}
-	}
-	for _, sock := range s.openSockets() {
-		sock.hurry()
-	}
-	s.running.Wait()
-	return errors.Join(errs...)
+	return s.transport.Close()
 }
 
-func (s *Server) shutDown() (listeners []net.Listener) {
-	e := s.host.Lock()
-	defer s.host.Unlock()
-	conns := s.oldestFirst()
-	var open []*engine.Conn
-	for _, c := range conns {
-		if c.state == running {
-			open = append(open, c.engine)
-		}
-	}
-	e.Shutdown(open)
-	for _, c := range conns {
-		c.hangUp()
-	}
-	listeners, s.listeners, s.closed = s.listeners, nil, true
-	return listeners
-}
-
-func (s *Server) oldestFirst() []*conn {
-	return slices.SortedFunc(maps.Keys(s.conns), func(a, b *conn) int { return cmp.Compare(a.serial, b.serial) })
+// admits reports whether the credentials are good.
+func (s *Server) admits(user, password string) bool {
+	want, known := s.users[user]
+	return known && subtle.ConstantTimeCompare([]byte(password), []byte(want)) == 1
 }

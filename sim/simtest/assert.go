@@ -14,7 +14,7 @@ import (
 // AssertBodies checks that the queue's ready messages have these bodies, in this
 // order. With none, it checks that no message is ready.
 //
-// Like every assertion here, it looks at the broker as it is now and changes
+// Like every assertion here, it inspects the broker as it is now and changes
 // nothing. In a synctest bubble it first lets the application do all it can.
 func (b *Broker) AssertBodies(queue string, bodies ...string) bool {
 	b.t.Helper()
@@ -166,11 +166,11 @@ func (b *Broker) await(x expectation) {
 
 // changes returns a channel that is ready whenever something has happened in the broker.
 func (b *Broker) changes() <-chan struct{} {
-	e := b.host.Lock()
+	b.host.Lock()
 	defer b.host.Unlock()
 	if b.changed == nil {
 		b.changed = make(chan struct{}, 1)
-		e.Watch(func([]engine.Event) {
+		b.host.Observe(func(*engine.Report) {
 			select {
 			case b.changed <- struct{}{}:
 			default:

@@ -130,11 +130,10 @@ func New(t TB, options ...sim.Option) *Broker {
 	return b
 }
 
-// inBubble asks the only way there is: outside a bubble, Wait panics.
-func inBubble() (yes bool) {
-	defer func() { yes = recover() == nil }()
-	synctest.Wait()
-	return true
+// inBubble tells by the time, which in a bubble alone has no monotonic reading.
+func inBubble() bool {
+	now := time.Now()
+	return now == now.Round(0) //nolint:staticcheck // Equal would ignore that reading
 }
 
 // VHost returns the same broker seen from another virtual host, which it makes

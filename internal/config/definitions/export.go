@@ -1,22 +1,19 @@
 package definitions
 
 import (
-	"cmp"
 	"maps"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
 )
-
-// Version is the RabbitMQ release whose format is written.
-const Version = "4.2.5"
 
 type fields = jsonobject.Fields
 
 // Export returns the definitions of the whole broker.
 func Export(e *engine.Engine) fields {
-	file, vhosts := export(e.VHosts()...), []fields{}
+	file, vhosts := export(e, e.VHosts()...), []fields{}
 	for _, v := range e.VHosts() {
 		vhosts = append(vhosts, VHost(v))
 	}
@@ -28,8 +25,8 @@ func Export(e *engine.Engine) fields {
 }
 
 // ExportVHost returns the definitions of one vhost, which can be loaded into any other.
-func ExportVHost(v *engine.VHost) fields {
-	file := export(v)
+func ExportVHost(e *engine.Engine, v *engine.VHost) fields {
+	file := export(e, v)
 	for _, value := range file {
 		list, _ := value.([]fields)
 		for _, object := range list {
@@ -42,7 +39,7 @@ func ExportVHost(v *engine.VHost) fields {
 }
 
 // export leaves out what an import could not make: exclusive queues, reserved names and their bindings.
-func export(vhosts ...*engine.VHost) fields {
+func export(e *engine.Engine, vhosts ...*engine.VHost) fields {
 	policies, parameters, queues, exchanges, bindings := []fields{}, []fields{}, []fields{}, []fields{}, []fields{}
 	lasting := func(q *engine.Queue) bool { return q.Owner == nil && !reserved(q.Name) }
 	for _, v := range vhosts {
@@ -68,20 +65,16 @@ func export(vhosts ...*engine.VHost) fields {
 			}
 		}
 	}
+	version := e.Options().Profile.Version
 	return fields{
-		"rabbit_version": Version, "rabbitmq_version": Version, "product_name": "RabbitMQ", "product_version": Version,
+		"rabbit_version": version, "rabbitmq_version": version, "product_name": "RabbitMQ", "product_version": version,
 		"policies": policies, "parameters": parameters, "queues": queues, "exchanges": exchanges, "bindings": bindings,
 	}
 }
 
-// DefaultQueueType returns the type of the vhost's queues that name none.
-func DefaultQueueType(v *engine.VHost) string {
-	return cmp.Or(v.DefaultQueueType, engine.Types[0].Name)
-}
-
 // VHost describes a virtual host.
 func VHost(v *engine.VHost) fields {
-	metadata := fields{"description": v.Description, "tags": append([]string{}, v.Tags...), "default_queue_type": DefaultQueueType(v)}
+	metadata := fields{"description": v.Description, "tags": append([]string{}, v.Tags...), "default_queue_type": v.DefaultType(op.Durable)}
 	f := fields{"name": v.Name, "metadata": metadata}
 	maps.Copy(f, metadata)
 	return f
@@ -91,15 +84,15 @@ func VHost(v *engine.VHost) fields {
 func Queue(q *engine.Queue) fields {
 	return fields{
 		"name": q.Name, "vhost": q.VHost, "arguments": jsonobject.FromTable(q.Args),
-		"durable": q.Flags.Has(engine.Durable), "auto_delete": q.Flags.Has(engine.AutoDelete),
+		"durable": q.Flags.Has(op.Durable), "auto_delete": q.Flags.Has(op.AutoDelete),
 	}
 }
 
 // Exchange describes an exchange as it was declared.
 func Exchange(v *engine.VHost, x *engine.Exchange) fields {
 	return fields{
-		"name": x.Name, "vhost": v.Name, "type": x.Kind(), "arguments": jsonobject.FromTable(x.Args),
-		"durable": x.Flags.Has(engine.Durable), "auto_delete": x.Flags.Has(engine.AutoDelete), "internal": x.Flags.Has(engine.Internal),
+		"name": x.Name, "vhost": v.Name, "type": x.Kind, "arguments": jsonobject.FromTable(x.Args),
+		"durable": x.Flags.Has(op.Durable), "auto_delete": x.Flags.Has(op.AutoDelete), "internal": x.Flags.Has(op.Internal),
 	}
 }
 

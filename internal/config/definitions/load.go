@@ -9,8 +9,11 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
+	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/text/spell"
 )
 
@@ -22,45 +25,53 @@ type Target struct {
 	Only bool
 }
 
-// Load adds a file's objects to the engine, or refuses the file and changes nothing.
-func Load(e *engine.Engine, file *jsonobject.Object, to Target) error {
-	scratch, err := standIn(e)
+// Load adds a file's objects to a locked host's engine, or refuses the file and changes nothing.
+func Load(h *host.Host, e *engine.Engine, file *jsonobject.Object, to Target) error {
+	scratch := host.New(engine.Options{Profile: e.Options().Profile}, nil)
+	trial := &loader{h: scratch, e: scratch.Lock(), to: to}
+	err := trial.standIn(e)
 	if err == nil {
-		err = (&loader{e: scratch, to: to}).load(file)
+		err = trial.load(file)
 	}
 	if err == nil {
-		err = (&loader{e: e, to: to}).load(file)
+		err = (&loader{h: h, e: e, to: to}).load(file)
 	}
 	return err
 }
 
-// standIn returns an engine that refuses the same files as e. That depends on no
+// standIn makes the loader's engine refuse the same files as e. That depends on no
 // more than the vhosts' settings, the names taken, and the exchanges' types.
-func standIn(e *engine.Engine) (*engine.Engine, error) {
-	scratch := engine.New(engine.Options{Rules: e.Options().Rules})
+func (l *loader) standIn(e *engine.Engine) error {
 	for _, original := range e.VHosts() {
-		v, err := scratch.PutVHost(original.Name, original.VHostSettings)
+		err := l.do(nil, original.PutVHost)
+		v := l.e.VHost(original.Name)
 		for _, x := range original.Exchanges() {
 			if err == nil && !reserved(x.Name) {
-				err = v.Admin().DeclareExchange(x.Name, x.Kind(), 0, nil)
+				err = l.do(v, op.DeclareExchange{Name: x.Name, Kind: x.Kind})
 			}
 		}
 		for _, q := range original.Queues() {
 			if err == nil && !reserved(q.Name) {
-				_, err = v.Admin().DeclareQueue(q.Name, 0, nil)
+				err = l.do(v, op.DeclareQueue{Name: q.Name})
 			}
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return scratch, nil
+	return nil
+}
+
+func (l *loader) do(v *engine.VHost, o op.Op) error {
+	_, err := l.h.Admin(v, o)
+	return err
 }
 
 // reserved reports whether a queue or exchange is the broker's own, and so is neither loaded nor exported.
 func reserved(name string) bool { return name == "" || strings.HasPrefix(name, "amq.") }
 
 type loader struct {
+	h  *host.Host
 	e  *engine.Engine
 	to Target
 	// leftOut has the exchanges of plugins, whose bindings need no warning of their own.
@@ -124,7 +135,7 @@ func (l *loader) checkFields(s section, v *engine.VHost, o *jsonobject.Object) {
 			meant = "arguments"
 		}
 		if nearest, edits := spell.Nearest(meant, missing); edits <= 2 {
-			l.warn(engine.WarnNoEffect, v, "", fmt.Sprintf("rename it to %q", nearest),
+			l.warn(explain.CodeNoEffect, v, "", fmt.Sprintf("rename it to %q", nearest),
 				"the field %q in %q has no effect: an import does not read it", key, s.key)
 		}
 	}
@@ -142,8 +153,8 @@ func (l *loader) checkKeys(file *jsonobject.Object) error {
 	}
 	for _, key := range keys {
 		if nearest, edits := spell.Nearest(key, known); edits <= 3 && !slices.Contains(known, key) && key != "limits" {
-			l.e.Warn(engine.Warning{
-				Code: engine.WarnNoEffect, VHost: l.to.VHost,
+			l.h.Warn(explain.Warning{
+				Code: explain.CodeNoEffect, VHost: l.to.VHost,
 				Cause: fmt.Sprintf("the section %q has no effect: RabbitMQ does not know it", key), Fix: fmt.Sprintf("rename it to %q", nearest),
 			})
 		}
@@ -161,9 +172,9 @@ func (l *loader) node(file *jsonobject.Object) error {
 	// An export of one vhost has that vhost's settings at the top.
 	kind := file.Object("metadata").Text("default_queue_type", file.Text("default_queue_type", ""))
 	if v := l.e.VHost(l.to.VHost); v != nil && kind != "" && !file.Has("vhosts") {
-		settings := v.VHostSettings
+		settings := v.PutVHost
 		settings.DefaultQueueType = kind
-		if _, err := l.e.PutVHost(v.Name, settings); err != nil {
+		if err := l.do(nil, settings); err != nil {
 			return err
 		}
 	}

@@ -7,8 +7,11 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
+	"github.com/rabbitsim/rabbitsim/internal/host"
 )
 
 // MaxPolicies is how many policies and operator policies a file may give one
@@ -18,9 +21,9 @@ const MaxPolicies = 2000
 const useRealBroker = "test what depends on it against a real broker"
 
 // ReadPolicy reads all of a policy but its name.
-func ReadPolicy(o *jsonobject.Object, name string, operator bool) policy.Spec {
+func ReadPolicy(o *jsonobject.Object, name string, operator bool) op.SetPolicy {
 	o.Need("pattern", "definition")
-	return policy.Spec{
+	return op.SetPolicy{
 		Name: name, Pattern: o.Text("pattern", ""), ApplyTo: o.Text("apply-to", "all"), Priority: o.Int("priority", 0),
 		Definition: o.Table("definition"), Operator: operator,
 	}
@@ -31,14 +34,14 @@ func (l *loader) policy(v *engine.VHost, o *jsonobject.Object) error {
 	return l.setPolicy(v, ReadPolicy(o, o.Text("name", ""), false))
 }
 
-func (l *loader) setPolicy(v *engine.VHost, spec policy.Spec) error {
+func (l *loader) setPolicy(v *engine.VHost, spec op.SetPolicy) error {
 	mirroring := take(spec.Definition, func(key string) bool { return strings.HasPrefix(key, "ha-") })
 	plugins := take(spec.Definition, func(key string) bool {
 		return strings.HasPrefix(key, "federation-") || key == "shards-per-node" || key == "routing-key"
 	})
 	if len(plugins) > 0 {
 		spec.Foreign = plugins
-		l.notSimulated(v, useRealBroker, "%s sets %s, for a plugin: that does nothing here, though the policy still hides lower ones", spec, keyList(plugins))
+		l.notSimulated(v, useRealBroker, "%s sets %s, for a plugin: that does nothing here, though the policy still hides lower ones", policy.Label(spec.Name, spec.Operator), keyList(plugins))
 	}
 	if len(mirroring) > 0 {
 		nothingElse, outcome := len(spec.Definition)+len(plugins) == 0, "it is loaded without that"
@@ -46,7 +49,7 @@ func (l *loader) setPolicy(v *engine.VHost, spec policy.Spec) error {
 			outcome = "the policy is left out"
 		}
 		l.notSimulated(v, "remove the ha-* keys, and use quorum queues for replication",
-			"%s sets %s, for queue mirroring, which RabbitMQ 4 refuses: %s", spec, keyList(mirroring), outcome)
+			"%s sets %s, for queue mirroring, which RabbitMQ 4 refuses: %s", policy.Label(spec.Name, spec.Operator), keyList(mirroring), outcome)
 		if nothingElse {
 			return nil
 		}
@@ -54,7 +57,7 @@ func (l *loader) setPolicy(v *engine.VHost, spec policy.Spec) error {
 	if l.policies[v]++; l.policies[v] > MaxPolicies {
 		return fmt.Errorf("the file gives its vhost more than the limit of %d policies", MaxPolicies)
 	}
-	return v.SetPolicy(spec)
+	return l.do(v, spec)
 }
 
 // take moves the matching entries to a table of their own.
@@ -90,17 +93,17 @@ var labels = []string{"cluster_name", "cluster_tags", "internal_cluster_id", "im
 func (l *loader) globalParameter(o *jsonobject.Object) {
 	o.Need("name")
 	if name := o.Text("name", ""); !slices.Contains(labels, name) {
-		l.e.Warn(engine.Warning{Code: engine.WarnNotSimulated, VHost: l.to.VHost, Cause: fmt.Sprintf("global parameter %q is left out", name), Fix: useRealBroker})
+		l.h.Warn(explain.Warning{Code: explain.CodeNotSimulated, VHost: l.to.VHost, Cause: fmt.Sprintf("global parameter %q is left out", name), Fix: useRealBroker})
 	}
 }
 
 func (l *loader) permission(v *engine.VHost, o *jsonobject.Object) error {
-	CheckPermission(l.e, v, o.Text("user", ""), o)
+	CheckPermission(l.h, v, o.Text("user", ""), o)
 	return nil
 }
 
 // CheckPermission warns of a permission that would forbid something, as none is enforced.
-func CheckPermission(e *engine.Engine, v *engine.VHost, user string, o *jsonobject.Object) {
+func CheckPermission(h *host.Host, v *engine.VHost, user string, o *jsonobject.Object) {
 	keys := []string{"configure", "write", "read"}
 	o.Need(keys...)
 	restricts := false
@@ -108,7 +111,7 @@ func CheckPermission(e *engine.Engine, v *engine.VHost, user string, o *jsonobje
 		restricts = strings.Trim(o.Text(key, ""), "^$") != ".*" || restricts
 	}
 	if restricts && o.Err() == nil {
-		(&loader{e: e}).notSimulated(v, useRealBroker, "the permissions of user %q are not enforced", user)
+		(&loader{h: h}).notSimulated(v, useRealBroker, "the permissions of user %q are not enforced", user)
 	}
 }
 

@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
 )
 
 // errLineBreak refuses a name that no client could use, as the broker strips line breaks from what clients send.
@@ -17,7 +19,7 @@ var errLineBreak = errors.New("its name has a line break")
 func (l *loader) vhost(o *jsonobject.Object) error {
 	o.Need("name")
 	name, metadata := o.Text("name", ""), o.Object("metadata")
-	s := engine.VHostSettings{Description: o.Text("description", metadata.Text("description", "")), Tags: metadata.Words("tags")}
+	s := op.PutVHost{Name: name, Description: o.Text("description", metadata.Text("description", "")), Tags: metadata.Words("tags")}
 	if o.Has("tags") {
 		s.Tags = o.Words("tags")
 	}
@@ -26,17 +28,17 @@ func (l *loader) vhost(o *jsonobject.Object) error {
 	}
 	s.DefaultQueueType = metadata.Text("default_queue_type", s.DefaultQueueType)
 	misplaced := o.Text("default_queue_type", "undefined")
-	v, err := l.e.PutVHost(name, s)
-	if err == nil && misplaced != "undefined" && misplaced != DefaultQueueType(v) {
-		l.warn(engine.WarnNoEffect, v, "", `move it into the vhost's "metadata"`,
+	err := l.do(nil, s)
+	if v := l.e.VHost(name); err == nil && misplaced != "undefined" && misplaced != v.DefaultType(op.Durable) {
+		l.warn(explain.CodeNoEffect, v, "", `move it into the vhost's "metadata"`,
 			`"default_queue_type": %q has no effect on vhost %q: an import does not read it there`, misplaced, name)
 	}
 	return cmp.Or(o.Err(), err)
 }
 
 // Flags reads the yes-or-no fields of a queue or an exchange.
-func Flags(o *jsonobject.Object, durable bool) engine.Flags {
-	return engine.Durable.If(o.Bool("durable", durable)) | engine.AutoDelete.If(o.Bool("auto_delete", false)) | engine.Internal.If(o.Bool("internal", false))
+func Flags(o *jsonobject.Object, durable bool) op.Flags {
+	return op.Durable.If(o.Bool("durable", durable)) | op.AutoDelete.If(o.Bool("auto_delete", false)) | op.Internal.If(o.Bool("internal", false))
 }
 
 func (l *loader) exchange(v *engine.VHost, o *jsonobject.Object) error {
@@ -53,7 +55,7 @@ func (l *loader) exchange(v *engine.VHost, o *jsonobject.Object) error {
 		l.notSimulated(v, "publish straight to the queues behind it", "exchange %q has the type %q, so it and its bindings are left out", name, kind)
 		return nil
 	}
-	err := v.Admin().DeclareExchange(name, kind, flags, args)
+	err := l.do(v, op.DeclareExchange{Name: name, Kind: kind, Flags: flags, Args: args})
 	if existed {
 		return l.leftAlone(v, "", err)
 	}
@@ -72,12 +74,12 @@ func (l *loader) queue(v *engine.VHost, o *jsonobject.Object) error {
 		return errLineBreak
 	}
 	existed := v.Queue(name) != nil
-	reply, err := v.Admin().DeclareQueue(name, flags|engine.NoWait, args) // without a reply, it does not count as use
+	reply, err := l.h.Admin(v, op.DeclareQueue{Name: name, Flags: flags | op.NoWait, Args: args}) // without a reply, it does not count as use
 	if existed {
 		return l.leftAlone(v, name, err)
 	}
-	if q := v.Queue(reply.Name); err == nil && q != nil && engine.Types.Named(kind) != nil && kind != q.Type.Name {
-		l.warn(engine.WarnNoEffect, v, q.Name, "set x-queue-type in its arguments",
+	if q := v.Queue(reply.Name); err == nil && q != nil && l.e.Types().Named(kind) != nil && kind != q.Type.Name {
+		l.warn(explain.CodeNoEffect, v, q.Name, "set x-queue-type in its arguments",
 			`"type": %q has no effect on queue %q: an import does not read that field, and makes a %s queue`, kind, q.Name, q.Type.Name)
 	}
 	return err
@@ -86,7 +88,7 @@ func (l *loader) queue(v *engine.VHost, o *jsonobject.Object) error {
 // leftAlone follows the redeclare of what exists, which an import passes over even if it differs.
 func (l *loader) leftAlone(v *engine.VHost, queueName string, err error) error {
 	if refusal := queue.AsError(err); refusal != nil {
-		l.warn(engine.WarnNoEffect, v, queueName, "define it once, or delete the old one first",
+		l.warn(explain.CodeNoEffect, v, queueName, "define it once, or delete the old one first",
 			"a definition has no effect, as an import leaves alone what exists already: %s", Reason(refusal))
 		return nil
 	}
@@ -106,18 +108,15 @@ func (l *loader) binding(v *engine.VHost, o *jsonobject.Object) error {
 	}
 	for _, end := range []queue.Resource{from, to} {
 		if !defined(v, end) {
-			l.warn(engine.WarnDanglingBinding, v, "", "correct the name, or remove the binding",
+			l.warn(explain.CodeDanglingBinding, v, "", "correct the name, or remove the binding",
 				"the binding from %q to %q is left out, as there is no %s %q; RabbitMQ 4.2 stops its import there", from.Name, to.Name, end.Kind, end.Name)
 			return nil
 		}
 	}
-	switch {
-	case to.Kind == "exchange":
-		return v.Admin().BindExchange(to.Name, from.Name, key, args)
-	case from.Name == "" && key == to.Name: // every queue has this one
+	if to.Kind == "queue" && from.Name == "" && key == to.Name { // every queue has this one
 		return nil
 	}
-	return v.Admin().Bind(to.Name, from.Name, key, args)
+	return l.do(v, op.Bind{Destination: to.Name, Source: from.Name, Key: key, ToExchange: to.Kind == "exchange", Args: args})
 }
 
 func defined(v *engine.VHost, r queue.Resource) bool {
@@ -128,9 +127,9 @@ func defined(v *engine.VHost, r queue.Resource) bool {
 }
 
 func (l *loader) warn(code string, v *engine.VHost, queueName, fix, format string, args ...any) {
-	l.e.Warn(engine.Warning{Code: code, VHost: v.Name, Queue: queueName, Cause: fmt.Sprintf(format, args...), Fix: fix})
+	l.h.Warn(explain.Warning{Code: code, VHost: v.Name, Queue: queueName, Cause: fmt.Sprintf(format, args...), Fix: fix})
 }
 
 func (l *loader) notSimulated(v *engine.VHost, fix, format string, args ...any) {
-	l.warn(engine.WarnNotSimulated, v, "", fix, format, args...)
+	l.warn(explain.CodeNotSimulated, v, "", fix, format, args...)
 }

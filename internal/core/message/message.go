@@ -37,17 +37,14 @@ type Rest struct {
 	Headers                  field.Table
 	MessageID, CorrelationID string
 	Timestamp                int64
-	usual                    *usual
+	usual                    *Usual
 }
-
-type usual struct{ contentType, contentEncoding, replyTo, kind, userID, appID, clusterID string }
 
 // NewRest returns the Rest of p. A publisher mostly repeats itself, so it shares
 // what it can with that of the previous message, which may be nil.
 func NewRest(p *Properties, previous *Rest) *Rest {
-	u := usual{p.ContentType, p.ContentEncoding, p.ReplyTo, p.Type, p.UserID, p.AppID, p.ClusterID}
-	if previous == nil || *previous.usual != u {
-		own := u
+	if previous == nil || *previous.usual != p.Usual {
+		own := p.Usual
 		return &Rest{p.Headers, p.MessageID, p.CorrelationID, p.Timestamp, &own}
 	}
 	if len(p.Headers)+len(previous.Headers) == 0 && p.MessageID == previous.MessageID &&
@@ -70,6 +67,14 @@ type Path struct {
 // Dead reports whether m is a dead letter.
 func (m *Message) Dead() bool { return m.Path != nil && m.Path.Deaths != dlx.History{} }
 
+// ExtraKeys returns the routing keys besides Key.
+func (m *Message) ExtraKeys() []string {
+	if m.Path == nil {
+		return nil
+	}
+	return m.Path.Extra
+}
+
 // ID returns the message-id property.
 func (m *Message) ID() string {
 	if m.Rest == nil {
@@ -83,12 +88,7 @@ func (m *Message) ID() string {
 func (m *Message) Properties() Properties {
 	var p Properties
 	if r := m.Rest; r != nil {
-		u := r.usual
-		p = Properties{
-			Headers: r.Headers, MessageID: r.MessageID, CorrelationID: r.CorrelationID, Timestamp: r.Timestamp,
-			ContentType: u.contentType, ContentEncoding: u.contentEncoding, ReplyTo: u.replyTo,
-			Type: u.kind, UserID: u.userID, AppID: u.appID, ClusterID: u.clusterID,
-		}
+		p = Properties{Usual: *r.usual, Headers: r.Headers, MessageID: r.MessageID, CorrelationID: r.CorrelationID, Timestamp: r.Timestamp}
 	}
 	p.Flags, p.Priority, p.DeliveryMode = m.Flags, m.Priority, m.DeliveryMode
 	p.Expiration = m.expiration()

@@ -55,7 +55,7 @@ type Consumer struct {
 	AutoAck, Exclusive bool
 	// Order grows with each subscription to the broker.
 	Order uint64
-	// Handle is the shell's own, by which it can find its side of the subscription.
+	// Handle is the adapter's own, by which it can find its side of the subscription.
 	Handle int
 	// Held counts its unsettled deliveries. The channel keeps it, and a queue does not read it.
 	Held int

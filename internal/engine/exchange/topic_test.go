@@ -1,4 +1,4 @@
-package route
+package exchange
 
 import (
 	"slices"
@@ -24,12 +24,12 @@ func topicMatches(pattern, key []string) bool {
 func TestTopicAgreesWithTheDefinition(t *testing.T) {
 	words := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "*", "#"}), 0, 4)
 	rapid.Check(t, func(t *rapid.T) {
-		table, key := Table[int]{Kind: Topic}, words.Draw(t, "key")
+		table, key := New[int](Topic), words.Draw(t, "key")
 		var want []int
 		var removed []*Binding[int]
 		for i, pattern := range rapid.SliceOf(words).Draw(t, "patterns") {
 			b := &Binding[int]{Key: strings.Join(pattern, "."), To: i}
-			table.Add(b)
+			table.Bind(b)
 			if rapid.Bool().Draw(t, "remove") {
 				removed = append(removed, b)
 			} else if topicMatches(pattern, key) {
@@ -37,17 +37,17 @@ func TestTopicAgreesWithTheDefinition(t *testing.T) {
 			}
 		}
 		for _, b := range removed {
-			table.Remove(b)
+			table.Unbind(b)
 		}
-		got := table.Match(nil, &message.Message{Key: strings.Join(key, ".")})
+		got := table.Route(nil, &message.Message{Key: strings.Join(key, ".")})
 		slices.Sort(got)
 		require.Equal(t, want, got)
 	})
 }
 
 func TestManyHashesDoNotBlowUp(t *testing.T) {
-	table, key := Table[int]{Kind: Topic}, strings.Repeat("a.", 127)
-	table.Add(&Binding[int]{Key: strings.Repeat("#.", 100) + "x", To: 1})
-	require.Empty(t, table.Match(nil, &message.Message{Key: key + "y"}))
-	require.Equal(t, []int{1}, table.Match(nil, &message.Message{Key: key + "x"}))
+	table, key := New[int](Topic), strings.Repeat("a.", 127)
+	table.Bind(&Binding[int]{Key: strings.Repeat("#.", 100) + "x", To: 1})
+	require.Empty(t, table.Route(nil, &message.Message{Key: key + "y"}))
+	require.Equal(t, []int{1}, table.Route(nil, &message.Message{Key: key + "x"}))
 }

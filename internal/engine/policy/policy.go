@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/text/spell"
 )
@@ -18,29 +19,20 @@ import (
 // AlternateExchange is the one key that a policy sets on an exchange.
 const AlternateExchange = "alternate-exchange"
 
-// A Spec is a policy as a user gives it.
-type Spec struct {
-	Name, Pattern string
-	ApplyTo       string
-	Priority      int64
-	// Definition must be canonical, and not change afterwards.
-	Definition field.Table
-	// Foreign has the keys of plugins, which hold the policy's place in the order and do nothing else.
-	Foreign  field.Table
-	Operator bool
-}
-
-// A Policy is a valid Spec.
+// A Policy is one that has been found valid.
 type Policy struct {
-	Spec
+	op.SetPolicy
 	pattern matcher
 }
 
+// Invalid is the error of New.
+type Invalid struct{ error }
+
 // New validates a policy for a broker with those queue types.
-func New(s Spec, types queue.Types) (*Policy, error) {
-	p := &Policy{Spec: s}
+func New(s op.SetPolicy, types queue.Types) (*Policy, error) {
+	p := &Policy{SetPolicy: s}
 	if err := p.validate(types); err != nil {
-		return nil, fmt.Errorf("%s: %w", p, err)
+		return nil, Invalid{fmt.Errorf("%s: %w", p, err)}
 	}
 	return p, nil
 }
@@ -68,10 +60,13 @@ func (p *Policy) validate(types queue.Types) (err error) {
 }
 
 // String writes the policy's kind and name.
-func (s Spec) String() string { return fmt.Sprintf("%s %q", s.source(), s.Name) }
+func (p *Policy) String() string { return Label(p.Name, p.Operator) }
 
-func (s Spec) source() queue.Source {
-	if s.Operator {
+// Label writes the kind and the name of a policy or an operator policy.
+func Label(name string, operator bool) string { return fmt.Sprintf("%s %q", source(operator), name) }
+
+func source(operator bool) queue.Source {
+	if operator {
 		return queue.FromOperatorPolicy
 	}
 	return queue.FromPolicy
@@ -111,7 +106,7 @@ func (l List) Get(name string) *Policy {
 // Put adds or replaces a policy, and reports whether that changed anything.
 func (l *List) Put(p *Policy) bool {
 	old := l.Get(p.Name)
-	if old != nil && reflect.DeepEqual(old.Spec, p.Spec) {
+	if old != nil && reflect.DeepEqual(old.SetPolicy, p.SetPolicy) {
 		return false
 	}
 	l.Remove(old)

@@ -21,7 +21,7 @@ func (p *Policy) setting(key string) *queue.Setting {
 	if p == nil || p.Definition[key] == nil {
 		return nil
 	}
-	return &queue.Setting{Key: key, Value: p.Definition[key], Source: p.source(), Policy: p.Name}
+	return &queue.Setting{Key: key, Value: p.Definition[key], Source: source(p.Operator), Policy: p.Name}
 }
 
 // Resolve returns a queue's effective settings. old is nil for a new queue.

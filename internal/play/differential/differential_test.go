@@ -9,12 +9,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/profile"
 	"github.com/rabbitsim/rabbitsim/internal/play/differential"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
-	"github.com/rabbitsim/rabbitsim/sim"
 )
 
-var simulated = differential.Simulator(sim.RabbitMQ42)
+var simulated = differential.Simulator(profile.RabbitMQ42)
 
 func steady(ctx context.Context, lines []script.Line, _ int) ([]script.Line, error) {
 	return simulated(ctx, lines)

@@ -3,21 +3,19 @@ package differential
 import (
 	"context"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/profile"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/play/local"
+	"github.com/rabbitsim/rabbitsim/internal/play/player"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
-	"github.com/rabbitsim/rabbitsim/sim"
-	"github.com/rabbitsim/rabbitsim/sim/scenario"
 )
 
-// Simulator returns the simulated side of a [Comparison].
-func Simulator(profile sim.Profile) func(context.Context, []script.Line) ([]script.Line, error) {
+// Simulator returns the simulated side of a [Comparison], which plays on a new broker each time.
+func Simulator(p profile.Profile) func(context.Context, []script.Line) ([]script.Line, error) {
 	return func(ctx context.Context, lines []script.Line) ([]script.Line, error) {
-		s, err := scenario.Parse("generated", []byte(script.Format(lines)))
-		if err == nil {
-			s, err = s.Record(ctx, sim.New(sim.WithProfile(profile)))
-		}
-		if err != nil {
-			return nil, err
-		}
-		return script.Parse([]byte(s.String()))
+		t := local.New(host.New(engine.Options{Profile: p}, nil), "/")
+		defer t.Close()
+		return player.Record(ctx, t, lines)
 	}
 }

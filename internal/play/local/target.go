@@ -1,4 +1,5 @@
-package scenario
+// Package local plays scenarios on the simulator.
+package local
 
 import (
 	"bytes"
@@ -13,12 +14,12 @@ import (
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/play/player"
-	"github.com/rabbitsim/rabbitsim/sim"
 )
 
 // unnamedClient is what the broker calls the connection of steps that name no client.
@@ -31,17 +32,14 @@ const (
 	statusNotFound   = 404
 )
 
-// A target is a [player.FaultTarget] over the engine.
-type target struct {
-	broker *sim.Broker
-	host   *host.Host
-	vhost  string
-	conns  map[string]*connection
+// A Target is a [player.Target] over the engine.
+type Target struct {
+	host  *host.Host
+	vhost string
+	conns map[string]*connection
 	// informed are the channels that have news. The host's lock guards it, and their news.
 	informed []*channel
 }
-
-var _ player.FaultTarget = (*target)(nil)
 
 // A connection is a client's, and the engine's [engine.Peer] for it.
 type connection struct {
@@ -53,18 +51,18 @@ type connection struct {
 func (c *connection) Closed(err *queue.Error) { c.channel.Closed(err) }
 func (c *connection) Blocked(bool)            {}
 
-func newTarget(b *sim.Broker) *target {
-	h, vhost := host.Of(b)
-	return &target{broker: b, host: h, vhost: vhost, conns: map[string]*connection{}}
+// New returns a target whose clients connect to the broker's virtual host.
+func New(h *host.Host, vhost string) *Target {
+	return &Target{host: h, vhost: vhost, conns: map[string]*connection{}}
 }
 
-func (t *target) locked(f func(*engine.Engine) error) error {
-	e := t.host.Look()
+func (t *Target) locked(f func(*engine.Engine) error) error {
+	e := t.host.LockDrained()
 	defer t.host.Unlock()
 	return f(e)
 }
 
-func (t *target) inVHost(f func(*engine.VHost) error) error {
+func (t *Target) inVHost(f func(*engine.VHost) error) error {
 	return t.locked(func(e *engine.Engine) error {
 		v := e.VHost(t.vhost)
 		if v == nil {
@@ -74,16 +72,18 @@ func (t *target) inVHost(f func(*engine.VHost) error) error {
 	})
 }
 
-func (t *target) close() {
+// Close disconnects the clients, which requeues the messages they hold.
+func (t *Target) Close() {
 	_ = t.locked(func(*engine.Engine) error {
 		for _, client := range slices.Sorted(maps.Keys(t.conns)) {
-			_ = t.conns[client].channel.disconnect() // dead letters that run away here show as a warning
+			_ = t.conns[client].conn.Close() // dead letters that run away here show as a warning
 		}
 		return nil
 	})
 }
 
-func (t *target) Open(client string) (player.Channel, error) {
+// Open implements [player.Target].
+func (t *Target) Open(client string) (player.Channel, error) {
 	ch := &channel{target: t, news: player.News{Client: client}}
 	return ch, t.locked(func(e *engine.Engine) (err error) {
 		c := t.conns[client]
@@ -103,7 +103,8 @@ func (t *target) Open(client string) (player.Channel, error) {
 	})
 }
 
-func (t *target) Settle() (news []player.News, err error) {
+// Collect implements [player.Target].
+func (t *Target) Collect() (news []player.News, err error) {
 	err = t.locked(func(*engine.Engine) error {
 		for _, ch := range t.informed {
 			news = append(news, ch.news)
@@ -116,7 +117,8 @@ func (t *target) Settle() (news []player.News, err error) {
 	return news, err
 }
 
-func (t *target) Queues() (names []string, err error) {
+// Queues implements [player.Target].
+func (t *Target) Queues() (names []string, err error) {
 	err = t.inVHost(func(v *engine.VHost) error {
 		for _, q := range v.Queues() {
 			names = append(names, q.Name)
@@ -127,7 +129,7 @@ func (t *target) Queues() (names []string, err error) {
 }
 
 // Advance goes deadline by deadline if ctx can end, so that it can stop between two.
-func (t *target) Advance(ctx context.Context, d time.Duration) error {
+func (t *Target) Advance(ctx context.Context, d time.Duration) error {
 	for ctx.Done() != nil {
 		var next time.Duration
 		err := t.locked(func(e *engine.Engine) error {
@@ -138,30 +140,30 @@ func (t *target) Advance(ctx context.Context, d time.Duration) error {
 		if err != nil || next >= d {
 			break
 		}
-		if err := cmp.Or(t.broker.Advance(next), context.Cause(ctx)); err != nil {
+		if err := cmp.Or(t.host.Advance(next), context.Cause(ctx)); err != nil {
 			return err
 		}
 		d -= next
 	}
-	return t.broker.Advance(d)
+	return t.host.Advance(d)
 }
 
-func (t *target) SetPolicy(operator bool, name string, p player.Policy) (int, error) {
-	definition, err := asJSON(p.Definition)
-	if err != nil {
-		return 0, err
+// Admin implements [player.Target].
+func (t *Target) Admin(o op.Op) (status int, err error) {
+	if o.Scope() == op.OnBroker {
+		return statusDone, t.locked(func(*engine.Engine) error { _, err := t.host.Admin(nil, o); return err })
 	}
-	spec := policy.Spec{Name: name, Pattern: p.Pattern, ApplyTo: p.ApplyTo, Priority: p.Priority, Definition: definition, Operator: operator}
-	err = t.inVHost(func(v *engine.VHost) error { return v.SetPolicy(spec) })
-	if _, invalid := policy.New(spec, engine.Types); invalid != nil { // the trace has the cause
+	if set, isSet := o.(op.SetPolicy); isSet {
+		if set.Definition, err = asJSON(set.Definition); err != nil {
+			return 0, err
+		}
+		o = set
+	}
+	err = t.inVHost(func(v *engine.VHost) error { _, err := t.host.Admin(v, o); return err })
+	switch {
+	case errors.As(err, new(policy.Invalid)): // the trace has the cause
 		return statusBadRequest, nil
-	}
-	return statusDone, err
-}
-
-func (t *target) DeletePolicy(operator bool, name string) (int, error) {
-	err := t.inVHost(func(v *engine.VHost) error { return v.DeletePolicy(name, operator) })
-	if queue.AsError(err) != nil {
+	case queue.AsError(err) != nil:
 		return statusNotFound, nil
 	}
 	return statusDone, err
@@ -190,25 +192,4 @@ func resolveNumber(v any) any {
 	}
 	f, _ := number.Float64() // it was written from one
 	return f
-}
-
-func (t *target) DropConnections() error { return t.locked((*engine.Engine).DropConnections) }
-func (t *target) Restart() error         { return t.locked((*engine.Engine).Restart) }
-
-func (t *target) RefuseConnections(refuse bool) error {
-	return t.locked(func(e *engine.Engine) error { e.SetRefusing(refuse); return nil })
-}
-
-func (t *target) BlockPublishers(block bool) error {
-	return t.locked(func(e *engine.Engine) error { e.SetBlocked(block); return nil })
-}
-
-func (t *target) NackNext(n int) error {
-	return t.locked(func(e *engine.Engine) error { e.NackNext(uint64(n)); return nil })
-}
-
-func (t *target) PublishersBlocked() bool {
-	e := t.host.Lock()
-	defer t.host.Unlock()
-	return e.Blocked()
 }

@@ -10,16 +10,13 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
 )
 
-// padding fills a body up to the size that a publish step asks for.
-const padding = "~"
-
 func pad(label string, size int) []byte {
-	body := bytes.Repeat([]byte(padding), max(size, len(label)))
+	body := bytes.Repeat([]byte(script.Padding), max(size, len(label)))
 	copy(body, label)
 	return body
 }
 
-func label(body []byte) []byte { return bytes.TrimRight(body, padding) }
+func label(body []byte) []byte { return bytes.TrimRight(body, script.Padding) }
 
 // describe writes a delivery on one line: briefly, or with every property and header.
 func describe(d Delivery, full bool) string {
@@ -28,7 +25,7 @@ func describe(d Delivery, full bool) string {
 		parts = append(parts, "redelivered")
 	}
 	if full {
-		parts = append(parts, properties(d.Message)...)
+		parts = append(parts, properties(d)...)
 	}
 	headers := d.Properties.Headers
 	for _, key := range field.Keys(headers) {
@@ -44,31 +41,13 @@ func describe(d Delivery, full bool) string {
 	return strings.Join(parts, " ")
 }
 
-func properties(m Message) []string {
-	parts := []string{"exchange=" + script.Show(m.Exchange), "key=" + script.Show(m.Key)}
-	text := func(name, value string) {
-		if value != "" {
-			parts = append(parts, name+"="+value)
+func properties(d Delivery) []string {
+	parts := []string{"exchange=" + script.Show(d.Exchange), "key=" + script.Show(d.Key)}
+	for _, p := range d.Properties.Shown() {
+		if text := p.Text(); text != "" {
+			parts = append(parts, p.Name+"="+text)
 		}
 	}
-	number := func(name string, value int64) {
-		if value != 0 {
-			text(name, strconv.FormatInt(value, 10))
-		}
-	}
-	p := m.Properties
-	text("expiration", p.Expiration)
-	number("priority", int64(p.Priority))
-	number("delivery-mode", int64(p.DeliveryMode))
-	text("content-type", p.ContentType)
-	text("correlation-id", p.CorrelationID)
-	text("message-id", p.MessageID)
-	text("reply-to", p.ReplyTo)
-	text("user-id", p.UserID)
-	text("content-encoding", p.ContentEncoding)
-	text("app-id", p.AppID)
-	text("type", p.Type)
-	number("timestamp", p.Timestamp)
 	return parts
 }
 

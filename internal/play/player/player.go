@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
 )
 
@@ -32,10 +33,10 @@ type Player struct {
 
 // A client is one connection with one channel, for as long as that channel is open.
 type client struct {
-	ch                    Channel
-	confirmsOrTx, waiting bool
-	consumers             map[string]consumer
-	unsettled             []Delivery // ordered by tag
+	ch           Channel
+	confirmsOrTx bool
+	consumers    map[string]consumer
+	unsettled    []Delivery // ordered by tag
 }
 
 type consumer struct{ autoAck, full bool }
@@ -75,15 +76,9 @@ func (p *Player) play(ctx context.Context, s *script.Step) error {
 }
 
 func (p *Player) request(ctx context.Context, s *script.Step) error {
-	if run, ok := brokerVerbs[s.Verb]; ok {
-		return run(ctx, p, s)
-	}
-	if run, ok := faultVerbs[s.Verb]; ok {
-		target, ok := p.target.(FaultTarget)
-		if !ok {
-			return faultError(s)
-		}
-		return run(target, s)
+	o := s.Op()
+	if o.Scope() != op.OnChannel {
+		return p.administer(ctx, o)
 	}
 	c := p.clients[s.Client]
 	if c == nil {
@@ -94,32 +89,22 @@ func (p *Player) request(ctx context.Context, s *script.Step) error {
 		c = &client{ch: ch, consumers: map[string]consumer{}}
 		p.clients[s.Client] = c
 	}
-	// RabbitMQ stops reading from a connection at its first publish under an alarm.
-	if messages, _ := s.Load(); c.waiting || messages > 0 && p.blocked() {
-		c.waiting = true
+	if messages, _ := s.Load(); c.ch.Waits(messages > 0) {
 		p.held = append(p.held, s)
 		p.say("blocked")
 		return nil
 	}
-	return clientVerbs[s.Verb](request{ctx, p, c, s})
-}
-
-func (p *Player) blocked() bool {
-	target, ok := p.target.(FaultTarget)
-	return ok && target.PublishersBlocked()
+	return request{ctx, p, c, s}.play(o)
 }
 
 // release plays the steps of blocked clients once the block is lifted.
 func (p *Player) release(ctx context.Context) error {
-	if len(p.held) == 0 || p.blocked() {
+	if len(p.held) == 0 || p.clients[p.held[0].Client].ch.Waits(false) {
 		return nil
 	}
 	held := p.held
 	p.held = nil
 	for _, s := range held {
-		if c := p.clients[s.Client]; c != nil {
-			c.waiting = false
-		}
 		if err := p.play(ctx, s); err != nil {
 			return err
 		}
@@ -138,18 +123,10 @@ func (p *Player) describe(d Delivery, full bool) (string, error) {
 	return line, nil
 }
 
-func (p *Player) sayFetched(d Delivery, full bool) error {
-	line, err := p.describe(d, full)
-	if err == nil {
-		p.say(line)
-	}
-	return err
-}
-
 // collect reports closed channels, and after them each consumer's deliveries
 // and cancellation, by consumer name.
 func (p *Player) collect() error {
-	news, err := p.target.Settle()
+	news, err := p.target.Collect()
 	if err != nil || len(news) == 0 {
 		return err
 	}

@@ -2,19 +2,16 @@ package player
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
 )
 
 // Record plays all the lines on a target, and returns them with the results
 // that it gave. Any error is a [*script.Error].
 func Record(ctx context.Context, target Target, lines []script.Line) ([]script.Line, error) {
-	if _, ok := target.(FaultTarget); !ok {
-		if err := CheckNoFaults(lines); err != nil {
-			return nil, err
-		}
-	}
 	p := New(target)
 	lines = slices.Clone(lines)
 	for i, l := range lines {
@@ -29,11 +26,11 @@ func Record(ctx context.Context, target Target, lines []script.Line) ([]script.L
 	return lines, nil
 }
 
-// CheckNoFaults reports the first step that only a [FaultTarget] can play.
+// CheckNoFaults reports the first step that only the simulator can play.
 func CheckNoFaults(lines []script.Line) error {
 	for _, l := range lines {
-		if l.Step != nil && faultVerbs[l.Step.Verb] != nil {
-			return &script.Error{Line: l.Number, Cause: faultError(l.Step)}
+		if l.Step != nil && l.Step.Op().Scope() == op.OnBroker {
+			return &script.Error{Line: l.Number, Cause: fmt.Errorf("%s is a fault step, which only the simulator plays", l.Step.Verb)}
 		}
 	}
 	return nil

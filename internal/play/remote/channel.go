@@ -2,10 +2,12 @@ package remote
 
 import (
 	"errors"
+	"fmt"
 	"sync"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/play/player"
 )
 
@@ -64,58 +66,91 @@ func (c *channel) done(err error) error {
 	return err
 }
 
-func (c *channel) DeclareQueue(q player.Declaration) (string, error) {
-	declared, err := c.ch.QueueDeclare(q.Name, q.Durable, q.AutoDelete, q.Exclusive, false, toTable(q.Args))
-	return declared.Name, c.done(err)
-}
+func (*channel) Waits(bool) bool { return false }
 
-func (c *channel) InspectQueue(name string) (ready, consumers int, err error) {
-	q, err := c.ch.QueueDeclarePassive(name, false, false, false, false, nil)
-	return q.Messages, q.Consumers, c.done(err)
-}
-
-func (c *channel) PurgeQueue(name string) (int, error) {
-	n, err := c.ch.QueuePurge(name, false)
-	return n, c.done(err)
-}
-
-func (c *channel) DeleteQueue(name string, ifUnused, ifEmpty bool) (int, error) {
-	n, err := c.ch.QueueDelete(name, ifUnused, ifEmpty, false)
-	return n, c.done(err)
-}
-
-func (c *channel) DeclareExchange(kind string, x player.Declaration) error {
-	return c.done(c.ch.ExchangeDeclare(x.Name, kind, x.Durable, x.AutoDelete, x.Internal, false, toTable(x.Args)))
-}
-
-func (c *channel) DeleteExchange(name string, ifUnused bool) error {
-	return c.done(c.ch.ExchangeDelete(name, ifUnused, false))
-}
-
-func (c *channel) Bind(b player.Binding) error {
-	if b.ToExchange {
-		return c.done(c.ch.ExchangeBind(b.Destination, b.Key, b.Source, false, toTable(b.Args)))
-	}
-	return c.done(c.ch.QueueBind(b.Destination, b.Key, b.Source, false, toTable(b.Args)))
-}
-
-func (c *channel) Unbind(b player.Binding) error {
-	if b.ToExchange {
-		return c.done(c.ch.ExchangeUnbind(b.Destination, b.Key, b.Source, false, toTable(b.Args)))
-	}
-	return c.done(c.ch.QueueUnbind(b.Destination, b.Key, b.Source, toTable(b.Args)))
-}
-
-func (c *channel) Publish(m player.Message, mandatory bool) (player.Outcome, error) {
-	confirm, err := c.ch.PublishWithDeferredConfirm(m.Exchange, m.Key, mandatory, false, toPublishing(m))
-	if err = c.done(err); err != nil || confirm == nil {
-		return player.Unconfirmed, err
-	}
-	if !confirm.Wait() {
-		if !c.answers() { // the client library makes up a nack when the channel closes
-			return player.Unconfirmed, player.ErrClosed
+func (c *channel) Do(o op.Op) (r player.Reply, err error) {
+	switch o := o.(type) {
+	case op.DeclareQueue:
+		declare := c.ch.QueueDeclare
+		if o.Flags.Has(op.Passive) {
+			declare = c.ch.QueueDeclarePassive
 		}
+		var q amqp.Queue
+		q, err = declare(o.Name, o.Flags.Has(op.Durable), o.Flags.Has(op.AutoDelete), o.Flags.Has(op.Exclusive), false, toTable(o.Args))
+		r = player.Reply{Name: q.Name, Messages: q.Messages, Consumers: q.Consumers}
+	case op.Purge:
+		r.Messages, err = c.ch.QueuePurge(o.Queue, false)
+	case op.DeleteQueue:
+		r.Messages, err = c.ch.QueueDelete(o.Name, o.Flags.Has(op.IfUnused), o.Flags.Has(op.IfEmpty), false)
+	case op.DeclareExchange:
+		err = c.ch.ExchangeDeclare(o.Name, o.Kind, o.Flags.Has(op.Durable), o.Flags.Has(op.AutoDelete), o.Flags.Has(op.Internal), false, toTable(o.Args))
+	case op.DeleteExchange:
+		err = c.ch.ExchangeDelete(o.Name, o.Flags.Has(op.IfUnused), false)
+	case op.Bind:
+		bind := c.ch.QueueBind
+		if o.ToExchange {
+			bind = c.ch.ExchangeBind
+		}
+		err = bind(o.Destination, o.Key, o.Source, false, toTable(o.Args))
+	case op.Unbind:
+		if o.ToExchange {
+			err = c.ch.ExchangeUnbind(o.Destination, o.Key, o.Source, false, toTable(o.Args))
+		} else {
+			err = c.ch.QueueUnbind(o.Destination, o.Key, o.Source, toTable(o.Args))
+		}
+	case op.Publish:
+		r.Outcome, err = c.publish(o)
+	case op.Get:
+		d, found, failure := c.ch.Get(o.Queue, o.Flags.Has(op.AutoAck))
+		if err = failure; found {
+			r.Delivery = fromDelivery(d)
+		}
+	case op.Qos:
+		err = c.ch.Qos(int(o.Prefetch), 0, o.Flags.Has(op.Global))
+	case op.Consume:
+		err = c.consume(o)
+	case op.Cancel:
+		err = c.ch.Cancel(o.Tag, false)
+	case op.Ack:
+		err = c.ch.Ack(o.Tag, o.Flags.Has(op.Multiple))
+	case op.Nack:
+		err = c.ch.Nack(o.Tag, o.Flags.Has(op.Multiple), o.Flags.Has(op.Requeue))
+	case op.Reject:
+		err = c.ch.Reject(o.Tag, o.Flags.Has(op.Requeue))
+	case op.Recover:
+		err = c.ch.Recover(o.Flags.Has(op.Requeue)) //nolint:staticcheck // RabbitMQ still answers it
+	case op.Confirm:
+		err = c.ch.Confirm(false)
+	case op.TxSelect:
+		go func() {
+			for range c.returns { // results say nothing of a transaction's returns
+			}
+		}()
+		err = c.ch.Tx()
+	case op.TxCommit:
+		err = c.ch.TxCommit()
+	case op.TxRollback:
+		err = c.ch.TxRollback()
+	case op.CloseChannel:
+		err = c.ch.Close()
+	case op.Disconnect:
+		err = c.conn.Close()
+	default:
+		err = fmt.Errorf("%T cannot be played over AMQP", o)
+	}
+	return r, c.done(err)
+}
+
+func (c *channel) publish(o op.Publish) (player.Outcome, error) {
+	confirm, err := c.ch.PublishWithDeferredConfirm(o.Exchange, o.Key, o.Flags.Has(op.Mandatory), false, toPublishing(o))
+	switch {
+	case err != nil || confirm == nil:
+		return player.Unconfirmed, err
+	case confirm.Wait():
+	case c.answers():
 		return player.Nacked, nil
+	default: // the client library makes up a nack when the channel closes
+		return player.Unconfirmed, player.ErrClosed
 	}
 	if len(c.returns) > 0 { // a return comes before its confirm
 		<-c.returns
@@ -124,48 +159,17 @@ func (c *channel) Publish(m player.Message, mandatory bool) (player.Outcome, err
 	return player.Acked, nil
 }
 
-func (c *channel) TxSelect() error {
-	go func() {
-		for range c.returns { // results say nothing of a transaction's returns
-		}
-	}()
-	return c.done(c.ch.Tx())
-}
-
-func (c *channel) Get(queue string, autoAck bool) (player.Delivery, bool, error) {
-	d, found, err := c.ch.Get(queue, autoAck)
-	return fromDelivery(d), found, c.done(err)
-}
-
-func (c *channel) Consume(to player.Consumer) error {
-	deliveries, err := c.ch.Consume(to.Queue, to.Name, to.AutoAck, to.Exclusive, false, false, toTable(to.Args))
+func (c *channel) consume(o op.Consume) error {
+	deliveries, err := c.ch.Consume(o.Queue, o.Tag, o.Flags.Has(op.AutoAck), o.Flags.Has(op.Exclusive), false, false, toTable(o.Args))
 	if err == nil {
 		c.consuming = true
 		go func() {
 			for d := range deliveries {
 				c.mu.Lock()
-				c.heard.Deliveries = append(c.heard.Deliveries, fromDelivery(d))
+				c.heard.Deliveries = append(c.heard.Deliveries, *fromDelivery(d))
 				c.mu.Unlock()
 			}
 		}()
 	}
-	return c.done(err)
+	return err
 }
-
-func (c *channel) Nack(tag uint64, multiple, requeue bool) error {
-	return c.done(c.ch.Nack(tag, multiple, requeue))
-}
-
-func (c *channel) Recover(requeue bool) error {
-	return c.done(c.ch.Recover(requeue)) //nolint:staticcheck // RabbitMQ still answers it
-}
-
-func (c *channel) Confirm() error                        { return c.done(c.ch.Confirm(false)) }
-func (c *channel) TxCommit() error                       { return c.done(c.ch.TxCommit()) }
-func (c *channel) TxRollback() error                     { return c.done(c.ch.TxRollback()) }
-func (c *channel) Prefetch(count int, global bool) error { return c.done(c.ch.Qos(count, 0, global)) }
-func (c *channel) Cancel(consumer string) error          { return c.done(c.ch.Cancel(consumer, false)) }
-func (c *channel) Ack(tag uint64, multiple bool) error   { return c.done(c.ch.Ack(tag, multiple)) }
-func (c *channel) Reject(tag uint64, requeue bool) error { return c.done(c.ch.Reject(tag, requeue)) }
-func (c *channel) Close() error                          { return c.done(c.ch.Close()) }
-func (c *channel) Disconnect() error                     { return c.done(c.conn.Close()) }

@@ -6,7 +6,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
-	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/play/player"
 )
 
@@ -22,7 +22,7 @@ func toTable(t field.Table) amqp.Table {
 	}).(amqp.Table)
 }
 
-func toPublishing(m player.Message) amqp.Publishing {
+func toPublishing(m op.Publish) amqp.Publishing {
 	p := m.Properties
 	out := amqp.Publishing{
 		Body: m.Body, Headers: toTable(p.Headers), Expiration: p.Expiration, Priority: p.Priority,
@@ -36,19 +36,15 @@ func toPublishing(m player.Message) amqp.Publishing {
 	return out
 }
 
-func fromDelivery(d amqp.Delivery) player.Delivery {
-	headers, _ := field.CopyTable(d.Headers) // a scenario can publish no table that this refuses
-	p := &message.Properties{
-		Headers: headers, Expiration: d.Expiration, Priority: d.Priority,
-		DeliveryMode: d.DeliveryMode, ContentType: d.ContentType, ContentEncoding: d.ContentEncoding,
-		CorrelationID: d.CorrelationId, MessageID: d.MessageId, ReplyTo: d.ReplyTo,
-		UserID: d.UserId, AppID: d.AppId, Type: d.Type,
-	}
+func fromDelivery(d amqp.Delivery) *player.Delivery {
+	out := &player.Delivery{Exchange: d.Exchange, Key: d.RoutingKey, Body: d.Body, Consumer: d.ConsumerTag, Tag: d.DeliveryTag, Redelivered: d.Redelivered}
+	p := &out.Properties
+	p.Headers, _ = field.CopyTable(d.Headers) // a scenario can publish no table that this refuses
+	p.Expiration, p.Priority, p.DeliveryMode = d.Expiration, d.Priority, d.DeliveryMode
+	p.ContentType, p.ContentEncoding, p.CorrelationID, p.ReplyTo = d.ContentType, d.ContentEncoding, d.CorrelationId, d.ReplyTo
+	p.MessageID, p.Type, p.UserID, p.AppID = d.MessageId, d.Type, d.UserId, d.AppId
 	if !d.Timestamp.IsZero() {
 		p.Timestamp = d.Timestamp.Unix()
 	}
-	return player.Delivery{
-		Message:  player.Message{Exchange: d.Exchange, Key: d.RoutingKey, Properties: p, Body: d.Body},
-		Consumer: d.ConsumerTag, Tag: d.DeliveryTag, Redelivered: d.Redelivered,
-	}
+	return out
 }

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -25,7 +26,10 @@ const patience = time.Minute
 // A Broker is the address of a running RabbitMQ.
 type Broker struct {
 	amqp, management *url.URL
-	client           *http.Client
+	// Client makes the management requests.
+	Client *http.Client
+	// Dial makes the AMQP connections.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // New checks the two URLs, and connects to neither. The management URL may
@@ -42,10 +46,12 @@ func New(amqpURL, managementURL string) (*Broker, error) {
 	if management.User == nil {
 		management.User = amqp.User
 	}
-	return &Broker{amqp, management, &http.Client{
+	b := &Broker{amqp: amqp, management: management, Dial: new(net.Dialer).DialContext}
+	b.Client = &http.Client{
 		Timeout:       patience,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}, nil
+	}
+	return b, nil
 }
 
 // Version asks the broker which release of RabbitMQ it is.
@@ -58,8 +64,8 @@ func (b *Broker) Version(ctx context.Context) (string, error) {
 }
 
 // Record plays the lines in a new virtual host, and returns them with the
-// broker's results. A step is over once nothing has arrived for the settle time.
-func (b *Broker) Record(ctx context.Context, lines []script.Line, settle time.Duration) (recorded []script.Line, err error) {
+// broker's results. A step is over once nothing has arrived for the quiet time.
+func (b *Broker) Record(ctx context.Context, lines []script.Line, quiet time.Duration) (recorded []script.Line, err error) {
 	if err := player.CheckNoFaults(lines); err != nil {
 		return nil, err
 	}
@@ -81,7 +87,7 @@ func (b *Broker) Record(ctx context.Context, lines []script.Line, settle time.Du
 	if err := b.must(ctx, http.MethodPut, "permissions/"+vhost+"/"+url.PathEscape(b.amqp.User.Username()), everything, nil); err != nil {
 		return nil, err
 	}
-	t := newTarget(ctx, b, vhost, settle)
+	t := newTarget(ctx, b, vhost, quiet)
 	defer t.close()
 	return player.Record(t.ctx, t, lines)
 }
@@ -115,7 +121,7 @@ func (b *Broker) request(ctx context.Context, method, path string, body, reply a
 		return 0, err
 	}
 	req.Header.Set("Content-Type", "application/json")
-	resp, err := b.client.Do(req) // its errors hide the password
+	resp, err := b.Client.Do(req) // its errors hide the password
 	if err != nil {
 		return 0, fmt.Errorf("the management API: %w", err)
 	}

@@ -13,6 +13,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/play/player"
 )
 
@@ -23,13 +25,13 @@ type target struct {
 	watchdog *time.Timer
 	broker   *Broker
 	vhost    string
-	settle   time.Duration
+	quiet    time.Duration
 	conns    map[string]*amqp.Connection
 	channels map[string]*channel
 }
 
-func newTarget(ctx context.Context, b *Broker, vhost string, settle time.Duration) *target {
-	t := &target{broker: b, vhost: vhost, settle: settle, conns: map[string]*amqp.Connection{}, channels: map[string]*channel{}}
+func newTarget(ctx context.Context, b *Broker, vhost string, quiet time.Duration) *target {
+	t := &target{broker: b, vhost: vhost, quiet: quiet, conns: map[string]*amqp.Connection{}, channels: map[string]*channel{}}
 	t.ctx, t.cancel = context.WithCancelCause(ctx)
 	t.watchdog = time.AfterFunc(patience, func() { t.cancel(fmt.Errorf("the broker gave no answer in %v", patience)) })
 	return t
@@ -76,14 +78,14 @@ func (t *target) Open(client string) (player.Channel, error) {
 }
 
 func (t *target) dial(network, address string) (net.Conn, error) {
-	socket, err := new(net.Dialer).DialContext(t.ctx, network, address)
+	socket, err := t.broker.Dial(t.ctx, network, address)
 	if err == nil {
 		context.AfterFunc(t.ctx, func() { _ = socket.Close() })
 	}
 	return socket, err
 }
 
-func (t *target) Settle() ([]player.News, error) {
+func (t *target) Collect() ([]player.News, error) {
 	clients := slices.Sorted(maps.Keys(t.channels))
 	news := make([]player.News, len(clients))
 	for busy, first := true, true; busy; first = false {
@@ -99,7 +101,7 @@ func (t *target) Settle() ([]player.News, error) {
 			}
 		}
 		// A broker that is slow to answer is slow to deliver.
-		if err := t.sleep(t.settle + time.Since(start)); err != nil {
+		if err := t.sleep(t.quiet + time.Since(start)); err != nil {
 			return nil, err
 		}
 		for i, client := range clients {
@@ -138,12 +140,13 @@ func (t *target) Queues() ([]string, error) {
 	return names, err
 }
 
-func (t *target) SetPolicy(operator bool, name string, p player.Policy) (int, error) {
-	return t.changePolicy(http.MethodPut, operator, name, p)
-}
-
-func (t *target) DeletePolicy(operator bool, name string) (int, error) {
-	return t.changePolicy(http.MethodDelete, operator, name, nil)
+func (t *target) Admin(o op.Op) (int, error) {
+	if set, isSet := o.(op.SetPolicy); isSet {
+		body := field.Table{"pattern": set.Pattern, "apply-to": set.ApplyTo, "priority": set.Priority, "definition": set.Definition}
+		return t.changePolicy(http.MethodPut, set.Operator, set.Name, body)
+	}
+	gone := o.(op.DeletePolicy) // Record has refused the faults
+	return t.changePolicy(http.MethodDelete, gone.Operator, gone.Name, nil)
 }
 
 func (t *target) changePolicy(method string, operator bool, name string, body any) (int, error) {
@@ -158,5 +161,5 @@ func (t *target) changePolicy(method string, operator bool, name string, body an
 	if err != nil {
 		return 0, err
 	}
-	return status, t.sleep(2 * t.settle) // a policy reaches its queues some time after the answer
+	return status, t.sleep(2 * t.quiet) // a policy reaches its queues some time after the answer
 }

@@ -21,7 +21,7 @@ func (p *parser) step(text string) (*Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	v, ok := verbs[token]
+	v, ok := verbsByName[token]
 	if !ok {
 		return nil, unknownVerb(token)
 	}
@@ -57,7 +57,7 @@ func unknownVerb(word string) error {
 	if client, verb, ok := strings.Cut(word, ":"); ok && verb != "" {
 		return fmt.Errorf("unknown verb %s; a client's name needs a space after it, as in %s", brief(word), brief(client+": "+verb))
 	}
-	nearest, _ := spell.Nearest(word, verbNames)
+	nearest, _ := spell.Nearest(word, Verbs())
 	return fmt.Errorf("unknown verb %s; did you mean %q?", brief(word), nearest)
 }
 

@@ -1,239 +1,160 @@
 package script
 
 import (
-	"errors"
-	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/field"
-	"github.com/rabbitsim/rabbitsim/internal/text/spell"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 )
 
-// A verb says which words and options a step takes.
-type verb struct {
-	words   []string // as the reference names them: "[BODY]" may be left out, "BODY..." may repeat
-	options options
-	table   tableKeys
+// The actions of steps that are more, or other, than one operation.
+type (
+	// ListQueues names the queues without using them.
+	ListQueues struct{}
+	// Advance lets time pass.
+	Advance struct{ By time.Duration }
+	// Drain gets until the queue is empty.
+	Drain struct{ op.Get }
+	// Republish publishes a copy of the unsettled delivery that has the body.
+	Republish struct{ op.Publish }
+)
+
+// Scope implements [op.Op].
+func (ListQueues) Scope() op.Scope { return op.OnVHost }
+
+// Scope implements [op.Op].
+func (Advance) Scope() op.Scope { return op.OnVHost }
+
+// verbs is the one table of steps. An operation is written with the first verb that fits it.
+var verbs = []verb{
+	define("inspect", func(c *coder, o *op.DeclareQueue) { c.word("QUEUE", &o.Name); c.implyFlag(&o.Flags, op.Passive) }),
+	define("queue", func(c *coder, o *op.DeclareQueue) {
+		c.word("NAME", &o.Name)
+		c.flags(&o.Flags, op.Durable, op.AutoDelete|op.Exclusive)
+		c.table(xKeys, &o.Args)
+	}),
+	define("queues", func(*coder, *ListQueues) {}),
+	define("purge", func(c *coder, o *op.Purge) { c.word("QUEUE", &o.Queue) }),
+	define("delete-queue", func(c *coder, o *op.DeleteQueue) {
+		c.word("QUEUE", &o.Name)
+		c.flags(&o.Flags, 0, op.IfUnused|op.IfEmpty)
+	}),
+	define("exchange", func(c *coder, o *op.DeclareExchange) {
+		c.fits = c.fits && !o.Flags.Has(op.Passive)
+		c.word("NAME", &o.Name)
+		c.word("TYPE", &o.Kind)
+		c.flags(&o.Flags, op.Durable, op.AutoDelete|op.Internal)
+		c.table(allKeys, &o.Args)
+	}),
+	define("delete-exchange", func(c *coder, o *op.DeleteExchange) { c.word("NAME", &o.Name); c.flags(&o.Flags, 0, op.IfUnused) }),
+	define("bind", func(c *coder, o *op.Bind) { binding(c, o, false) }),
+	define("unbind", func(c *coder, o *op.Unbind) { binding(c, (*op.Bind)(o), false) }),
+	define("bind-exchange", func(c *coder, o *op.Bind) { binding(c, o, true) }),
+	define("unbind-exchange", func(c *coder, o *op.Unbind) { binding(c, (*op.Bind)(o), true) }),
+
+	define("publish", func(c *coder, o *op.Publish) {
+		c.word("KEY", &o.Key)
+		c.body("BODY...", &o.Body)
+		option(c, "exchange", text, &o.Exchange, "")
+		c.flags(&o.Flags, 0, op.Mandatory)
+		c.properties(&o.Properties)
+	}),
+	define("republish", func(c *coder, o *Republish) {
+		c.word("KEY", &o.Key)
+		c.word("BODY", new(string))
+		option(c, "exchange", text, &o.Exchange, "")
+		option(c, "expiration", text, &o.Properties.Expiration, "")
+	}),
+	define("get", func(c *coder, o *op.Get) { c.word("QUEUE", &o.Queue); c.flags(&o.Flags, 0, op.AutoAck); c.full() }),
+	define("drain", func(c *coder, o *Drain) { c.word("QUEUE", &o.Queue); c.implyFlag(&o.Flags, op.AutoAck); c.full() }),
+	define("prefetch", func(c *coder, o *op.Qos) { countWord(c, "N", &o.Prefetch); c.flags(&o.Flags, 0, op.Global) }),
+	define("consume", func(c *coder, o *op.Consume) {
+		c.word("CONSUMER", &o.Tag)
+		c.word("QUEUE", &o.Queue)
+		c.flags(&o.Flags, 0, op.AutoAck|op.Exclusive)
+		c.full()
+		c.table(xKeys, &o.Args)
+	}),
+	define("cancel", func(c *coder, o *op.Cancel) { c.word("CONSUMER", &o.Tag) }),
+	define("ack", settlement),
+	define("nack", func(c *coder, o *op.Nack) { settlement(c, (*op.Ack)(o)) }),
+	define("reject", func(c *coder, o *op.Reject) { settlement(c, (*op.Ack)(o)) }),
+	define("recover", func(c *coder, o *op.Recover) { c.flags(&o.Flags, op.Requeue, 0) }),
+	define("tx-select", func(*coder, *op.TxSelect) {}),
+	define("tx-commit", func(*coder, *op.TxCommit) {}),
+	define("tx-rollback", func(*coder, *op.TxRollback) {}),
+	define("close-channel", func(*coder, *op.CloseChannel) {}),
+	define("disconnect", func(*coder, *op.Disconnect) {}),
+
+	define("advance", func(c *coder, o *Advance) {
+		word := o.By.String()
+		c.word("DURATION", &word)
+		o.By, _ = time.ParseDuration(word)
+	}),
+	define("policy", func(c *coder, o *op.SetPolicy) { setPolicy(c, o, false) }),
+	define("operator-policy", func(c *coder, o *op.SetPolicy) { setPolicy(c, o, true) }),
+	define("delete-policy", func(c *coder, o *op.DeletePolicy) { c.word("NAME", &o.Name); c.imply(&o.Operator, false) }),
+	define("delete-operator-policy", func(c *coder, o *op.DeletePolicy) { c.word("NAME", &o.Name); c.imply(&o.Operator, true) }),
+
+	define("drop-connections", func(*coder, *op.DropConnections) {}),
+	define("refuse-connections", func(c *coder, o *op.RefuseConnections) { c.imply(&o.On, true) }),
+	define("accept-connections", func(c *coder, o *op.RefuseConnections) { c.imply(&o.On, false) }),
+	define("block-publishers", func(c *coder, o *op.BlockPublishers) { c.imply(&o.On, true) }),
+	define("unblock-publishers", func(c *coder, o *op.BlockPublishers) { c.imply(&o.On, false) }),
+	define("nack-next", func(c *coder, o *op.NackNext) { countWord(c, "COUNT", &o.Count) }),
+	define("restart", func(*coder, *op.Restart) {}),
 }
 
-// tableKeys says which of a step's other keys go into its table.
-type tableKeys int
-
-const (
-	noKeys     tableKeys = iota
-	xKeys                // those that start with "x-"
-	headerKeys           // those that start with "header.", without it
-	allKeys
-	policyKeys // all, and an option of the wrong type as well: the broker refuses it
-)
-
-// options gives each option the function that checks and converts its value.
-type options map[string]func(any) (any, error)
-
-var (
-	bindVerb         = verb{words: []string{"QUEUE", "EXCHANGE", "KEY"}, table: allKeys}
-	bindExchangeVerb = verb{words: []string{"DESTINATION", "SOURCE", "KEY"}, table: allKeys}
-	settleVerb       = verb{words: []string{"[BODY]"}, options: options{"requeue": flag, "multiple": flag, "tag": integer}}
-	policyVerb       = verb{[]string{"NAME", "PATTERN"}, options{"apply-to": word, "priority": integer}, policyKeys}
-)
-
-var verbs = map[string]verb{
-	"queue":           {[]string{"NAME"}, options{"durable": flag, "auto-delete": flag, "exclusive": flag}, xKeys},
-	"inspect":         {words: []string{"QUEUE"}},
-	"queues":          {},
-	"purge":           {words: []string{"QUEUE"}},
-	"delete-queue":    {words: []string{"QUEUE"}, options: options{"if-unused": flag, "if-empty": flag}},
-	"exchange":        {[]string{"NAME", "TYPE"}, options{"durable": flag, "auto-delete": flag, "internal": flag}, allKeys},
-	"delete-exchange": {words: []string{"NAME"}, options: options{"if-unused": flag}},
-	"bind":            bindVerb,
-	"unbind":          bindVerb,
-	"bind-exchange":   bindExchangeVerb,
-	"unbind-exchange": bindExchangeVerb,
-	"publish": {[]string{"KEY", "BODY..."}, options{
-		"exchange": text, "mandatory": flag, "size": upTo(MaxBodySize), "headers": table,
-		"expiration": text, "priority": upTo(math.MaxUint8), "delivery-mode": upTo(math.MaxUint8),
-		"content-type": text, "content-encoding": text, "correlation-id": text, "message-id": text,
-		"reply-to": text, "user-id": text, "app-id": text, "type": text, "timestamp": integer,
-	}, headerKeys},
-	"republish":              {words: []string{"KEY", "BODY"}, options: options{"exchange": text, "expiration": text}},
-	"get":                    {words: []string{"QUEUE"}, options: options{"auto-ack": flag, "full": flag}},
-	"drain":                  {words: []string{"QUEUE"}, options: options{"full": flag}},
-	"prefetch":               {words: []string{"N"}, options: options{"global": flag}},
-	"consume":                {[]string{"CONSUMER", "QUEUE"}, options{"auto-ack": flag, "exclusive": flag, "full": flag}, xKeys},
-	"cancel":                 {words: []string{"CONSUMER"}},
-	"ack":                    settleVerb,
-	"nack":                   settleVerb,
-	"reject":                 settleVerb,
-	"recover":                {options: options{"requeue": flag}},
-	"tx-select":              {},
-	"tx-commit":              {},
-	"tx-rollback":            {},
-	"close-channel":          {},
-	"disconnect":             {},
-	"advance":                {words: []string{"DURATION"}},
-	"policy":                 policyVerb,
-	"operator-policy":        policyVerb,
-	"delete-policy":          {words: []string{"NAME"}},
-	"delete-operator-policy": {words: []string{"NAME"}},
-	"drop-connections":       {},
-	"refuse-connections":     {},
-	"accept-connections":     {},
-	"block-publishers":       {},
-	"unblock-publishers":     {},
-	"nack-next":              {words: []string{"COUNT"}},
-	"restart":                {},
+func binding(c *coder, o *op.Bind, toExchange bool) {
+	destination, source := "QUEUE", "EXCHANGE"
+	if c.imply(&o.ToExchange, toExchange); toExchange {
+		destination, source = "DESTINATION", "SOURCE"
+	}
+	c.word(destination, &o.Destination)
+	c.word(source, &o.Source)
+	c.word("KEY", &o.Key)
+	c.table(allKeys, &o.Args)
 }
 
-var verbNames = slices.Sorted(maps.Keys(verbs))
+// settlement leaves the tag 0 for the player to choose, by the body if there is one.
+func settlement(c *coder, o *op.Ack) {
+	if c.syntax != nil {
+		c.word("[BODY]", nil)
+	}
+	c.flags(&o.Flags, 0, op.Requeue|op.Multiple)
+	number(c, "tag", integer, &o.Tag)
+}
+
+func setPolicy(c *coder, o *op.SetPolicy, operator bool) {
+	c.imply(&o.Operator, operator)
+	c.word("NAME", &o.Name)
+	c.word("PATTERN", &o.Pattern)
+	option(c, "apply-to", word, &o.ApplyTo, "queues")
+	number(c, "priority", integer, &o.Priority)
+	c.table(policyKeys, &o.Definition)
+}
+
+var verbsByName = func() map[string]*verb {
+	all := map[string]*verb{}
+	for i := range verbs {
+		all[verbs[i].name] = &verbs[i]
+	}
+	return all
+}()
 
 // Verbs returns every verb, sorted.
-func Verbs() []string { return slices.Clone(verbNames) }
+func Verbs() []string { return slices.Sorted(maps.Keys(verbsByName)) }
 
-func flag(v any) (any, error)    { return typed[bool](v, "true or false") }
-func integer(v any) (any, error) { return typed[int64](v, "an integer") }
-func word(v any) (any, error)    { return typed[string](v, "a word") }
-func table(v any) (any, error)   { return typed[field.Table](v, "a table such as {a=1}") }
+// Op returns what a parsed step does. That of a publish has no body, as the step may have many.
+func (s *Step) Op() op.Op { return verbsByName[s.Verb].read(s) }
 
-func typed[T any](v any, want string) (any, error) {
-	if _, ok := v.(T); !ok {
-		return nil, errors.New(want)
-	}
-	return v, nil
-}
-
-func upTo(limit int64) func(any) (any, error) {
-	return func(v any) (any, error) {
-		if n, ok := v.(int64); !ok || n < 0 || n > limit {
-			return nil, fmt.Errorf("an integer from 0 to %d", limit)
-		}
-		return v, nil
-	}
-}
-
-// text takes a value of any type, so that expiration=500 needs no quotes.
-func text(v any) (any, error) {
-	s := fmt.Sprint(v)
-	if len(s) > field.MaxShortString {
-		return nil, fmt.Errorf("at most %d bytes long", field.MaxShortString)
-	}
-	return s, nil
-}
-
-func (v verb) setOption(s *Step, key, source string) error {
-	value, err := parseValue(source)
-	if err != nil {
-		return fmt.Errorf("%s: %w", brief(key), err)
-	}
-	if convert, ok := v.options[key]; ok {
-		switch converted, err := convert(value); {
-		case err == nil && key == "headers":
-			for name, header := range converted.(field.Table) {
-				put(&s.Table, name, header)
-			}
-			return nil
-		case err == nil:
-			put(&s.Options, key, converted)
-			return nil
-		case v.table != policyKeys:
-			return fmt.Errorf("%s must be %w, not %s", key, err, brief(source))
-		}
-	}
-	switch name, isHeader := strings.CutPrefix(key, "header."); {
-	case key == "":
-		return fmt.Errorf("%s has no key; write key=value with no spaces, or quote the word", brief("="+source))
-	case v.table == headerKeys && isHeader:
-		put(&s.Table, name, value)
-	case v.table == xKeys && strings.HasPrefix(key, "x-"), v.table == allKeys, v.table == policyKeys:
-		put(&s.Table, key, value)
-	default:
-		return v.unknownOption(s.Verb, key)
-	}
-	return nil
-}
-
-func put(t *field.Table, key string, value any) {
-	if *t == nil {
-		*t = field.Table{}
-	}
-	(*t)[key] = value
-}
-
-func (v verb) unknownOption(verb, key string) error {
-	if len(v.options) == 0 {
-		return fmt.Errorf("%s takes no options, not %s; quote a word that contains =", verb, brief(key))
-	}
-	names := slices.Sorted(maps.Keys(v.options))
-	nearest, edits := spell.Nearest(key, names)
-	if far := edits > 2; far && v.table == xKeys {
-		bare := strings.ReplaceAll(strings.ToLower(key), "_", "-")
-		nearest = "x-" + strings.TrimPrefix(bare, "x-")
-	} else if far && v.table == headerKeys {
-		return fmt.Errorf("%s has no option %s; did you mean %q, or %s? Quote a body that contains =",
-			verb, brief(key), nearest, brief("header."+key))
-	}
-	return fmt.Errorf("%s has no option %s; did you mean %s?", verb, brief(key), brief(nearest))
-}
-
-func (v verb) checkWords(s *Step) error {
-	usage := strings.Join(append([]string{s.Verb}, v.words...), " ")
-	fewest, most := len(v.words), len(v.words)
-	if strings.HasSuffix(usage, "]") {
-		fewest--
-	} else if strings.HasSuffix(usage, "...") {
-		most = math.MaxInt
-	}
-	if len(s.Words) < fewest {
-		return fmt.Errorf("%s is missing; write %q", strings.TrimSuffix(v.words[len(s.Words)], "..."), usage)
-	}
-	if len(s.Words) > most {
-		extra := s.Words[most]
-		if _, ok := v.options[extra]; ok {
-			return fmt.Errorf("the option %s needs a value, as in %s=true", extra, extra)
-		}
-		if strings.HasPrefix(extra, "#") {
-			return errors.New("a comment needs a line of its own")
-		}
-		return fmt.Errorf("%s is a word too many; write %q", brief(extra), usage)
-	}
-	for i, name := range v.words[:min(len(v.words), len(s.Words))] {
-		if err := checkWord(name, s.Words[i]); err != nil {
-			return fmt.Errorf("%s: %s must be %w, not %s", s.Verb, name, err, brief(s.Words[i]))
+// StepOf returns the step that does an operation, or nil if the format has none.
+func StepOf(o op.Op) *Step {
+	for i := range verbs {
+		if s := verbs[i].write(o); s != nil {
+			return s
 		}
 	}
 	return nil
-}
-
-func checkWord(name, word string) error {
-	switch name {
-	case "BODY", "[BODY]", "BODY...", "PATTERN":
-	case "DURATION":
-		if d, err := time.ParseDuration(word); err != nil || d < 0 {
-			return errors.New("a time from 0 to 250 years in ms, s, m or h, such as 500ms or 1h30m")
-		}
-	case "N":
-		return checkCount(word, math.MaxUint16)
-	case "COUNT":
-		return checkCount(word, math.MaxInt32)
-	default:
-		if name == "CONSUMER" && word == "" {
-			return errors.New("a name")
-		}
-		_, err := text(word)
-		return err
-	}
-	return nil
-}
-
-func checkCount(word string, limit int64) error {
-	n, err := strconv.ParseInt(word, 10, 64)
-	if err != nil {
-		n = -1
-	}
-	_, err = upTo(limit)(n)
-	return err
 }

@@ -11,6 +11,23 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 )
 
+// String writes the step so that it parses to the same.
+func (s *Step) String() string {
+	parts := []string{s.Verb}
+	if s.Client != "" {
+		parts = []string{s.Client + ":", s.Verb}
+	}
+	for _, word := range s.Words {
+		parts = append(parts, Word(word))
+	}
+	for _, table := range []field.Table{s.Options, s.Table} {
+		for _, key := range field.Keys(table) {
+			parts = append(parts, Word(key)+"="+Value(table[key]))
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
 // Word writes s so that a step reads it as that one word.
 func Word(s string) string {
 	if s == "" || strings.ContainsAny(s, " \"'`“=,[]{}") || field.Printable(s) != s || strings.TrimSpace(s) != s {

@@ -1,289 +1,225 @@
-package scenario
+// Package transcript writes down, as scenario steps, what is done to a broker.
+package transcript
 
 import (
-	"bytes"
-	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
-	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
-	"github.com/rabbitsim/rabbitsim/sim"
 )
 
-// A Transcript writes down, as scenario steps, what is done to a broker from Go
-// or over AMQP, so that it can be played again without the code that did it.
+// A Transcript follows one virtual host.
 type Transcript struct {
 	host  *host.Host
 	vhost string
 
 	// The rest is guarded by the broker's lock.
 	engine  *engine.Engine
-	steps   []*transcribed
-	at      engine.Time
-	clients []*transcribedClient
-	unnamed *transcribed // the last step, if the broker is to choose its name
+	start   engine.Time
+	steps   []*script.Step
+	at      engine.Time // of the last step
+	clients []*client
+	// nacks is how many publishes the steps so far leave to be nacked.
+	nacks uint64
+	// gaps are what it could not hold, and history is what a replay must repeat.
+	gaps    []string
+	history []fact
 }
 
-// A transcribedClient stands for one channel of a connection at a time.
-type transcribedClient struct {
+// A client stands for one channel of a connection at a time.
+type client struct {
 	name    string
 	conn    *engine.Conn
 	channel *engine.Channel
 }
 
-type transcribed struct {
-	client, verb   string
-	words          []string
-	options, table field.Table
-}
-
-// Transcribe starts a transcript of the broker's virtual host. Start it on a new
-// broker: what was done before is not in it. It keeps every published body.
-func Transcribe(b *sim.Broker) *Transcript {
-	h, vhost := host.Of(b)
-	e := h.Look()
+// Start begins a transcript.
+func Start(h *host.Host, vhost string) *Transcript {
+	e := h.LockDrained()
 	defer h.Unlock()
-	t := &Transcript{host: h, vhost: vhost, engine: e, at: e.Now()}
-	e.Journal(t.note)
-	e.Watch(t.amend)
+	t := &Transcript{host: h, vhost: vhost, engine: e, start: e.Now(), at: e.Now()}
+	if len(state(e, vhost)) > 0 || e.Blocked() || e.Refusing() {
+		t.gap("what was done to the broker before it began")
+	}
+	t.keepNacks()
+	h.Observe(t.observe)
 	return t
 }
 
-// String returns the scenario so far, without result lines.
+// String returns the scenario so far, without result lines. Comments at its top
+// say what it could not hold, and where a replay therefore differs.
 func (t *Transcript) String() string {
-	t.host.Look()
-	defer t.host.Unlock()
-	var text strings.Builder
-	for _, s := range append(slices.Clone(t.steps), t.elapsed()...) {
-		s.write(&text)
+	e := t.host.LockDrained()
+	steps, gaps := append(slices.Clone(t.steps), t.elapsed(e.Now())...), slices.Clone(t.gaps)
+	want, options := slices.Concat(t.history, state(e, t.vhost)), e.Options()
+	t.host.Unlock()
+
+	var body, top strings.Builder
+	for _, s := range steps {
+		body.WriteString(s.String() + "\n")
 	}
-	return text.String()
+	for _, gap := range gaps {
+		top.WriteString("# This transcript leaves out " + gap + ".\n")
+	}
+	if difference := checkReplay(body.String(), options.Profile, want); difference != "" {
+		top.WriteString("# A replay differs: " + field.Printable(difference) + ".\n")
+	}
+	return top.String() + body.String()
 }
 
-func (t *Transcript) elapsed() []*transcribed {
-	if d := t.engine.Now() - t.at; d > 0 {
-		return []*transcribed{{verb: "advance", words: []string{d.String()}}}
+func (t *Transcript) gap(what string) {
+	if !slices.Contains(t.gaps, what) {
+		t.gaps = append(t.gaps, what)
+	}
+}
+
+func (t *Transcript) elapsed(now engine.Time) []*script.Step {
+	if now > t.at {
+		return []*script.Step{script.StepOf(script.Advance{By: now - t.at})}
 	}
 	return nil
 }
 
-func (t *Transcript) note(r engine.Request) {
-	t.unnamed = nil
-	s := &transcribed{verb: r.Verb, options: field.Table{}, table: field.Clone(r.Args)}
-	if t.attribute(s, r.Channel) && t.describe(s, r) {
-		t.add(s)
-	}
-}
-
-func (t *Transcript) add(s *transcribed) {
-	t.steps = append(append(t.steps, t.elapsed()...), s)
-	t.at = t.engine.Now()
-}
-
-// attribute names the step's client, and reports whether the step belongs in the transcript.
-func (t *Transcript) attribute(s *transcribed, ch *engine.Channel) bool {
-	if ch != nil && ch.VHost().Name != t.vhost {
-		return false
-	}
-	if ch == nil || ch.Conn() == nil { // the broker's own methods are the unnamed client
-		return true
-	}
-	conn := ch.Conn()
-	i := slices.IndexFunc(t.clients, func(c *transcribedClient) bool { return c.channel == ch })
-	if i < 0 && s.verb == "close-channel" {
-		return false // it did nothing, or a fault step has closed it
-	}
-	if i < 0 {
-		i = slices.IndexFunc(t.clients, func(c *transcribedClient) bool {
-			return c.conn == conn && c.channel.Err() != nil
-		})
-	}
-	if i < 0 && s.verb == "confirm" {
-		return false
-	}
-	if i < 0 {
-		t.openOlder(conn)
-		i = t.addClient(conn)
-	}
-	t.clients[i].channel, s.client = ch, t.clients[i].name
-	if s.verb == "close-channel" && conn.Err() != nil {
-		s.verb = "disconnect"
-	}
-	return true
-}
-
-func (t *Transcript) addClient(conn *engine.Conn) (index int) {
-	t.clients = append(t.clients, &transcribedClient{name: "c" + strconv.Itoa(len(t.clients)+1), conn: conn})
-	return len(t.clients) - 1
-}
-
-// openOlder gives a step that does nothing to each client that connected before
-// conn and has been idle since. A scenario's client connects at its first step,
-// and a fault closes connections oldest first.
-func (t *Transcript) openOlder(conn *engine.Conn) {
-	for _, older := range t.engine.Connections() {
-		if older == conn {
-			return
-		}
-		known := slices.ContainsFunc(t.clients, func(c *transcribedClient) bool { return c.conn == older })
-		if channels := older.Channels(); !known && len(channels) > 0 && older.VHost().Name == t.vhost {
-			i := t.addClient(older)
-			c := t.clients[i]
-			c.channel = channels[0]
-			t.add(&transcribed{client: c.name, verb: "prefetch", words: []string{"0"}})
+func (t *Transcript) observe(r *engine.Report) {
+	for _, request := range r.Requests {
+		if request.VHost == nil || request.VHost.Name == t.vhost {
+			t.write(request, r.Events)
 		}
 	}
-}
-
-var flagOptions = map[string]engine.Flags{
-	"auto-delete": engine.AutoDelete, "exclusive": engine.Exclusive, "internal": engine.Internal,
-	"if-unused": engine.IfUnused, "if-empty": engine.IfEmpty, "mandatory": engine.Mandatory,
-	"auto-ack": engine.AutoAck, "multiple": engine.Multiple, "requeue": engine.Requeue, "global": engine.Global,
-}
-
-var wordCounts = map[string]int{
-	"queue": 1, "purge": 1, "delete-queue": 1, "delete-exchange": 1, "get": 1, "cancel": 1,
-	"exchange": 2, "consume": 2, "bind": 3, "unbind": 3, "bind-exchange": 3, "unbind-exchange": 3,
-}
-
-// describe fills in the step, and reports whether the request has one.
-func (t *Transcript) describe(s *transcribed, r engine.Request) bool {
-	s.words = r.Words[:wordCounts[r.Verb]]
-	for name, flag := range flagOptions {
-		if r.Flags.Has(flag) {
-			s.options[name] = true
+	for i := range r.Events {
+		if ev := &r.Events[i]; ev.Place.VHost == t.vhost {
+			t.history = appendFact(t.history, ev, t.start)
+			if ev.Fate == engine.Faulted {
+				t.nacks--
+			}
 		}
 	}
-	switch r.Verb {
-	case "confirm": // a scenario's publisher always confirms
-		return false
-	case "queue", "exchange":
-		if r.Flags.Has(engine.Passive) {
-			s.verb, s.options, s.table = "inspect", nil, nil
-			return r.Verb == "queue"
-		}
-		if !r.Flags.Has(engine.Durable) {
-			s.options["durable"] = false
-		}
-	case "publish":
-		s.publish(r)
-		return !t.engine.Blocked()
-	case "prefetch", "nack-next":
-		s.words = []string{strconv.FormatUint(r.N, 10)}
-	case "ack", "nack", "reject":
-		tag := r.N
-		for r.N == 0 && r.Channel.UnackedAfter(tag) { // 0 stands for the newest
-			tag++
-		}
-		s.options["tag"] = int64(tag)
-		return tag != 0
-	case "recover":
-		s.options = field.Table{"requeue": r.Flags.Has(engine.Requeue)}
-	case "policy", "delete-policy":
-		s.policy(r)
-	case "drop-connections", "restart":
+	t.keepNacks()
+}
+
+// keepNacks follows the publishes of other virtual hosts, which use up the nacks of this one too.
+func (t *Transcript) keepNacks() {
+	if left := t.engine.Nacks(); left != t.nacks {
+		t.nacks = left
+		t.add(t.engine.Now(), nil, op.NackNext{Count: left})
+	}
+}
+
+// write adds the step of a request, which has had those events.
+func (t *Transcript) write(r engine.Request, events []engine.Event) {
+	switch o := r.Op.(type) {
+	case op.Confirm, op.PutVHost: // a scenario's publisher always confirms, and its queues name their type
+		return
+	case op.Reset, op.DeleteVHost:
+		t.gap("that the broker was reset, or the vhost deleted")
+		return
+	case op.NackNext:
+		t.nacks = o.Count
+	case op.DropConnections, op.Restart:
 		for _, c := range t.clients {
 			c.conn, c.channel = nil, nil
 		}
-	}
-	if r.Verb == "queue" || r.Verb == "consume" {
-		// The format has only the arguments that can mean something to the broker.
-		for key := range s.table {
-			if !strings.HasPrefix(key, "x-") {
-				delete(s.table, key)
+	case op.Disconnect:
+		for _, c := range t.clients {
+			if c.conn == r.Conn {
+				t.add(r.At, c, o)
 			}
 		}
-		if s.words[0] == "" {
-			t.unnamed = s
+		return
+	case op.CloseChannel:
+		if !slices.ContainsFunc(t.clients, func(c *client) bool { return c.channel == r.Channel }) {
+			return // it did nothing
 		}
-	}
-	return true
-}
-
-// amend corrects the last step by what its request did not say: a generated name,
-// or that a policy was another virtual host's.
-func (t *Transcript) amend(events []engine.Event) {
-	for _, ev := range events {
-		switch {
-		case ev.Kind == engine.PolicySet || ev.Kind == engine.PolicyDeleted:
-			if last := len(t.steps) - 1; ev.Place.VHost != t.vhost && last >= 0 && strings.HasSuffix(t.steps[last].verb, "policy") {
-				t.steps = t.steps[:last]
+	case op.DeclareExchange:
+		if o.Flags.Has(op.Passive) { // it has no step, and does nothing unless it fails
+			if r.Op = (op.CloseChannel{}); r.Channel != nil && r.Channel.Err() != nil {
+				t.write(r, events)
 			}
-		case t.unnamed == nil:
-		case ev.Kind == engine.QueueDeclared:
-			t.unnamed.words[0], t.unnamed = ev.Place.Name, nil
-		case ev.Kind == engine.ConsumerStarted:
-			t.unnamed.words[0], t.unnamed = ev.Text, nil
+			return
+		}
+	case op.DeclareQueue:
+		r.Op = t.resolve(r.VHost, o, events)
+	case op.Ack, op.Nack:
+		if script.StepOf(o).Options["tag"] == nil && r.Channel.Err() == nil { // all of none
+			return
 		}
 	}
+	t.add(r.At, t.clientOf(r), r.Op)
 }
 
-func (s *transcribed) publish(r engine.Request) {
-	label := bytes.TrimRight(r.Body, "~")
-	s.words = []string{r.Words[0], string(label)}
-	p := cmp.Or(r.Properties, &message.Properties{})
-	for name, value := range (field.Table{
-		"exchange": r.Words[1], "expiration": p.Expiration, "content-type": p.ContentType,
-		"content-encoding": p.ContentEncoding, "correlation-id": p.CorrelationID, "message-id": p.MessageID,
-		"reply-to": p.ReplyTo, "user-id": p.UserID, "app-id": p.AppID, "type": p.Type,
-		"priority": int64(p.Priority), "delivery-mode": int64(p.DeliveryMode), "timestamp": p.Timestamp,
-	}) {
-		if value != "" && value != int64(0) {
-			s.options[name] = value
-		}
+// resolve fills in what a declare leaves to the broker.
+func (t *Transcript) resolve(v *engine.VHost, o op.DeclareQueue, events []engine.Event) op.DeclareQueue {
+	if _, typed := o.Args["x-"+queue.QueueType]; !typed && v.DefaultType(o.Flags) != t.engine.Types()[0].Name {
+		o.Args = queue.With(o.Args, queue.QueueType, v.DefaultType(o.Flags))
 	}
-	if len(label) < len(r.Body) {
-		s.options["size"] = int64(len(r.Body))
+	if i := slices.IndexFunc(events, func(ev engine.Event) bool { return ev.Kind == engine.QueueDeclared }); i >= 0 && o.Name == "" {
+		o.Name = events[i].Place.Name
 	}
-	if len(p.Headers) > 0 {
-		s.options["headers"] = field.Clone(p.Headers)
-	}
-}
-
-func (s *transcribed) policy(r engine.Request) {
-	p := r.Policy
-	if p.Operator {
-		s.verb = strings.Replace(s.verb, "policy", "operator-policy", 1)
-	}
-	s.words = []string{p.Name}
-	if r.Verb == "policy" {
-		s.words, s.table = append(s.words, p.Pattern), p.Definition
-		s.options["apply-to"] = p.ApplyTo
-		if p.Priority != 0 {
-			s.options["priority"] = p.Priority
-		}
-	}
+	return o
 }
 
 // A client may not declare a name that starts with "amq.", so the ones that the
 // broker made up lose that.
 var generatedNames = strings.NewReplacer("amq.gen-", "gen-")
 
-func (s *transcribed) write(text *strings.Builder) {
-	if s.client != "" {
-		text.WriteString(s.client + ": ")
+// add appends the step of an operation. The broker's own methods are the unnamed client, nil.
+func (t *Transcript) add(at engine.Time, c *client, o op.Op) {
+	s := script.StepOf(o)
+	if c != nil {
+		s.Client = c.name
 	}
-	text.WriteString(s.verb)
-	for i, word := range s.words {
-		if s.verb != "publish" || i == 0 {
-			word = generatedNames.Replace(word)
+	if _, publishes := o.(op.Publish); publishes {
+		s.Words[0] = generatedNames.Replace(s.Words[0])
+		if name, set := s.Options["reply-to"].(string); set {
+			s.Options["reply-to"] = generatedNames.Replace(name)
 		}
-		text.WriteString(" " + script.Word(word))
-	}
-	for _, table := range []field.Table{s.options, s.table} {
-		for _, key := range field.Keys(table) {
-			value := table[key]
-			if name, ok := value.(string); ok && key == "reply-to" {
-				value = generatedNames.Replace(name)
-			}
-			fmt.Fprintf(text, " %s=%s", script.Word(key), script.Value(value))
+	} else {
+		for i, word := range s.Words {
+			s.Words[i] = generatedNames.Replace(word)
 		}
 	}
-	text.WriteByte('\n')
+	t.steps, t.at = append(append(t.steps, t.elapsed(at)...), s), at
+}
+
+func (t *Transcript) clientOf(r engine.Request) *client {
+	if r.Channel == nil {
+		return nil
+	}
+	i := slices.IndexFunc(t.clients, func(c *client) bool { return c.channel == r.Channel })
+	if i < 0 {
+		i = slices.IndexFunc(t.clients, func(c *client) bool { return c.conn == r.Conn && c.channel.Err() != nil })
+	}
+	if i < 0 {
+		t.openOlder(r)
+		return t.addClient(r.Channel)
+	}
+	t.clients[i].channel = r.Channel
+	return t.clients[i]
+}
+
+func (t *Transcript) addClient(ch *engine.Channel) *client {
+	c := &client{name: "c" + strconv.Itoa(len(t.clients)+1), conn: ch.Conn(), channel: ch}
+	t.clients = append(t.clients, c)
+	return c
+}
+
+// openOlder gives a step that does nothing to each client that connected before
+// the request's and has been idle since. A scenario's client connects at its first
+// step, and a fault closes connections oldest first.
+func (t *Transcript) openOlder(r engine.Request) {
+	for _, older := range t.engine.Connections() {
+		if older == r.Conn {
+			return
+		}
+		known := slices.ContainsFunc(t.clients, func(c *client) bool { return c.conn == older })
+		if channels := older.Channels(); !known && len(channels) > 0 && older.VHost() == r.VHost {
+			t.add(r.At, t.addClient(channels[0]), op.Qos{})
+		}
+	}
 }

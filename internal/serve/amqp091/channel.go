@@ -1,9 +1,11 @@
-package server
+package amqp091
 
 import (
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
 )
 
@@ -15,7 +17,7 @@ type channel struct {
 	closing   bool // we have sent channel.close
 	publish   publish
 	confirmed uint64 // publishes since confirm.select
-	debt
+	recipient host.Recipient
 }
 
 func (c *conn) handleChannelFrame(f wire.Frame) {
@@ -40,7 +42,7 @@ func (c *conn) handleChannelFrame(f wire.Frame) {
 	default:
 		ch = &channel{conn: c, number: f.Channel}
 		ch.engine, _ = c.engine.OpenChannel(f.Channel, ch) // it fails only on a closed connection
-		c.channels[f.Channel] = ch
+		c.channels[f.Channel], ch.recipient = ch, c.server.Clients.Recipient(ch.engine)
 		ch.send(&wire.Method{ID: wire.ChannelOpenOK})
 	}
 }
@@ -57,7 +59,7 @@ func (ch *channel) handleClosing() {
 
 func (ch *channel) close() {
 	ch.forget()
-	_ = ch.engine.Close() // a runaway has no one to be reported to, and shows as a warning
+	ch.do(op.CloseChannel{})
 	delete(ch.conn.channels, ch.number)
 	ch.send(&wire.Method{ID: wire.ChannelCloseOK})
 }
@@ -65,8 +67,14 @@ func (ch *channel) close() {
 // forget lets go of a channel that is ending.
 func (ch *channel) forget() {
 	ch.publish = publish{}
-	ch.waive()
-	ch.conn.server.stir()
+	ch.recipient.Closed()
+}
+
+// do has no use for errors: the engine reports a refusal by closing the channel
+// or the connection, and anything else as a warning.
+func (ch *channel) do(o op.Op) engine.Result {
+	r, _ := ch.conn.server.Host.Do(ch.engine, o)
+	return r
 }
 
 func (ch *channel) send(m *wire.Method) { ch.conn.send(ch.number, m) }
@@ -74,8 +82,8 @@ func (ch *channel) send(m *wire.Method) { ch.conn.send(ch.number, m) }
 func (ch *channel) sendContent(m *wire.Method, p message.Properties, msg *message.Message) {
 	c := ch.conn
 	m.Exchange, m.RoutingKey = msg.Exchange, msg.Key
-	buf := wire.AppendMethod(c.out.begin(), ch.number, m)
-	c.out.end(wire.AppendContent(buf, ch.number, &p, msg.Body, c.frameMax))
+	buf := wire.AppendMethod(c.link.Begin(), ch.number, m)
+	c.link.End(wire.AppendContent(buf, ch.number, &p, msg.Body, c.frameMax))
 }
 
 // Consuming implements engine.Outbox.
@@ -87,8 +95,8 @@ func (ch *channel) Consuming(c *queue.Consumer) {
 
 // Deliver implements engine.Outbox.
 func (ch *channel) Deliver(d *engine.Delivery) {
-	ch.conn.attention.Store(true)
-	ch.noteDelivery(d.Tag, d.Consumer.AutoAck)
+	ch.conn.link.AwaitFlush()
+	ch.recipient.Delivered(d)
 	m := wire.Method{ID: wire.BasicDeliver, ConsumerTag: d.Consumer.Tag, DeliveryTag: d.Tag, Redelivered: d.Redelivered}
 	ch.sendContent(&m, d.Properties(), d.Msg)
 }

@@ -1,14 +1,13 @@
-package server
+// Package amqp091 speaks AMQP 0-9-1 as RabbitMQ does, over the connections of package transport.
+package amqp091
 
 import (
-	"net"
-	"sync/atomic"
-	"time"
-
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
+	"github.com/rabbitsim/rabbitsim/internal/serve/transport"
 )
 
 // A state is how far a connection has come.
@@ -28,22 +27,22 @@ func (s state) String() string {
 	return [...]string{"greeting", "starting", "tuning", "opening", "running", "closing", "closed"}[s]
 }
 
-// conn is the server's side of an AMQP connection, and the engine's Peer.
+// A Server is what the sessions of one broker share.
+type Server struct {
+	Host    *host.Host
+	Clients *host.Clients
+	// Admits checks credentials. If it is nil, any will do.
+	Admits func(user, password string) bool
+}
+
+// conn is the server's side of an AMQP connection: its transport's Session, and
+// the engine's Peer. It is guarded by the host's lock.
 type conn struct {
-	server        *Server
-	serial        uint64
-	client, local net.Addr
-	socket        *socket // nil in memory
-	out           output
+	server *Server
+	link   *transport.Conn
+	broker *engine.Engine
 
-	full      atomic.Bool // so much input is held that the socket is left unread
-	room      chan struct{}
-	dropped   atomic.Bool // cut off without a word
-	attention atomic.Bool // the engine or held input waits for output to be taken
-
-	// Guarded by the host's lock.
 	state      state
-	held       []byte // input that is incomplete, or has to wait
 	decoder    wire.Decoder
 	method     wire.Method // the one being carried out; its ID is 0 between methods
 	properties field.Table // the client's
@@ -52,21 +51,86 @@ type conn struct {
 	channelMax int
 	engine     *engine.Conn
 	channels   map[uint16]*channel
-	blocked    bool // it has published during an alarm
+	blocked    bool // it waits for an alarm to end
 	watchdog
 }
 
-func (s *Server) newConn(client, local net.Addr) *conn {
-	s.serial++
-	c := &conn{server: s, serial: s.serial, client: client, local: local, frameMax: minFrameMax, room: make(chan struct{}, 1)}
-	c.out.changed.L = &c.out.mu
-	s.conns[c] = struct{}{}
+// Begin returns the session of a new connection.
+func (s *Server) Begin(link *transport.Conn, e *engine.Engine) transport.Session {
+	c := &conn{server: s, link: link, broker: e, frameMax: minFrameMax}
 	c.wakeIn(handshakeTimeout)
 	return c
 }
 
+// Cut implements transport.Session.
+func (c *conn) Cut(data []byte) int {
+	if n := len(wire.ProtocolHeader); c.state == greeting {
+		if len(data) < n {
+			return 0
+		}
+		return n
+	}
+	if c.blocked {
+		return 0
+	}
+	_, n, err := wire.Cut(data, c.frameMax)
+	if err != nil {
+		c.fail(queue.FrameError, "%v", err)
+		c.link.HangUp()
+	}
+	return n
+}
+
+// Handle implements transport.Session.
+func (c *conn) Handle(frame []byte) bool {
+	if c.state == greeting {
+		c.greet(string(frame))
+		return true
+	}
+	f := wire.Whole(frame)
+	if c.state == running && c.engine.Waits(isPublish(f)) {
+		return false
+	}
+	c.handle(f)
+	return true
+}
+
+// isPublish reports whether f is any part of a publish.
+func isPublish(f wire.Frame) bool {
+	return f.ID() == wire.BasicPublish || f.Type == wire.FrameHeader || f.Type == wire.FrameBody
+}
+
+// Blocked implements engine.Peer.
+func (c *conn) Blocked(blocked bool) {
+	m := wire.Method{ID: wire.ConnectionBlocked, Text: "low on memory"}
+	if c.blocked = blocked; blocked {
+		c.server.Clients.Wake()
+	} else {
+		m.ID = wire.ConnectionUnblocked
+		c.link.Resume()
+	}
+	if c.capable("connection.blocked") {
+		c.send(0, &m)
+	}
+}
+
+// Flushed implements transport.Session.
+func (c *conn) Flushed() {
+	if c.state == running {
+		c.engine.Flushed()
+	}
+}
+
+// Connection implements transport.Session.
+func (c *conn) Connection() *engine.Conn {
+	if c.state != running {
+		return nil
+	}
+	return c.engine
+}
+
 // handle carries out one frame.
-func (c *conn) handle(e *engine.Engine, f wire.Frame) {
+func (c *conn) handle(f wire.Frame) {
 	switch {
 	case c.state == closing:
 		if f.Channel == 0 && f.Type == wire.FrameMethod && c.decoder.Method(f.Payload, &c.method) == nil {
@@ -78,7 +142,7 @@ func (c *conn) handle(e *engine.Engine, f wire.Frame) {
 		c.fail(queue.FrameError, "%v: unknown_frame", f)
 	case f.Channel == 0 && f.Type == wire.FrameMethod:
 		if c.decode(f) {
-			c.handleMethod(e)
+			c.handleMethod()
 		}
 	case f.Channel == 0 || f.Type == wire.FrameHeartbeat || c.state != running:
 		c.fail(queue.UnexpectedFrame, "%v", f)
@@ -97,14 +161,14 @@ func (c *conn) decode(f wire.Frame) bool {
 }
 
 // handleMethod carries out a method on channel 0.
-func (c *conn) handleMethod(e *engine.Engine) {
+func (c *conn) handleMethod() {
 	switch id := c.method.ID; {
 	case c.state == starting && id == wire.ConnectionStartOK:
 		c.logIn()
 	case c.state == tuning && id == wire.ConnectionTuneOK:
 		c.tune()
 	case c.state == opening && id == wire.ConnectionOpen:
-		c.open(e)
+		c.open()
 	case c.state == running && id == wire.ConnectionUpdateSecret:
 		c.send(0, &wire.Method{ID: wire.ConnectionUpdateSecretOK})
 	case c.state == running && id == wire.ConnectionClose:
@@ -122,12 +186,12 @@ func (c *conn) handleClosing() {
 	case wire.ConnectionClose: // it crossed ours
 		c.send(0, &wire.Method{ID: wire.ConnectionCloseOK})
 	case wire.ConnectionCloseOK:
-		c.hangUp()
+		c.link.HangUp()
 	}
 }
 
 func (c *conn) send(channel uint16, m *wire.Method) {
-	c.out.end(wire.AppendMethod(c.out.begin(), channel, m))
+	c.link.End(wire.AppendMethod(c.link.Begin(), channel, m))
 }
 
 // fail closes the connection for a fault in the frame at hand.
@@ -145,13 +209,12 @@ func (c *conn) Closed(err *queue.Error) {
 	c.state = closing
 	c.forgetChannels()
 	if err == nil {
-		c.dropped.Store(true)
-	} else {
-		c.send(0, closeMethod(wire.ConnectionClose, err, c.method.ID))
+		c.link.Drop()
+		return
 	}
-	// The answer of a blocked client would be stuck behind its publishes.
-	if err == nil || c.blocked {
-		c.hangUp()
+	c.send(0, closeMethod(wire.ConnectionClose, err, c.method.ID))
+	if c.blocked { // its answer would be stuck behind its publishes
+		c.link.HangUp()
 		return
 	}
 	c.wakeIn(closeTimeout)
@@ -161,27 +224,11 @@ func closeMethod(id wire.ID, err *queue.Error, cause wire.ID) *wire.Method {
 	return &wire.Method{ID: id, Code: uint16(err.Code), Text: err.Text, Cause: cause}
 }
 
-// lost is called when the client's end has gone.
-func (c *conn) lost() {
-	c.server.host.Lock()
-	defer c.server.host.Unlock()
-	c.hangUp()
-}
-
-// hangUp ends the connection. What has been sent is still delivered.
-func (c *conn) hangUp() {
-	if c.state == closed {
-		return
-	}
+// Ended implements transport.Session.
+func (c *conn) Ended() {
 	c.leave()
 	c.state = closed
 	c.timer.Stop()
-	c.hold(nil)
-	c.out.close()
-	if c.socket != nil {
-		_ = c.socket.net.SetDeadline(time.Now().Add(linger))
-	}
-	delete(c.server.conns, c)
 }
 
 // leave takes the connection out of the engine, if it is still there.

@@ -1,16 +1,16 @@
-package server
+package amqp091
 
 import (
-	"crypto/subtle"
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
+	"github.com/rabbitsim/rabbitsim/internal/serve/management"
+	"github.com/rabbitsim/rabbitsim/internal/serve/transport"
 )
 
 // RabbitMQ's default tuning.
@@ -24,17 +24,17 @@ const (
 // header09 is that of AMQP 0-9, which RabbitMQ answers as 0-9-1 and some clients still send.
 const header09 = "AMQP\x01\x01\x00\x09"
 
-func (c *conn) greet(e *engine.Engine, header string) {
+func (c *conn) greet(header string) {
 	if header != wire.ProtocolHeader && header != header09 {
 		// A protocol is refused by naming the one that the server speaks.
-		c.out.end(append(c.out.begin(), wire.ProtocolHeader...))
-		c.hangUp()
+		c.link.End(append(c.link.Begin(), wire.ProtocolHeader...))
+		c.link.HangUp()
 		return
 	}
 	c.state = starting
 	c.send(0, &wire.Method{ID: wire.ConnectionStart, Mechanism: "PLAIN AMQPLAIN ANONYMOUS", Locale: "en_US", Table: field.Table{
 		"product":      "RabbitMQ", // clients branch on it
-		"version":      definitions.Version,
+		"version":      c.broker.Options().Profile.Version,
 		"platform":     "rabbitsim",
 		"cluster_name": "rabbitsim",
 		"information":  "A simulator of RabbitMQ, which keeps nothing on disk.",
@@ -59,10 +59,10 @@ func (c *conn) logIn() {
 	switch {
 	case err != nil:
 		c.Closed(err)
-	case c.server.admits(user, password):
+	case c.server.Admits == nil || c.server.Admits(user, password):
 		c.user, c.state = user, tuning
 		tune := wire.Method{ID: wire.ConnectionTune, ChannelMax: maxChannels, FrameMax: maxFrameMax}
-		if c.socket != nil { // in memory nothing can fail unnoticed
+		if !c.link.InMemory() { // in memory nothing can fail unnoticed
 			tune.Heartbeat = heartbeatSeconds
 		}
 		c.send(0, &tune)
@@ -70,7 +70,7 @@ func (c *conn) logIn() {
 		m.ID = 0 // RabbitMQ blames no method
 		c.fail(queue.AccessRefused, "Login was refused using authentication mechanism %s. For details see the broker logfile.", m.Mechanism)
 	default:
-		c.hangUp()
+		c.link.HangUp()
 	}
 }
 
@@ -91,12 +91,6 @@ func (c *conn) credentials(mechanism, response string) (user, password string, e
 		return "", "", queue.Errorf(queue.CommandInvalid, "unknown authentication mechanism '%s'", mechanism)
 	}
 	return "", "", queue.Errorf(queue.SyntaxError, "the %s response has no user and password", mechanism)
-}
-
-// admits reports whether the credentials are good.
-func (s *Server) admits(user, password string) bool {
-	want, known := s.users[user]
-	return s.users == nil || known && subtle.ConstantTimeCompare([]byte(password), []byte(want)) == 1
 }
 
 func (c *conn) tune() {
@@ -120,14 +114,26 @@ func (c *conn) negotiated(name string, value, least, most int64) bool {
 	return c.state == tuning
 }
 
-func (c *conn) open(e *engine.Engine) {
-	connection, err := e.Connect(c.method.VHost, c.user, fmt.Sprintf("%v -> %v", c.client, c.local), c)
+func (c *conn) open() {
+	connection, err := c.broker.Connect(c.method.VHost, c.user, fmt.Sprintf("%v -> %v", c.link.Client, c.link.Local), c)
 	if err != nil {
 		c.Closed(queue.AsError(err)) // nil, and so without a word, if connections are refused
 		return
 	}
-	connection.SetWindow(window)
+	connection.SetWindow(transport.Window)
 	c.engine, c.state, c.channels = connection, running, map[uint16]*channel{}
 	c.wakeIn(c.heartbeat / 2)
 	c.send(0, &wire.Method{ID: wire.ConnectionOpenOK})
+}
+
+// Describe returns what the handshake has told of a connection, or nothing for one made from Go.
+func Describe(connection *engine.Conn) management.Client {
+	c, overAMQP := connection.Peer().(*conn)
+	if !overAMQP {
+		return management.Client{}
+	}
+	return management.Client{
+		Remote: c.link.Client, Local: c.link.Local, Properties: c.properties,
+		Heartbeat: c.heartbeat, FrameMax: c.frameMax, ChannelMax: c.channelMax,
+	}
 }

@@ -1,21 +1,21 @@
-package server
+package amqp091
 
 import (
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
 )
 
-// handleMethod turns a method into a call on the engine, and sends the reply.
-//
-// It has no use for the calls' errors: the engine reports a refusal by closing
-// the channel or the connection, and anything else as a warning.
+// handleMethod turns a method into an operation, and sends the reply.
 func (ch *channel) handleMethod(m *wire.Method) {
-	var (
-		c, e, flags = ch.conn, ch.engine, flagsOf(m)
-		reply       = wire.Method{ID: m.ID + 1} // for all but a few methods
-		n           int
-	)
+	c, flags := ch.conn, flagsOf(m)
+	reply := wire.Method{ID: m.ID + 1} // for all but a few methods
+	binding := op.Bind{Destination: m.Queue, Source: m.Exchange, Key: m.RoutingKey, Args: m.Table}
+	if m.ID == wire.ExchangeBind || m.ID == wire.ExchangeUnbind {
+		binding.Destination, binding.ToExchange = m.Destination, true
+	}
+	var r engine.Result
 	switch m.ID {
 	case wire.ChannelOpen:
 		c.fail(queue.ChannelError, "second 'channel.open' seen")
@@ -29,83 +29,82 @@ func (ch *channel) handleMethod(m *wire.Method) {
 	case wire.AccessRequest:
 
 	case wire.ExchangeDeclare:
-		_ = e.DeclareExchange(m.Exchange, m.ExchangeType, flags, m.Table)
+		ch.do(op.DeclareExchange{Name: m.Exchange, Kind: m.ExchangeType, Flags: flags, Args: m.Table})
 	case wire.ExchangeDelete:
-		_ = e.DeleteExchange(m.Exchange, flags)
-	case wire.ExchangeBind:
-		_ = e.BindExchange(m.Destination, m.Exchange, m.RoutingKey, m.Table)
-	case wire.ExchangeUnbind:
-		_ = e.UnbindExchange(m.Destination, m.Exchange, m.RoutingKey, m.Table)
-		reply.ID = wire.ExchangeUnbindOK
-
+		ch.do(op.DeleteExchange{Name: m.Exchange, Flags: flags})
+	case wire.ExchangeBind, wire.QueueBind:
+		ch.do(binding)
+	case wire.ExchangeUnbind, wire.QueueUnbind:
+		if ch.do(op.Unbind(binding)); binding.ToExchange {
+			reply.ID = wire.ExchangeUnbindOK
+		}
 	case wire.QueueDeclare:
-		declared, _ := e.DeclareQueue(m.Queue, flags, m.Table)
-		reply.Queue, reply.Consumers, n = declared.Name, uint32(declared.Consumers), declared.Messages
-	case wire.QueueBind:
-		_ = e.Bind(m.Queue, m.Exchange, m.RoutingKey, m.Table)
-	case wire.QueueUnbind:
-		_ = e.Unbind(m.Queue, m.Exchange, m.RoutingKey, m.Table)
+		r = ch.do(op.DeclareQueue{Name: m.Queue, Flags: flags, Args: m.Table})
 	case wire.QueuePurge:
-		n, _ = e.Purge(m.Queue)
+		r = ch.do(op.Purge{Queue: m.Queue})
 	case wire.QueueDelete:
-		n, _ = e.DeleteQueue(m.Queue, flags)
+		r = ch.do(op.DeleteQueue{Name: m.Queue, Flags: flags})
 
 	case wire.BasicQos:
 		if m.PrefetchSize != 0 {
 			c.fail(queue.NotImplemented, "prefetch_size!=0 (%d)", m.PrefetchSize)
 			return
 		}
-		_ = e.Qos(m.PrefetchCount, flags)
+		ch.do(op.Qos{Prefetch: m.PrefetchCount, Flags: flags})
 	case wire.BasicConsume: // the reply goes through Consuming, ahead of the deliveries
-		_, _ = e.Consume(m.Queue, m.ConsumerTag, flags, m.Table)
+		ch.do(op.Consume{Queue: m.Queue, Tag: m.ConsumerTag, Flags: flags, Args: m.Table})
 		return
 	case wire.BasicCancel:
-		_ = e.Cancel(m.ConsumerTag)
+		ch.do(op.Cancel{Tag: m.ConsumerTag})
 		reply.ConsumerTag = m.ConsumerTag
 	case wire.BasicPublish:
 		ch.beginPublish(m, flags)
 		return
 	case wire.BasicGet:
-		if _, found, _ := e.Get(m.Queue, flags); found {
+		if ch.do(op.Get{Queue: m.Queue, Flags: flags}).Delivery.Msg != nil {
 			return
 		}
 		reply.ID = wire.BasicGetEmpty
 	case wire.BasicAck:
-		_ = e.Ack(m.DeliveryTag, flags)
-		ch.noteAnswer(m.ID)
+		ch.answer(op.Ack{Tag: m.DeliveryTag, Flags: flags}, false)
 		return
-	case wire.BasicNack, wire.BasicReject:
-		_ = e.Nack(m.DeliveryTag, flags)
-		ch.noteAnswer(m.ID)
+	case wire.BasicNack:
+		ch.answer(op.Nack{Tag: m.DeliveryTag, Flags: flags}, false)
+		return
+	case wire.BasicReject:
+		ch.answer(op.Reject{Tag: m.DeliveryTag, Flags: flags}, false)
 		return
 	case wire.BasicRecover, wire.BasicRecoverAsync:
-		_ = e.Recover(flags)
-		if ch.noteAnswer(m.ID); m.ID == wire.BasicRecoverAsync {
+		if ch.answer(op.Recover{Flags: flags}, false); m.ID == wire.BasicRecoverAsync {
 			return
 		}
 
 	case wire.ConfirmSelect:
-		_ = e.Confirm()
+		ch.do(op.Confirm{})
 	case wire.TxSelect:
-		_ = e.TxSelect()
+		ch.do(op.TxSelect{})
 	case wire.TxCommit:
-		_ = e.TxCommit()
-		ch.noteAnswer(m.ID)
+		ch.answer(op.TxCommit{}, true)
 	case wire.TxRollback:
-		_ = e.TxRollback()
-		ch.noteAnswer(m.ID)
+		ch.answer(op.TxRollback{}, true)
 	default:
 		c.fail(queue.CommandInvalid, "unimplemented method")
 	}
-	if e.Err() == nil && !m.NoWait {
-		reply.Messages = uint32(n)
+	if ch.engine.Err() == nil && !m.NoWait {
+		reply.Queue, reply.Messages, reply.Consumers = r.Name, uint32(r.Messages), uint32(r.Consumers)
 		ch.send(&reply)
 	}
 }
 
-func flagsOf(m *wire.Method) engine.Flags {
-	return engine.Durable.If(m.Durable) | engine.AutoDelete.If(m.AutoDelete) | engine.Exclusive.If(m.Exclusive) |
-		engine.Internal.If(m.Internal) | engine.Passive.If(m.Passive) | engine.NoWait.If(m.NoWait) |
-		engine.IfUnused.If(m.IfUnused) | engine.IfEmpty.If(m.IfEmpty) | engine.Mandatory.If(m.Mandatory) |
-		engine.AutoAck.If(m.NoAck) | engine.Multiple.If(m.Multiple) | engine.Requeue.If(m.Requeue) | engine.Global.If(m.Global)
+// answer runs a consumer's answer to its deliveries.
+func (ch *channel) answer(o op.Op, endsTransaction bool) {
+	ch.do(o)
+	ch.recipient.Answered(endsTransaction)
+}
+
+func flagsOf(m *wire.Method) op.Flags {
+	return op.Durable.If(m.Durable) | op.AutoDelete.If(m.AutoDelete) | op.Exclusive.If(m.Exclusive) |
+		op.Internal.If(m.Internal) | op.Passive.If(m.Passive) | op.NoWait.If(m.NoWait) |
+		op.IfUnused.If(m.IfUnused) | op.IfEmpty.If(m.IfEmpty) | op.Mandatory.If(m.Mandatory) |
+		op.AutoAck.If(m.NoAck) | op.Multiple.If(m.Multiple) | op.Requeue.If(m.Requeue) | op.Global.If(m.Global)
 }

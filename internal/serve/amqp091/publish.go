@@ -1,7 +1,8 @@
-package server
+package amqp091
 
 import (
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
@@ -11,13 +12,13 @@ import (
 type publish struct {
 	awaits        wire.FrameType // 0 if there is no such message
 	exchange, key string
-	flags         engine.Flags
+	flags         op.Flags
 	properties    *message.Properties
 	size          int
 	body          []byte
 }
 
-func (ch *channel) beginPublish(m *wire.Method, flags engine.Flags) {
+func (ch *channel) beginPublish(m *wire.Method, flags op.Flags) {
 	if m.Immediate {
 		ch.conn.fail(queue.NotImplemented, "immediate=true")
 		return
@@ -76,7 +77,11 @@ func (p *publish) extend(part []byte) {
 func (ch *channel) finishPublish() {
 	p := ch.publish
 	ch.publish = publish{}
-	outcome, _ := ch.engine.Publish(p.exchange, p.key, p.flags, p.properties, p.body) // see handleMethod on errors
+	o := op.Publish{Exchange: p.exchange, Key: p.key, Flags: p.flags, Body: p.body}
+	if p.properties != nil {
+		o.Properties = *p.properties
+	}
+	outcome := ch.do(o)
 	if ch.engine.Err() != nil || !ch.engine.Confirming() {
 		return
 	}

@@ -1,4 +1,4 @@
-package server
+package amqp091
 
 import (
 	"time"
@@ -36,24 +36,24 @@ func (c *conn) wakeIn(d time.Duration) {
 }
 
 func (c *conn) wake() {
-	c.server.host.Lock()
-	defer c.server.host.Unlock()
-	if !passed(c.due) {
+	c.server.Host.Lock()
+	defer c.server.Host.Unlock()
+	if c.due.IsZero() || time.Until(c.due) > 0 {
 		return
 	}
 	if c.state != running {
-		c.hangUp()
+		c.link.HangUp()
 		return
 	}
-	if c.silences++; c.blocked || c.full.Load() {
-		c.silences = 0 // it is we who are not listening
+	if c.link.Heard() || c.blocked { // then it is we who are not listening
+		c.silences = 0
 	}
-	if c.silences > 4 { // two whole intervals
+	if c.silences++; c.silences > 4 { // two whole intervals
 		_ = c.engine.Abort(nil)
 		return
 	}
-	if c.out.unsent.Load() == 0 {
-		c.out.end(wire.AppendFrame(c.out.begin(), wire.Frame{Type: wire.FrameHeartbeat}))
+	if c.link.Idle() {
+		c.link.End(wire.AppendFrame(c.link.Begin(), wire.Frame{Type: wire.FrameHeartbeat}))
 	}
 	c.wakeIn(c.heartbeat / 2)
 }

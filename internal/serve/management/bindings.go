@@ -9,6 +9,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
@@ -78,15 +79,9 @@ func bindingsFrom(r *request, x *engine.Exchange) (any, error) {
 }
 
 // A bindingKind has the actions on bindings to one kind of destination.
-type bindingKind struct {
-	kind         string
-	bind, unbind func(ch *engine.Channel, destination, source, key string, args field.Table) error
-}
+type bindingKind struct{ kind string }
 
-var (
-	toQueue    = bindingKind{"queue", (*engine.Channel).Bind, (*engine.Channel).Unbind}
-	toExchange = bindingKind{"exchange", (*engine.Channel).BindExchange, (*engine.Channel).UnbindExchange}
-)
+var toQueue, toExchange = bindingKind{"queue"}, bindingKind{"exchange"}
 
 func (k bindingKind) destination(r *request) queue.Resource {
 	return queue.Resource{Kind: k.kind, Name: r.names[1], VHost: r.v.Name}
@@ -105,7 +100,7 @@ func (k bindingKind) post(r *request) (any, error) {
 	if err := r.body.Err(); err != nil {
 		return nil, err
 	}
-	if err := k.bind(r.v.Admin(), r.names[1], exchangeName(r.names[0]), key, args); err != nil {
+	if err := r.do(op.Bind{Destination: r.names[1], Source: exchangeName(r.names[0]), Key: key, ToExchange: k == toExchange, Args: args}); err != nil {
 		return nil, err
 	}
 	r.header.Set("Location", url.PathEscape(r.names[1])+"/"+url.PathEscape(propertiesKey(key, args)))
@@ -139,7 +134,7 @@ func (k bindingKind) get(r *request) (any, error) {
 
 func (k bindingKind) delete(r *request) (any, error) {
 	if b := k.find(r); b != nil {
-		return done, k.unbind(r.v.Admin(), r.names[1], b.Source.Name, b.Key, b.Args)
+		return done, r.do(op.Unbind(b.Op()))
 	}
 	return nil, errNotFound
 }

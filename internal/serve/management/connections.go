@@ -19,13 +19,11 @@ type Client struct {
 	Properties           field.Table
 	Heartbeat            time.Duration
 	FrameMax, ChannelMax int
-	// Blocked says that it has published during an alarm.
-	Blocked bool
 }
 
 func (r *request) describeConnection(c *engine.Conn) fields {
 	client, state := r.Client(c), "running"
-	if r.e.Blocked() && client.Blocked {
+	if c.Waits(false) {
 		state = "blocked"
 	} else if r.e.Blocked() {
 		state = "blocking"

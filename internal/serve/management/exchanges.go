@@ -2,6 +2,7 @@ package management
 
 import (
 	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
@@ -48,9 +49,9 @@ func putExchange(r *request) (any, error) {
 		return nil, err
 	}
 	existed := r.v.Exchange(name) != nil
-	return stored(existed), r.v.Admin().DeclareExchange(name, kind, flags, args)
+	return stored(existed), r.do(op.DeclareExchange{Name: name, Kind: kind, Flags: flags, Args: args})
 }
 
 func deleteExchange(r *request, x *engine.Exchange) (any, error) {
-	return done, r.v.Admin().DeleteExchange(x.Name, r.conditions())
+	return done, r.do(op.DeleteExchange{Name: x.Name, Flags: r.conditions()})
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/host"
@@ -149,7 +150,7 @@ func (h *Handler) answer(w http.ResponseWriter, r *http.Request) (any, error) {
 }
 
 func (r *request) run(m matched) (any, error) {
-	r.e = r.Host.Look()
+	r.e = r.Host.LockDrained()
 	defer r.Host.Unlock()
 	if m.hasVHost {
 		if r.v = r.e.VHost(m.vhost); r.v == nil && (m.method == http.MethodGet || m.method == http.MethodDelete) {
@@ -194,6 +195,12 @@ func readUpload(r *http.Request) ([]byte, error) {
 		}
 	}
 	return nil, fmt.Errorf(`the form has no part named "file": %w`, err)
+}
+
+// do runs an operation of the administration, in the vhost of the path if there is one.
+func (r *request) do(o op.Op) error {
+	_, err := r.Host.Admin(r.v, o)
+	return err
 }
 
 // vhosts returns the one in the path, or else all.

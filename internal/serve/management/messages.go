@@ -6,55 +6,34 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
-// A property is one of a message's, by its name in JSON and a pointer to its value.
-type property struct {
-	name  string
-	flag  message.Flags
-	value any
-}
-
-func propertiesOf(p *message.Properties) []property {
-	return []property{
-		{"content_type", message.HasContentType, &p.ContentType},
-		{"content_encoding", message.HasContentEncoding, &p.ContentEncoding},
-		{"headers", message.HasHeaders, &p.Headers},
-		{"delivery_mode", message.HasDeliveryMode, &p.DeliveryMode},
-		{"priority", message.HasPriority, &p.Priority},
-		{"correlation_id", message.HasCorrelationID, &p.CorrelationID},
-		{"reply_to", message.HasReplyTo, &p.ReplyTo},
-		{"expiration", message.HasExpiration, &p.Expiration},
-		{"message_id", message.HasMessageID, &p.MessageID},
-		{"timestamp", message.HasTimestamp, &p.Timestamp},
-		{"type", message.HasType, &p.Type},
-		{"user_id", message.HasUserID, &p.UserID},
-		{"app_id", message.HasAppID, &p.AppID},
-		{"cluster_id", message.HasClusterID, &p.ClusterID},
-	}
-}
+func jsonName(p message.Property) string { return strings.ReplaceAll(p.Name, "-", "_") }
 
 func readProperties(o *jsonobject.Object) (p message.Properties) {
-	for _, property := range propertiesOf(&p) {
-		if !o.Has(property.name) {
+	for _, property := range p.All() {
+		name := jsonName(property)
+		if !o.Has(name) {
 			continue
 		}
-		p.Flags |= property.flag
-		switch value := property.value.(type) {
+		p.Flags |= property.Flag
+		switch value := property.Value.(type) {
 		case *string:
-			*value = o.Text(property.name, "")
+			*value = o.Text(name, "")
 		case *uint8:
-			*value = uint8(o.Count(property.name, 0, math.MaxUint8))
+			*value = uint8(o.Count(name, 0, math.MaxUint8))
 		case *int64:
-			*value = o.Count(property.name, 0, math.MaxInt64)
+			*value = o.Count(name, 0, math.MaxInt64)
 		default:
-			p.Headers = o.Table(property.name)
+			p.Headers = o.Table(name)
 		}
 	}
 	return p
@@ -66,40 +45,29 @@ func describeProperties(p message.Properties) any {
 	}
 	f := fields{}
 	p.Headers = jsonobject.FromTable(p.Headers)
-	for _, property := range propertiesOf(&p) {
-		if p.Flags&property.flag != 0 {
-			f[property.name] = property.value
+	for _, property := range p.All() {
+		if p.Flags&property.Flag != 0 {
+			f[jsonName(property)] = property.Value
 		}
 	}
 	return f
 }
 
 // asClient runs f on a connection of its own, as RabbitMQ does for what touches messages.
-func (r *request) asClient(f func(*engine.Channel, *outbox) error) error {
+func (r *request) asClient(f func(*engine.Channel) error) error {
 	conn, err := r.e.Connect(r.v.Name, r.user, "management", nil)
 	if err != nil {
 		return err
 	}
-	out := &outbox{}
-	ch, err := conn.OpenChannel(1, out)
+	ch, err := conn.OpenChannel(1, engine.Deaf{})
 	if err == nil {
-		err = f(ch, out)
+		err = f(ch)
 	}
 	if refusal := queue.AsError(err); refusal != nil && refusal.Code != queue.AccessRefused {
 		err = errors.New(refusal.Error()) // a 400, with the AMQP code in its text
 	}
 	return cmp.Or(err, conn.Close())
 }
-
-// An outbox needs to hear only what the channel's methods do not return.
-type outbox struct{ remaining int }
-
-func (o *outbox) Fetched(_ *engine.Delivery, remaining int) { o.remaining = remaining }
-func (*outbox) Consuming(*queue.Consumer)                   {}
-func (*outbox) Deliver(*engine.Delivery)                    {}
-func (*outbox) Returned(*message.Message)                   {}
-func (*outbox) Cancelled(*queue.Consumer)                   {}
-func (*outbox) Closed(*queue.Error)                         {}
 
 func publish(r *request) (any, error) {
 	exchange := exchangeName(r.names[0])
@@ -112,10 +80,10 @@ func publish(r *request) (any, error) {
 	if err = cmp.Or(r.body.Err(), err); err != nil {
 		return nil, err
 	}
-	var outcome engine.Outcome
-	err = r.asClient(func(ch *engine.Channel, _ *outbox) (err error) {
-		if err = ch.Confirm(); err == nil {
-			outcome, err = ch.Publish(exchange, key, engine.Mandatory, &properties, body)
+	var outcome engine.Result
+	err = r.asClient(func(ch *engine.Channel) (err error) {
+		if _, err = r.Host.Do(ch, op.Confirm{}); err == nil {
+			outcome, err = r.Host.Do(ch, op.Publish{Exchange: exchange, Key: key, Flags: op.Mandatory, Properties: properties, Body: body})
 		}
 		return err
 	})
@@ -135,8 +103,8 @@ func decodePayload(payload, encoding string) ([]byte, error) {
 	return nil, fmt.Errorf(`"payload_encoding" is %.60q, and must be "string" or "base64"`, encoding)
 }
 
-var ackModes = map[string]engine.Flags{
-	"ack_requeue_true": engine.Requeue, "ack_requeue_false": engine.AutoAck, "reject_requeue_true": engine.Requeue, "reject_requeue_false": 0,
+var ackModes = map[string]op.Flags{
+	"ack_requeue_true": op.Requeue, "ack_requeue_false": op.AutoAck, "reject_requeue_true": op.Requeue, "reject_requeue_false": 0,
 }
 
 func getMessages(r *request) (any, error) {
@@ -157,22 +125,23 @@ func getMessages(r *request) (any, error) {
 		return nil, errors.New(`"encoding" must be auto or base64`)
 	}
 	list := []fields{}
-	err := r.asClient(func(ch *engine.Channel, out *outbox) (err error) {
+	err := r.asClient(func(ch *engine.Channel) (err error) {
 		var tags []uint64
 		for range count {
-			d, found, err := ch.Get(q.Name, mode)
+			got, err := r.Host.Do(ch, op.Get{Queue: q.Name, Flags: mode & op.AutoAck})
 			if err != nil {
 				return err
-			} else if !found {
+			} else if got.Delivery.Msg == nil {
 				break
 			}
-			list = append(list, describeMessage(&d, out.remaining, truncate, encoding))
-			if !mode.Has(engine.AutoAck) {
-				tags = append(tags, d.Tag)
+			list = append(list, describeMessage(&got.Delivery, got.Messages, truncate, encoding))
+			if !mode.Has(op.AutoAck) {
+				tags = append(tags, got.Delivery.Tag)
 			}
 		}
 		for _, tag := range tags {
-			err = cmp.Or(err, ch.Nack(tag, mode))
+			_, failure := r.Host.Do(ch, op.Nack{Tag: tag, Flags: mode})
+			err = cmp.Or(err, failure)
 		}
 		return err
 	})

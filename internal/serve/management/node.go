@@ -5,7 +5,9 @@ import (
 	"net/http"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
 )
 
 const nodeName = "rabbit@rabbitsim"
@@ -25,13 +27,14 @@ func overview(r *request) (any, error) {
 		channels += len(c.Channels())
 	}
 	var kinds []fields
-	for _, kind := range []string{"direct", "fanout", "headers", "topic"} {
+	for _, kind := range exchange.Kinds {
 		kinds = append(kinds, fields{"name": kind, "description": "AMQP " + kind + " exchange", "enabled": true})
 	}
+	version := r.e.Options().Profile.Version
 	return fields{
-		"product_name": "RabbitMQ", "product_version": definitions.Version, "rabbitmq_version": definitions.Version,
-		"management_version": definitions.Version, "cluster_name": "rabbitsim", "node": nodeName, "rates_mode": "none",
-		"default_queue_type": engine.Types[0].Name, "exchange_types": kinds, "queue_totals": withCounts(fields{}, queues...),
+		"product_name": "RabbitMQ", "product_version": version, "rabbitmq_version": version,
+		"management_version": version, "cluster_name": "rabbitsim", "node": nodeName, "rates_mode": "none",
+		"default_queue_type": r.e.Types()[0].Name, "exchange_types": kinds, "queue_totals": withCounts(fields{}, queues...),
 		"object_totals": fields{"queues": len(queues), "exchanges": exchanges, "connections": len(connections), "channels": channels, "consumers": consumers},
 	}, nil
 }
@@ -61,7 +64,7 @@ func checkReady(r *request) (any, error) {
 
 func exportDefinitions(r *request) (any, error) {
 	if r.v != nil {
-		return definitions.ExportVHost(r.v), nil
+		return definitions.ExportVHost(r.e, r.v), nil
 	}
 	return definitions.Export(r.e), nil
 }
@@ -71,7 +74,7 @@ func loadDefinitions(r *request) (any, error) {
 	if r.v != nil {
 		to = definitions.Target{VHost: r.v.Name, Only: true}
 	}
-	return done, definitions.Load(r.e, r.body, to)
+	return done, definitions.Load(r.Host, r.e, r.body, to)
 }
 
 func describeVHost(v *engine.VHost) fields {
@@ -91,7 +94,7 @@ func listVHosts(r *request) (any, error) {
 func getVHost(r *request) (any, error) { return describeVHost(r.v), nil }
 
 func putVHost(r *request) (any, error) {
-	s := engine.VHostSettings{Description: r.body.Text("description", ""), Tags: r.body.Words("tags")}
+	s := op.PutVHost{Name: r.names[0], Description: r.body.Text("description", ""), Tags: r.body.Words("tags")}
 	old := r.e.VHost(r.names[0])
 	if old != nil {
 		s.DefaultQueueType = old.DefaultQueueType
@@ -103,11 +106,10 @@ func putVHost(r *request) (any, error) {
 	if err := r.body.Err(); err != nil {
 		return nil, err
 	}
-	_, err := r.e.PutVHost(r.names[0], s)
-	return stored(old != nil), err
+	return stored(old != nil), r.do(s)
 }
 
-func deleteVHost(r *request) (any, error) { return done, r.v.Delete() }
+func deleteVHost(r *request) (any, error) { return done, r.do(op.DeleteVHost{}) }
 
 // putUser has nothing to keep on a server that lets anyone in.
 func putUser(r *request) (any, error) {
@@ -122,6 +124,6 @@ func putPermission(r *request) (any, error) {
 	if v == nil {
 		return nil, errors.New("vhost_or_user_not_found")
 	}
-	definitions.CheckPermission(r.e, v, r.names[1], r.body)
+	definitions.CheckPermission(r.Host, v, r.names[1], r.body)
 	return done, r.body.Err()
 }

@@ -1,6 +1,9 @@
 package management
 
-import "github.com/rabbitsim/rabbitsim/internal/config/definitions"
+import (
+	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
+)
 
 // A policyKind has the actions on policies, or on operator policies.
 type policyKind struct{ operator bool }
@@ -30,12 +33,12 @@ func (k policyKind) put(r *request) (any, error) {
 		return nil, err
 	}
 	existed := r.v.Policies(k.operator).Get(spec.Name) != nil
-	return stored(existed), r.v.SetPolicy(spec)
+	return stored(existed), r.do(spec)
 }
 
 func (k policyKind) delete(r *request) (any, error) {
 	if _, err := k.get(r); err != nil {
 		return nil, err
 	}
-	return done, r.v.DeletePolicy(r.names[0], k.operator)
+	return done, r.do(op.DeletePolicy{Name: r.names[0], Operator: k.operator})
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
 )
@@ -74,22 +75,19 @@ func putQueue(r *request) (any, error) {
 		return nil, errors.New("the queue needs a name")
 	}
 	existed := r.v.Queue(name) != nil
-	_, err := r.v.Admin().DeclareQueue(name, flags, args)
-	return stored(existed), err
+	return stored(existed), r.do(op.DeclareQueue{Name: name, Flags: flags, Args: args})
 }
 
-func (r *request) conditions() engine.Flags {
-	return engine.IfEmpty.If(r.query.Get("if-empty") == "true") | engine.IfUnused.If(r.query.Get("if-unused") == "true")
+func (r *request) conditions() op.Flags {
+	return op.IfEmpty.If(r.query.Get("if-empty") == "true") | op.IfUnused.If(r.query.Get("if-unused") == "true")
 }
 
 func deleteQueue(r *request, q *engine.Queue) (any, error) {
-	_, err := r.v.Admin().DeleteQueue(q.Name, r.conditions())
-	return done, err
+	return done, r.do(op.DeleteQueue{Name: q.Name, Flags: r.conditions()})
 }
 
 func purgeQueue(r *request, q *engine.Queue) (any, error) {
-	_, err := r.v.Admin().Purge(q.Name)
-	return done, err
+	return done, r.do(op.Purge{Queue: q.Name})
 }
 
 func listConsumers(r *request) (any, error) {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 )
 
@@ -45,13 +46,12 @@ func (r *request) unlocked(f func() error) error {
 }
 
 func reset(r *request) (any, error) {
-	r.e.Reset()
-	return done, nil
+	return done, r.do(op.Reset{})
 }
 
 func listWarnings(r *request) (any, error) {
 	var list []fields
-	for _, w := range r.e.Warnings() {
+	for _, w := range r.Host.Warnings() {
 		list = append(list, fields{"code": w.Code, "vhost": w.VHost, "queue": w.Queue, "cause": w.Cause, "fix": w.Fix})
 	}
 	return list, nil

@@ -1,4 +1,4 @@
-package server
+package transport
 
 import (
 	"io"
@@ -11,7 +11,7 @@ import (
 // broker before it returns, so nothing is ever in flight towards the broker, and
 // Read waits on a sync.Cond, which testing/synctest counts as durably blocked.
 type memoryConn struct {
-	c *conn
+	c *Conn
 
 	// Guarded by c.out.mu.
 	batch         []byte
@@ -129,8 +129,8 @@ func (m *memoryConn) SetWriteDeadline(t time.Time) error {
 	return nil
 }
 
-func (m *memoryConn) LocalAddr() net.Addr  { return m.c.client }
-func (m *memoryConn) RemoteAddr() net.Addr { return m.c.local }
+func (m *memoryConn) LocalAddr() net.Addr  { return m.c.Client }
+func (m *memoryConn) RemoteAddr() net.Addr { return m.c.Local }
 
 func (m *memoryConn) failure(op string, err error) error {
 	return &net.OpError{Op: op, Net: memoryNetwork, Addr: m.RemoteAddr(), Err: err}

@@ -1,4 +1,4 @@
-package server
+package transport
 
 import (
 	"sync"
@@ -6,7 +6,7 @@ import (
 )
 
 // maxSpare is the largest buffer that a connection keeps for reuse.
-const maxSpare = 4 * window
+const maxSpare = 4 * Window
 
 // output holds the bytes on their way to a client. Frames are added under the
 // broker's lock and taken without it, so that a slow client delays nobody.

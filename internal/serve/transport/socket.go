@@ -1,4 +1,4 @@
-package server
+package transport
 
 import (
 	"net"
@@ -12,7 +12,7 @@ const (
 	// Closing at once would reset the connection and could destroy the error.
 	linger = 3 * time.Second
 	// maxDrain is more than a kernel buffers for one connection. It keeps a
-	// publisher that never pauses from holding up a look for ever.
+	// publisher that never pauses from holding up an inspection for ever.
 	maxDrain = 16 << 20
 	// smallRead is too little to have kept anything waiting on the client's side.
 	// What follows it is new, perhaps the answer to a reply, and not for drain.
@@ -25,13 +25,13 @@ var readBuffers = sync.Pool{New: func() any { return new(readBuffer) }}
 
 // socket carries a connection over the network, with a goroutine each way.
 type socket struct {
-	c   *conn
+	c   *Conn
 	net net.Conn
 	raw syscall.RawConn // nil if it cannot be used without blocking
 
 	reading sync.Mutex // keeps bytes in order between the reader and drain
 	writing bool       // the writer has a batch; guarded by c.out.mu
-	pace    pace       // the reader's own
+	wrapped wrapped    // used if raw is nil
 }
 
 // run returns when the connection is over and closed.
@@ -50,21 +50,13 @@ func (s *socket) run() {
 // false, until there will be no more.
 func (s *socket) read() (open bool) {
 	if s.raw == nil {
-		buf := readBuffers.Get().(*readBuffer)
-		defer readBuffers.Put(buf)
-		for !s.c.full.Load() {
-			n, err := s.net.Read(buf[:])
-			if s.c.receive(buf[:n]); err != nil {
-				return false
-			}
-		}
-		return true
+		return s.readWrapped()
 	}
 	for !s.c.full.Load() {
 		var n int
 		// Read waits, between calls, for the socket to become readable.
 		err := s.raw.Read(func(fd uintptr) bool {
-			n, open = s.readSoon(fd)
+			n, open = s.readOnce(fd)
 			return n > 0 || !open
 		})
 		if err != nil || !open {
@@ -74,23 +66,9 @@ func (s *socket) read() (open bool) {
 	return true
 }
 
-// readSoon is readOnce, repeated while a request is expected at any moment.
-func (s *socket) readSoon(fd uintptr) (n int, open bool) {
-	for {
-		n, replied, open := s.readOnce(fd)
-		if replied {
-			s.pace.replied(time.Now())
-		}
-		if n > 0 || !open || !s.pace.polling(time.Now()) {
-			return n, open
-		}
-	}
-}
-
 // readOnce passes on input that has already arrived, and sends the replies from
-// this goroutine, which saves waking the writer. It reports replied if it sent
-// some and no deliveries, which a client does not wait for before it goes on.
-func (s *socket) readOnce(fd uintptr) (n int, replied, open bool) {
+// this goroutine, which saves waking the writer.
+func (s *socket) readOnce(fd uintptr) (n int, open bool) {
 	s.reading.Lock()
 	defer s.reading.Unlock()
 	buf := readBuffers.Get().(*readBuffer)
@@ -98,21 +76,20 @@ func (s *socket) readOnce(fd uintptr) (n int, replied, open bool) {
 	if n, open = readNow(fd, buf[:]); n > 0 {
 		s.c.out.cork()
 		s.c.receive(buf[:n])
-		written := s.flush()
-		replied = written > 0 && !s.c.attention.Load()
-		s.c.sent(written)
+		s.c.sent(s.flush())
 	}
-	return n, replied, open
+	return n, open
 }
 
 // drain passes on all that the client has written so far, without waiting.
 func (s *socket) drain() {
 	if s.raw == nil {
+		s.drainWrapped()
 		return
 	}
 	_ = s.raw.Control(func(fd uintptr) { // it fails only once the socket is closed
 		for total := 0; total < maxDrain && !s.c.full.Load(); {
-			n, _, open := s.readOnce(fd)
+			n, open := s.readOnce(fd)
 			if !open {
 				s.c.lost()
 			}
@@ -183,8 +160,11 @@ func (s *socket) next(written []byte) []byte {
 	return out.take()
 }
 
-// hurry ends the lingering of a connection that we have hung up on.
-func (s *socket) hurry() {
-	_ = s.net.SetReadDeadline(time.Now())
-	_ = s.net.SetWriteDeadline(time.Now().Add(100 * time.Millisecond))
+// expire ends reading and writing after so long.
+func (s *socket) expire(reading, writing time.Duration) {
+	s.wrapped.mu.Lock()
+	defer s.wrapped.mu.Unlock()
+	s.wrapped.expired = true
+	_ = s.net.SetReadDeadline(time.Now().Add(reading))
+	_ = s.net.SetWriteDeadline(time.Now().Add(writing))
 }

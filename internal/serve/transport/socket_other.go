@@ -1,16 +1,18 @@
 //go:build !unix
 
-package server
+package transport
 
 import (
 	"net"
 	"syscall"
 )
 
-// rawConn returns nil: here a socket cannot be read without blocking, so readNow
-// and writeNow are never called, and a look does not wait for bytes in flight.
+// rawConn returns nil: here a socket cannot be read without blocking, so the rest
+// is never called, and an inspection does not wait for bytes in flight.
 func rawConn(net.Conn) syscall.RawConn { return nil }
 
 func readNow(uintptr, []byte) (n int, open bool) { return 0, false }
 
 func writeNow(uintptr, []byte) int { return 0 }
+
+func readable(uintptr) bool { return false }

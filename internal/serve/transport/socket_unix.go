@@ -1,6 +1,6 @@
 //go:build unix
 
-package server
+package transport
 
 import (
 	"errors"
@@ -23,7 +23,7 @@ func rawConn(c net.Conn) (raw syscall.RawConn) {
 // readNow reads what has arrived, which may be nothing.
 func readNow(fd uintptr, p []byte) (n int, open bool) {
 	for {
-		n, err := sysRead(fd, p)
+		n, err := syscall.Read(int(fd), p)
 		if err == nil {
 			return n, n > 0
 		}
@@ -35,6 +35,12 @@ func readNow(fd uintptr, p []byte) (n int, open bool) {
 
 // writeNow writes what fits. The writer meets any error again, and deals with it.
 func writeNow(fd uintptr, p []byte) int {
-	n, _ := sysWrite(fd, p)
+	n, _ := syscall.Write(int(fd), p)
 	return max(n, 0)
+}
+
+// readable reports whether bytes, or the end of them, wait to be read.
+func readable(fd uintptr) bool {
+	_, _, err := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK)
+	return !errors.Is(err, syscall.EAGAIN)
 }

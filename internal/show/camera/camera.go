@@ -1,5 +1,5 @@
-// Package camera films an engine: it turns events, and looks at the queues,
-// into the frames of a [scene.Run]. It only looks, and knows no queue rule.
+// Package camera films an engine: it turns events, and inspections of the queues,
+// into the frames of a [scene.Run]. It changes nothing, and knows no queue rule.
 package camera
 
 import (
@@ -49,7 +49,7 @@ type Camera struct {
 
 func attach(b host.Broker, profile string, f *film) *Camera {
 	h, vhost := host.Of(b)
-	e := h.Look()
+	e := h.LockDrained()
 	defer h.Unlock()
 	c := &Camera{
 		host: h, vhost: vhost, engine: e, start: e.Now(), run: scene.Run{Profile: profile}, line: -1, film: f,
@@ -57,7 +57,7 @@ func attach(b host.Broker, profile string, f *film) *Camera {
 	}
 	c.node(nodeKey{kind: scene.Publisher, name: "publisher"})
 	c.survey()
-	e.Watch(c.watch)
+	h.Observe(c.watch)
 	return c
 }
 
@@ -98,7 +98,7 @@ func (c *Camera) survey() {
 // Begin starts the step at that index of the script, and returns the time. A
 // film gives each of the step's first operations, up to frames, a frame of its own.
 func (c *Camera) Begin(line, frames int) int64 {
-	c.host.Look()
+	c.host.LockDrained()
 	defer c.host.Unlock()
 	c.line = line
 	if c.film != nil {
@@ -112,7 +112,7 @@ func (c *Camera) Begin(line, frames int) int64 {
 
 // End ends a step, and returns its last frame.
 func (c *Camera) End(results []string) scene.Frame {
-	c.host.Look()
+	c.host.LockDrained()
 	defer c.host.Unlock()
 	c.shoot()
 	last := &c.run.Frames[len(c.run.Frames)-1]
@@ -128,7 +128,7 @@ func (c *Camera) Run() *scene.Run { return &c.run }
 
 // Stop ends the recording. For [Follow], it returns the script that it has made.
 func (c *Camera) Stop() (script []scene.Line) {
-	c.host.Look()
+	c.host.LockDrained()
 	defer c.host.Unlock()
 	if c.film != nil {
 		if !c.stopped {
@@ -141,12 +141,13 @@ func (c *Camera) Stop() (script []scene.Line) {
 	return script
 }
 
-func (c *Camera) watch(events []engine.Event) {
+func (c *Camera) watch(r *engine.Report) {
+	events := r.Events
 	if c.stopped || c.film != nil && !c.admit(len(events)) {
 		return
 	}
 	for i := range events {
-		if ev := &events[i]; ev.Place.VHost == c.vhost || ev.Kind == engine.Fault {
+		if ev := &events[i]; ev.Place.VHost == c.vhost && ev.Kind != engine.Configured || ev.Kind == engine.Fault {
 			c.note(ev)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 )
 
@@ -31,6 +32,7 @@ type sort struct {
 	kind  engine.EventKind
 	fate  engine.Fate
 	tone  scene.Tone
+	why   engine.Why
 	place *engine.Place
 	cause *queue.Setting
 	text  string
@@ -47,7 +49,14 @@ func (d *digest) add(ev *engine.Event) *scene.Event {
 	if d.total++; d.sorts == nil {
 		d.sorts, d.tones = map[sort]*alike{}, map[scene.Tone]int{}
 	}
-	key := sort{ev.Kind, ev.Fate, toneOf(ev), ev.Place, ev.Cause, ev.Text}
+	key := sort{ev.Kind, ev.Fate, toneOf(ev), ev.Why, ev.Place, ev.Cause, ev.Consumer}
+	if ev.Msg == nil {
+		key.text = explain.Event(ev)
+	} else if ev.Fate == engine.Invalid {
+		key.text = ev.Detail.Err.Error()
+	} else if ev.Kind == engine.Enqueued {
+		key.why = 0
+	}
 	like := d.sorts[key]
 	switch {
 	case like != nil && (len(like.shown) == mostAlike || d.tones[key.tone] == mostEvents):
@@ -106,7 +115,7 @@ func (d *digest) take(since func(engine.Time) int64) []scene.Event {
 }
 
 func sentence(ev *engine.Event) string {
-	text := scene.Text(ev.String(), scene.LongestText)
+	text := scene.Text(explain.Event(ev), scene.LongestText)
 	if ev.Msg == nil {
 		return text
 	}
@@ -130,7 +139,7 @@ func toneOf(ev *engine.Event) scene.Tone {
 			return scene.Plain
 		}
 	case engine.QueueDeleted:
-		if ev.Text != "" { // nobody asked for it
+		if ev.Why != 0 { // nobody asked for it
 			return scene.Notable
 		}
 	case engine.ChannelClosed:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 )
 
@@ -20,7 +21,7 @@ type film struct {
 	script     []scene.Line
 	// sparse says that only the queues and exchanges that events name are drawn.
 	sparse bool
-	// rewired says that the exchanges must be looked at again.
+	// rewired says that the exchanges must be inspected again.
 	rewired bool
 
 	// sent is how far the message being routed has come.
@@ -106,7 +107,7 @@ func (c *Camera) tellStories() {
 		var chapters []scene.Chapter
 		for i := range s.events {
 			ev := &s.events[i]
-			chapter := scene.Chapter{Frame: s.frames[i], Time: c.since(ev.At), Text: scene.Text(ev.String(), scene.LongestText), Tone: toneOf(ev)}
+			chapter := scene.Chapter{Frame: s.frames[i], Time: c.since(ev.At), Text: scene.Text(explain.Event(ev), scene.LongestText), Tone: toneOf(ev)}
 			if s.skipped > 0 && i == longestStory-1 {
 				chapter.Text = fmt.Sprintf("… %s events later: %s", scene.Count(s.skipped), chapter.Text)
 			}

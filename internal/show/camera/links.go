@@ -11,7 +11,7 @@ import (
 
 const longestKeys = 200 // of all the bindings between two nodes
 
-// touchExchanges has every exchange in the drawing looked at again, and adds those in use.
+// touchExchanges has every exchange in the drawing inspected again, and adds those in use.
 func (c *Camera) touchExchanges(v *engine.VHost) {
 	for _, x := range v.Exchanges() {
 		predeclared := x.Name == "" || strings.HasPrefix(x.Name, "amq.")
@@ -27,11 +27,11 @@ func (c *Camera) touchExchanges(v *engine.VHost) {
 	c.film.rewired = false
 }
 
-func (c *Camera) lookAtExchange(x *engine.Exchange, n *node) scene.State {
+func (c *Camera) inspectExchange(x *engine.Exchange, n *node) scene.State {
 	if x.Name == "" {
 		return scene.State{Detail: "exchange", Links: usedLinks(n)}
 	}
-	s := scene.State{Detail: x.Kind()}
+	s := scene.State{Detail: x.Kind}
 	link := func(to *node, label string) {
 		i := slices.IndexFunc(s.Links, func(l scene.Link) bool { return l.To == to.id })
 		if i < 0 {

@@ -2,7 +2,6 @@ package camera
 
 import (
 	"bytes"
-	"strconv"
 	"strings"
 	"time"
 
@@ -46,17 +45,15 @@ func (c *Camera) message(m *message.Message) int {
 }
 
 func properties(m *message.Message, p *message.Properties) (fields []scene.Field) {
-	number := func(n int64) string { return strings.TrimPrefix(strconv.FormatInt(n, 10), "0") }
-	for _, f := range [][2]string{
-		{"exchange", script.Word(m.Exchange)}, {"routing key", script.Word(m.Key)},
-		{"expiration", p.Expiration}, {"priority", number(int64(p.Priority))}, {"delivery-mode", number(int64(p.DeliveryMode))},
-		{"content-type", p.ContentType}, {"content-encoding", p.ContentEncoding}, {"correlation-id", p.CorrelationID},
-		{"message-id", p.MessageID}, {"reply-to", p.ReplyTo}, {"timestamp", number(p.Timestamp)},
-		{"type", p.Type}, {"user-id", p.UserID}, {"app-id", p.AppID},
-	} {
-		if f[1] != "" {
-			fields = append(fields, scene.Field{Name: f[0], Value: scene.Text(f[1], scene.LongestText)})
+	add := func(name, value string) {
+		if value != "" {
+			fields = append(fields, scene.Field{Name: name, Value: scene.Text(value, scene.LongestText)})
 		}
+	}
+	add("exchange", script.Word(m.Exchange))
+	add("routing key", script.Word(m.Key))
+	for _, property := range p.Shown() {
+		add(property.Name, property.Text())
 	}
 	return fields
 }

@@ -84,7 +84,7 @@ func (c *Camera) changes() (states []scene.State) {
 	if v == nil {
 		return nil
 	}
-	// Among very many queues a renewed x-expires goes unseen, so that a step does not cost a look at each.
+	// Among very many queues a renewed x-expires goes unseen, so that a step does not cost an inspection of each.
 	if c.reconfigured || len(c.queues) <= MaxNodes {
 		for _, n := range c.queues {
 			if q := v.Queue(n.name); q != nil && silentOf(q) != n.silent {
@@ -95,9 +95,9 @@ func (c *Camera) changes() (states []scene.State) {
 	if c.film != nil && (c.film.rewired || c.reconfigured) {
 		c.touchExchanges(v)
 	}
-	for i := 0; i < len(c.dirty); i++ { // a look may touch more
+	for i := 0; i < len(c.dirty); i++ { // an inspection may touch more
 		n := c.dirty[i]
-		state := c.look(v, n)
+		state := c.inspect(v, n)
 		state.Node = n.id
 		if c.film == nil || n.state == nil || !reflect.DeepEqual(*n.state, state) {
 			states = append(states, state)
@@ -113,14 +113,14 @@ func (c *Camera) changes() (states []scene.State) {
 	return states
 }
 
-func (c *Camera) look(v *engine.VHost, n *node) scene.State {
+func (c *Camera) inspect(v *engine.VHost, n *node) scene.State {
 	switch n.kind {
 	case scene.Publisher:
 		return scene.State{Links: usedLinks(n)}
 	case scene.Exchange:
 		if x := v.Exchange(n.name); x != nil {
 			n.existed = true
-			return c.lookAtExchange(x, n)
+			return c.inspectExchange(x, n)
 		}
 	case scene.Queue:
 		for _, tray := range n.trays {
@@ -128,10 +128,10 @@ func (c *Camera) look(v *engine.VHost, n *node) scene.State {
 		}
 		if q := v.Queue(n.name); q != nil {
 			n.existed, n.silent = true, silentOf(q)
-			return c.lookAtQueue(q, n)
+			return c.inspectQueue(q, n)
 		}
 	default:
-		return c.lookAtTray(v.Queue(n.owner.name), n)
+		return c.inspectTray(v.Queue(n.owner.name), n)
 	}
 	if n.existed {
 		return scene.State{Gone: true, Detail: "deleted"}

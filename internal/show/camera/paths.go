@@ -32,7 +32,7 @@ func (c *Camera) follow(ev *engine.Event) []*node {
 	case engine.Refused, engine.CycleDropped:
 		return append(c.arrival(q), c.end(q, ev, scene.Refused, "refused"))
 	case engine.Delivered:
-		tray := c.put(c.tray(q, scene.Consumer, ev.Text), ev.Msg)
+		tray := c.put(c.tray(q, scene.Consumer, ev.Consumer), ev.Msg)
 		if !ev.AutoAck {
 			f.holders[copyKey{q, ev.Msg.Number}] = tray
 		}

@@ -19,7 +19,7 @@ const (
 	trayChips = 8
 )
 
-func (c *Camera) lookAtQueue(q *engine.Queue, n *node) scene.State {
+func (c *Camera) inspectQueue(q *engine.Queue, n *node) scene.State {
 	stats := q.Stats()
 	s := scene.State{
 		Detail: q.Type.Name, Count: stats.Ready, Bytes: stats.ReadyBytes, Unacked: q.UnackedCount(), Held: q.HeldCount(),
@@ -130,9 +130,9 @@ func (n *node) takeBack(number uint64) {
 	}
 }
 
-// lookAtTray shows the last messages that a tray has had, and after them those
+// inspectTray shows the last messages that a tray has had, and after them those
 // that it still holds. q is nil for the publisher and for a deleted queue.
-func (c *Camera) lookAtTray(q *engine.Queue, n *node) scene.State {
+func (c *Camera) inspectTray(q *engine.Queue, n *node) scene.State {
 	s := scene.State{Count: n.count}
 	var holds []*message.Message
 	switch {

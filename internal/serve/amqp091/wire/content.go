@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 )
 
@@ -71,35 +72,22 @@ func (h *Header) layout(c *coder) {
 		h.Properties = &message.Properties{Flags: flags}
 	}
 
-	p := h.Properties
-	text := func(flag message.Flags, v *string) {
-		if flags&flag != 0 {
+	for _, p := range h.Properties.All() {
+		if flags&p.Flag == 0 {
+			continue
+		}
+		switch v := p.Value.(type) {
+		case *string:
 			c.shortString(v)
+		case *uint8:
+			c.octet(v)
+		case *field.Table:
+			c.table(v)
+		case *int64:
+			n := uint64(*v)
+			if c.longLong(&n); c.decoding() {
+				*v = int64(n)
+			}
 		}
 	}
-	text(message.HasContentType, &p.ContentType)
-	text(message.HasContentEncoding, &p.ContentEncoding)
-	if flags&message.HasHeaders != 0 {
-		c.table(&p.Headers)
-	}
-	if flags&message.HasDeliveryMode != 0 {
-		c.octet(&p.DeliveryMode)
-	}
-	if flags&message.HasPriority != 0 {
-		c.octet(&p.Priority)
-	}
-	text(message.HasCorrelationID, &p.CorrelationID)
-	text(message.HasReplyTo, &p.ReplyTo)
-	text(message.HasExpiration, &p.Expiration)
-	text(message.HasMessageID, &p.MessageID)
-	if flags&message.HasTimestamp != 0 {
-		seconds := uint64(p.Timestamp)
-		if c.longLong(&seconds); c.decoding() {
-			p.Timestamp = int64(seconds)
-		}
-	}
-	text(message.HasType, &p.Type)
-	text(message.HasUserID, &p.UserID)
-	text(message.HasAppID, &p.AppID)
-	text(message.HasClusterID, &p.ClusterID)
 }

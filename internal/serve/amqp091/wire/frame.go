@@ -59,6 +59,19 @@ func Cut(data []byte, frameMax int) (f Frame, n int, err error) {
 	return f, n, nil
 }
 
+// Whole returns the frame that Cut has found data to be.
+func Whole(data []byte) Frame {
+	return Frame{FrameType(data[0]), binary.BigEndian.Uint16(data[1:]), data[prefixSize : len(data)-1]}
+}
+
+// ID returns the method that the frame holds, or 0.
+func (f Frame) ID() ID {
+	if f.Type != FrameMethod || len(f.Payload) < 4 {
+		return 0
+	}
+	return ID(binary.BigEndian.Uint32(f.Payload))
+}
+
 // String describes the frame as RabbitMQ's errors do.
 func (f Frame) String() string {
 	const shown = 16

@@ -26,8 +26,8 @@ var everyType = field.Table{
 }
 
 var everyProperty = &message.Properties{
-	ContentType: "a", ContentEncoding: "b", Headers: everyType, DeliveryMode: 2, Priority: 3, CorrelationID: "c",
-	ReplyTo: "d", Expiration: "4", MessageID: "e", Timestamp: 5, Type: "f", UserID: "g", AppID: "h", ClusterID: "i",
+	Usual:   message.Usual{ContentType: "a", ContentEncoding: "b", ReplyTo: "d", Type: "f", UserID: "g", AppID: "h", ClusterID: "i"},
+	Headers: everyType, DeliveryMode: 2, Priority: 3, CorrelationID: "c", Expiration: "4", MessageID: "e", Timestamp: 5,
 	Flags: 0xFFFC,
 }
 

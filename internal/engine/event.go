@@ -1,0 +1,214 @@
+package engine
+
+import (
+	"github.com/rabbitsim/rabbitsim/dlx"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+)
+
+// An Event is one thing that happened. Package explain has the words for it.
+// It is small, since every operation records several.
+type Event struct {
+	At Time
+	// Place is never nil.
+	Place *Place
+	// Msg is the message concerned, or nil. On Died and Retried it is the dead
+	// letter, with its new exchange and key, if one was made.
+	Msg *message.Message
+	// Cause is the setting responsible, or nil.
+	Cause *queue.Setting
+	// Detail is nil on the events of a message that goes its usual way.
+	Detail *Detail
+	// Deadline, on Enqueued and Died, is when the copy expires, or clock.Never.
+	Deadline Time
+	// Consumer is a tag, on Delivered ("" for a get), ConsumerStarted and ConsumerCancelled.
+	Consumer string
+	Kind     EventKind
+	// Fate is set on Published, Refused, Died and Retried.
+	Fate Fate
+	Why  Why
+	// Lost says that a copy ended here without being consumed or purged, and
+	// without its sender being told.
+	Lost bool
+	// Redelivered and AutoAck are set on Delivered.
+	Redelivered, AutoAck bool
+
+	// kib is the body's size on Published, kept here so that dropping an old
+	// event does not have to fetch its message.
+	kib uint16
+}
+
+// Detail is what only the rarer events have.
+type Detail struct {
+	// Op is what was declared, deleted, bound, unbound or set, with its names
+	// resolved, or the Fault.
+	Op op.Op
+	// Err is why a publish was Invalid, a policy refused, or a channel or
+	// connection closed. A connection that was dropped has none.
+	Err error
+	// Conn and Channel say what was closed.
+	Conn    string
+	Channel uint16
+	// DeadEnd, on Unroutable and Returned, is where routing ended.
+	DeadEnd DeadEnd
+	// Messages, on QueueDeleted, counts those that it held.
+	Messages int
+	// Type is set on QueueDeclared.
+	Type *queue.Type
+	// Queue is set on Configured.
+	Queue *Queue
+}
+
+// A DeadEnd is the first exchange of a routing that passed the message nowhere.
+// The zero value is the one published to, with nothing to add.
+type DeadEnd struct {
+	// Loop says that there is none: every way led round a loop of exchanges.
+	Loop bool
+	// Onward says that it is not the one published to, and is named by Exchange.
+	Onward   bool
+	Exchange string
+	// ByHeaders says that it has bindings, and matches by headers.
+	ByHeaders bool
+	// HasAlternate says that its Alternate exchange does not exist.
+	HasAlternate bool
+	Alternate    string
+}
+
+// A Place is a queue, or a vhost as a whole if Name is "".
+type Place struct{ VHost, Name string }
+
+// An EventKind says what happened. Those up to Discarded have a message.
+type EventKind uint8
+
+// The kinds of event.
+const (
+	Published EventKind = iota
+	Enqueued
+	Refused
+	Delivered
+	Acked
+	Requeued
+	Died
+	Retried
+	CycleDropped
+	Purged
+	Trimmed
+	Discarded
+	QueueDeclared
+	QueueDeleted
+	ExchangeDeclared
+	ExchangeDeleted
+	Bound
+	Unbound
+	PolicySet
+	PolicyRefused
+	PolicyDeleted
+	ConsumerStarted
+	ConsumerCancelled
+	ChannelClosed
+	ConnectionClosed
+	Fault
+	// Configured is a queue taking its effective settings. It is handed back, and not traced.
+	Configured
+)
+
+// A Fate says what became of a message that was routed or refused.
+type Fate uint8
+
+// The fates.
+const (
+	// Routed reached queues, each of which has an event of its own next.
+	Routed Fate = iota + 1
+	// Unroutable matched no binding.
+	Unroutable
+	// Returned was unroutable and mandatory.
+	Returned
+	// Faulted was refused by NackNext.
+	Faulted
+	// Invalid was refused with the error in Detail, which closes the channel.
+	Invalid
+	// Uncommitted was published in a transaction that never committed.
+	Uncommitted
+	// Nacked was refused, and the sender told.
+	Nacked
+	// Silent was refused without the sender hearing of it.
+	Silent
+	// NoExchange died in a queue with no dead-letter exchange.
+	NoExchange
+	// MissingExchange died in a queue whose dead-letter exchange does not exist.
+	MissingExchange
+	// Held waits in its queue for a retry, under at-least-once.
+	Held
+	// Stopped was dropped because dead letters multiplied past the limit.
+	Stopped
+)
+
+// A Why is the cause of an event. The zero value is a client's own request.
+type Why uint8
+
+// The causes.
+const (
+	// Rejected, Expired, Overflowed, KeptOut and ReturnedTooOften are those of Died and Retried.
+	Rejected Why = iota + 1
+	Expired
+	Overflowed
+	// KeptOut is a refusal under reject-publish-dlx: the message never entered the queue.
+	KeptOut
+	ReturnedTooOften
+
+	// Behind, on Enqueued, says that a message now waits behind one that expires later.
+	Behind
+	// Draining, on Refused, says that the queue is within its limits, and refuses until it has drained further.
+	Draining
+
+	// OwnerClosed to Unused are why a queue was deleted, and so why its messages were Discarded.
+	OwnerClosed
+	NotDurable
+	VHostDeleted
+	// Abandoned is the loss of an auto-delete queue's last consumer, or such an exchange's last binding.
+	Abandoned
+	Unused
+
+	// NotPersistent to StrategyEnded are the other causes of Discarded.
+	NotPersistent
+	NackHidden
+	NoReplyConsumer
+	StrategyEnded
+
+	// ChannelGone and QueueGone are those of ConsumerCancelled.
+	ChannelGone
+	QueueGone
+)
+
+var deathReasons = [...]dlx.Reason{
+	Rejected: dlx.Rejected, Expired: dlx.Expired, Overflowed: dlx.MaxLen, KeptOut: dlx.MaxLen, ReturnedTooOften: dlx.DeliveryLimit,
+}
+
+// Reason returns the reason of a death as x-death has it, and "" for any other cause.
+func (w Why) Reason() dlx.Reason {
+	if int(w) < len(deathReasons) {
+		return deathReasons[w]
+	}
+	return ""
+}
+
+// routine reports whether the event is a message going the way that it was meant to.
+func (ev *Event) routine() bool {
+	return ev.Kind <= Trimmed && ev.Kind != CycleDropped && ev.Fate <= Routed && ev.Why != Behind && ev.Why != ReturnedTooOften
+}
+
+// A Report is what the engine hands back, in order.
+type Report struct {
+	Requests []Request
+	Events   []Event
+}
+
+// SetVerbose has reports include the requests, and the events of messages that go the way they were meant to.
+func (e *Engine) SetVerbose() { e.verbose = true }
+
+// Report returns what has happened since ClearReport. The trace's limit does not apply.
+func (e *Engine) Report() *Report { return &e.report }
+
+// ClearReport ends the life of a report.
+func (e *Engine) ClearReport() { e.report = Report{reuse(e.report.Requests), reuse(e.report.Events)} }

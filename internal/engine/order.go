@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// A made thing knows its place in the order of creation.
+type made struct{ serial uint64 }
+
+func (m made) order() uint64 { return m.serial }
+
+type ordered interface {
+	comparable
+	order() uint64
+}
+
+func byOrder[T ordered](a, b T) int { return cmp.Compare(a.order(), b.order()) }
+
+// oldestFirst returns a map's values in the order of their creation.
+func oldestFirst[K comparable, V ordered](m map[K]V) []V {
+	return slices.SortedFunc(maps.Values(m), byOrder)
+}
+
+// A set is visited in the order of its members' creation. The zero value is empty.
+type set[T ordered] map[T]struct{}
+
+func (s *set[T]) add(member T) {
+	if *s == nil {
+		*s = set[T]{}
+	}
+	(*s)[member] = struct{}{}
+}
+
+func (s set[T]) list() []T { return slices.SortedFunc(maps.Keys(s), byOrder) }
+
+// byName returns a map's values in the order of their keys.
+func byName[V any](m map[string]V) []V {
+	values := make([]V, 0, len(m))
+	for _, name := range slices.Sorted(maps.Keys(m)) {
+		values = append(values, m[name])
+	}
+	return values
+}
+
+// reuse empties a scratch slice, and lets go of one that a burst has made large.
+func reuse[T any](s []T) []T {
+	if cap(s) > 4096 {
+		return nil
+	}
+	clear(s)
+	return s[:0]
+}

@@ -1,0 +1,109 @@
+package explain
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
+)
+
+// endings are why a queue or a consumer ends unasked.
+var endings = map[engine.Why]string{
+	engine.OwnerClosed:  "it is exclusive, and its connection closed",
+	engine.NotDurable:   "the broker restarted, and it was not durable",
+	engine.VHostDeleted: "its vhost was deleted",
+	engine.Abandoned:    "it is auto-delete, and its last consumer is gone",
+	engine.Unused:       "it was unused for too long",
+	engine.ChannelGone:  "its channel closed",
+	engine.QueueGone:    "its queue was deleted",
+}
+
+// change explains an event that concerns no message. q is its queue, in quotes.
+func change(ev *engine.Event, q string) string {
+	why := ""
+	if ev.Why != 0 {
+		why = ": " + endings[ev.Why]
+	}
+	switch ev.Kind {
+	case engine.QueueDeleted:
+		return "queue " + q + " deleted" + why
+	case engine.ConsumerStarted:
+		return fmt.Sprintf("consumer %q subscribed to %s", ev.Consumer, q)
+	case engine.ConsumerCancelled:
+		return fmt.Sprintf("consumer %q left %s%s", ev.Consumer, q, why)
+	case engine.PolicyRefused:
+		return "refused " + ev.Detail.Err.Error()
+	case engine.ChannelClosed:
+		return fmt.Sprintf("channel %d of %q closed: %s", ev.Detail.Channel, ev.Detail.Conn, ev.Detail.Err)
+	case engine.ConnectionClosed:
+		return fmt.Sprintf("connection %q closed: %s", ev.Detail.Conn, cmp.Or(ev.Detail.Err, errDropped))
+	case engine.Fault:
+		return fault(ev.Detail.Op)
+	}
+	switch o := ev.Detail.Op.(type) {
+	case op.DeclareQueue:
+		const typeArgument = "x-" + queue.QueueType
+		return fmt.Sprintf("%s queue %s declared%s", ev.Detail.Type.Name, q, describeTable(o.Args, typeArgument))
+	case op.DeclareExchange:
+		return fmt.Sprintf("%s exchange %q declared%s", o.Kind, o.Name, describeTable(o.Args))
+	case op.DeleteExchange:
+		if ev.Why == engine.Abandoned {
+			why = ": it is auto-delete, and its last binding is gone"
+		}
+		return fmt.Sprintf("exchange %q deleted%s", o.Name, why)
+	case op.Bind:
+		kind, verb := "queue", "bound to"
+		if o.ToExchange {
+			kind = "exchange"
+		}
+		if ev.Kind == engine.Unbound {
+			verb = "unbound from"
+		}
+		return fmt.Sprintf("%s %q %s %q with key %q%s", kind, o.Destination, verb, o.Source, o.Key, describeTable(o.Args))
+	case op.SetPolicy:
+		return fmt.Sprintf("%s set for %s matching %q%s", policy.Label(o.Name, o.Operator), o.ApplyTo, o.Pattern, describeTable(o.Definition))
+	case op.DeletePolicy:
+		return policy.Label(o.Name, o.Operator) + " deleted"
+	}
+	return ""
+}
+
+var errDropped = errors.New("it was dropped")
+
+func fault(o op.Op) string {
+	switch o {
+	case op.DropConnections{}:
+		return "every connection is dropped"
+	case op.Restart{}:
+		return "the broker restarts"
+	case op.RefuseConnections{On: true}:
+		return "new connections are refused"
+	case op.RefuseConnections{}:
+		return "new connections are accepted"
+	case op.BlockPublishers{On: true}:
+		return "publishers are blocked"
+	case op.BlockPublishers{}:
+		return "publishers are unblocked"
+	}
+	return fmt.Sprintf("the next %d publishes will be nacked", o.(op.NackNext).Count)
+}
+
+// describeTable writes " (a=1, b=2)", or nothing for an empty table.
+func describeTable(t field.Table, except ...string) string {
+	var parts []string
+	for _, key := range field.Keys(t) {
+		if len(except) == 0 || key != except[0] {
+			parts = append(parts, key+"="+queue.Show(t[key]))
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(parts, ", ") + ")"
+}

@@ -1,0 +1,60 @@
+package host
+
+import (
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
+)
+
+// The methods in this file need the lock.
+
+// An Observer is called, under the lock, with the report of each operation and
+// each deadline. The report may be empty, and is valid during the call. An
+// observer may inspect the engine, but not act on it.
+type Observer func(*engine.Report)
+
+// Observe adds an observer for good.
+func (h *Host) Observe(o Observer) {
+	h.engine.SetVerbose()
+	h.observers = append(h.observers, o)
+}
+
+// Do is [engine.Channel.Do], and passes on the report.
+func (h *Host) Do(ch *engine.Channel, o op.Op) (r engine.Result, err error) {
+	r, err = ch.Do(o)
+	h.dispatch()
+	return r, err
+}
+
+// Admin is [engine.Engine.Do], and passes on the report.
+func (h *Host) Admin(v *engine.VHost, o op.Op) (engine.Result, error) {
+	r, err := h.engine.Do(v, o)
+	if h.dispatch(); o == (op.Reset{}) {
+		h.warnings = explain.Warnings{}
+	}
+	return r, err
+}
+
+// Dispatch passes on the report, if there is anything in it. Unlock does that too.
+func (h *Host) Dispatch() {
+	if r := h.engine.Report(); len(r.Events)+len(r.Requests) > 0 {
+		h.dispatch()
+	}
+}
+
+func (h *Host) dispatch() {
+	r := h.engine.Report()
+	for _, o := range h.observers {
+		o(r)
+	}
+	if len(r.Events)+len(r.Requests) > 0 {
+		h.warnings.Check(h.engine)
+		h.engine.ClearReport()
+	}
+}
+
+// Warn raises a warning that no event shows.
+func (h *Host) Warn(w explain.Warning) { h.warnings.Raise(w) }
+
+// Warnings returns those that have been raised, and then those of the topology as it stands.
+func (h *Host) Warnings() []explain.Warning { return h.warnings.All(h.engine) }

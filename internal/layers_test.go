@@ -1,0 +1,101 @@
+// Package internal_test holds the layer table of docs/architecture.md.
+package internal_test
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/rabbitsim/rabbitsim/"
+
+// A layer imports only those above it, and itself. "/..." takes in the packages below a folder.
+var layers = [][]string{
+	{"clock", "dlx", "internal/core/...", "internal/text/..."},
+	{"classic", "quorum", "stream"},
+	{"internal/engine/..."},
+	{"internal/explain/..."},
+	{"internal/host"},
+	{"internal/config/..."},
+	{"internal/serve/..."},
+	{"internal/play/..."},
+	{"internal/show/..."},
+	{"sim", "sim/server", "sim/simtest", "sim/scenario", "proptest/..."},
+	{"cmd/...", "docs/examples/..."},
+}
+
+// brokerLayer is the last of those that make the state machine.
+const brokerLayer = 2
+
+func layerOf(folder string) int {
+	return slices.IndexFunc(layers, func(patterns []string) bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool {
+			root, below := strings.CutSuffix(pattern, "/...")
+			return folder == root || below && strings.HasPrefix(folder, root+"/")
+		})
+	})
+}
+
+// offence says why a folder's source may not import a path, or is "".
+func offence(folder, path string) string {
+	target, own := strings.CutPrefix(path, module)
+	root, _, _ := strings.Cut(path, "/")
+	switch {
+	case own && layerOf(target) > layerOf(folder):
+		return "a layer below its own"
+	case layerOf(folder) <= brokerLayer && slices.Contains([]string{"net", "testing", "os", "syscall"}, root):
+		return "which has no place in the state machine"
+	}
+	return ""
+}
+
+func TestImportsFollowTheLayers(t *testing.T) {
+	manual, err := os.ReadFile("../docs/architecture.md")
+	require.NoError(t, err)
+	packages := map[string]bool{}
+	require.NoError(t, fs.WalkDir(os.DirFS(".."), ".", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || strings.Contains(name, "node_modules") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), "../"+name, nil, parser.ImportsOnly)
+		require.NoError(t, err)
+		packages[path.Dir(name)] = true
+		for _, spec := range file.Imports {
+			if why := offence(path.Dir(name), strings.Trim(spec.Path.Value, `"`)); why != "" {
+				t.Errorf("%s imports %s, %s", name, spec.Path.Value, why)
+			}
+		}
+		return nil
+	}))
+	require.Contains(t, packages, "internal/engine")
+	for folder := range packages {
+		if layerOf(folder) < 0 {
+			t.Errorf("%s is in no layer", folder)
+		}
+		if !strings.Contains(string(manual), "`"+folder+"`") {
+			t.Errorf("docs/architecture.md does not name %s", folder)
+		}
+	}
+}
+
+func TestTheTableRefusesAnImportAgainstIt(t *testing.T) {
+	require.NotEmpty(t, offence("internal/engine", module+"internal/explain"))
+	require.NotEmpty(t, offence("internal/play/differential", module+"sim"))
+	require.NotEmpty(t, offence("internal/core/queue", "net/http"))
+	require.Empty(t, offence("internal/host", module+"internal/engine/policy"))
+}
+
+func TestSimIsLightToImport(t *testing.T) {
+	out, err := exec.Command("go", "list", "-deps", module+"sim").Output()
+	require.NoError(t, err)
+	require.Contains(t, string(out), module+"internal/engine")
+	require.NotRegexp(t, `(?m)^(testing|net/http)$|testify|rapid|cobra`, string(out))
+}
