@@ -19,7 +19,7 @@ const (
 	MaxDepth = 64
 )
 
-// Parse reads one JSON object, saved in any way that package textfile knows.
+// Parse reads one JSON object, in UTF-8 or in UTF-16 with a byte-order mark.
 // An error in the text names its line and column.
 func Parse(data []byte) (*Object, error) {
 	if len(data) > MaxSize {

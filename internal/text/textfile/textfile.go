@@ -3,12 +3,13 @@ package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Read returns all of r, or an error as soon as it proves longer than limit bytes.
@@ -20,23 +21,18 @@ func Read(r io.Reader, limit int) ([]byte, error) {
 	return data, err
 }
 
-// Decode returns data as UTF-8 with "\n" line ends and no byte-order mark.
-// It knows UTF-16, which Windows PowerShell writes, by its mark or by an ASCII
-// first character. Bytes that are not UTF-8 are kept for the caller to judge.
+// Decode returns data as UTF-8 with "\n" line ends and no byte-order mark. It
+// reads UTF-16, which Windows PowerShell writes, only after a mark. Otherwise
+// bytes that are not UTF-8 are kept for the caller to judge.
 func Decode(data []byte) (string, error) {
-	if bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")) || bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")) {
-		return "", errors.New("the text is UTF-32: save it as UTF-8")
-	}
-	text := string(data)
-	if order := utf16Order(data); order != nil {
-		if len(data)%2 != 0 {
-			return "", errors.New("the text starts as UTF-16 but ends in half a character: save it as UTF-8")
-		}
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		text = string(utf16.Decode(units))
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text := string(decoded)
+	// The decoder reports broken UTF-16 only by writing U+FFFD in its place.
+	replaced := strings.Contains(text, "\ufffd") && !bytes.HasSuffix(data, decoded)
+	// Further down a NUL may be data: a recorded result shows a property as it is.
+	firstLine, _, _ := strings.Cut(strings.TrimLeft(text, "\n"), "\n")
+	if err != nil || replaced || strings.Contains(firstLine, "\x00") {
+		return "", errors.New("it is neither UTF-8 nor valid UTF-16 with a byte-order mark: save it as UTF-8")
 	}
 	// Files that were joined keep a mark at the start of each.
 	text = strings.ReplaceAll(strings.TrimLeft(text, "\ufeff"), "\n\ufeff", "\n")
@@ -44,16 +40,4 @@ func Decode(data []byte) (string, error) {
 		return strings.ReplaceAll(text, "\r", "\n"), nil
 	}
 	return strings.ReplaceAll(text, "\r\n", "\n"), nil
-}
-
-func utf16Order(data []byte) binary.ByteOrder {
-	switch {
-	case len(data) < 2:
-		return nil
-	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[1] == 0:
-		return binary.LittleEndian
-	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0:
-		return binary.BigEndian
-	}
-	return nil
 }

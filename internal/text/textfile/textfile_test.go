@@ -11,15 +11,13 @@ import (
 
 func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 	for name, data := range map[string]string{
-		"clean":                "a\n订\n",
-		"mark":                 "\ufeffa\n订\n",
-		"joined files":         "\ufeffa\n\ufeff订\n",
-		"CRLF":                 "a\r\n订\r\n",
-		"CR":                   "a\r订\r",
-		"UTF-16LE":             "\xff\xfea\x00\r\x00\n\x00\xa2\x8b\n\x00",
-		"UTF-16BE":             "\xfe\xff\x00a\x00\n\x8b\xa2\x00\n",
-		"UTF-16LE, not marked": "a\x00\n\x00\xa2\x8b\n\x00",
-		"UTF-16BE, not marked": "\x00a\x00\n\x8b\xa2\x00\n",
+		"clean":        "a\n订\n",
+		"mark":         "\ufeffa\n订\n",
+		"joined files": "\ufeffa\n\ufeff订\n",
+		"CRLF":         "a\r\n订\r\n",
+		"CR":           "a\r订\r",
+		"UTF-16LE":     "\xff\xfea\x00\r\x00\n\x00\xa2\x8b\n\x00",
+		"UTF-16BE":     "\xfe\xff\x00a\x00\n\x8b\xa2\x00\n",
 	} {
 		text, err := textfile.Decode([]byte(data))
 		require.NoError(t, err, name)
@@ -27,11 +25,29 @@ func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 	}
 }
 
-func TestUnreadableEncodingsAreNamed(t *testing.T) {
-	_, err := textfile.Decode([]byte("\xff\xfe\x00\x00a\x00\x00\x00"))
-	require.ErrorContains(t, err, "UTF-32")
-	_, err = textfile.Decode([]byte("\xff\xfea"))
-	require.ErrorContains(t, err, "UTF-16")
+func TestWhatIsNotTextIsRefused(t *testing.T) {
+	for name, data := range map[string]string{
+		"UTF-16LE, not marked":     "a\x00\n\x00",
+		"UTF-16BE, not marked":     "\x00a\x00\n",
+		"UTF-16LE, starting blank": "\n\x00a\x00\n\x00",
+		"UTF-16, cut short":        "\xff\xfea\x00b",
+		"UTF-16, half a pair":      "\xff\xfe\x3d\xd8a\x00",
+		"UTF-32LE":                 "\xff\xfe\x00\x00a\x00\x00\x00",
+		"UTF-32BE":                 "\x00\x00\xfe\xff\x00\x00\x00a",
+	} {
+		_, err := textfile.Decode([]byte(data))
+		require.ErrorContains(t, err, "save it as UTF-8", name)
+	}
+}
+
+func TestOddBytesAreLeftToTheCaller(t *testing.T) {
+	for _, want := range []string{"", "a", "caf\xe9", "\ufffd", "get q\n> a correlation-id=\x00\xff\n"} {
+		for _, mark := range []string{"", "\ufeff"} {
+			text, err := textfile.Decode([]byte(mark + want))
+			require.NoError(t, err)
+			require.Equal(t, want, text)
+		}
+	}
 }
 
 func TestReadStopsAtTheLimit(t *testing.T) {
