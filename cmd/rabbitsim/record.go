@@ -70,7 +70,11 @@ func runRecord(cmd *cobra.Command, broker *realBroker, paths []string, write boo
 			if err == nil && write {
 				err = replaceFile(file, script.Format(recorded))
 			} else if err == nil {
-				_, err = fmt.Fprint(cmd.OutOrStdout(), forOutput(cmd, script.Format(recorded)))
+				text := script.Format(recorded)
+				if _, ok := terminal(cmd); ok { // a file or a pipe gets it exact
+					text = printableLines(text)
+				}
+				_, err = fmt.Fprint(cmd.OutOrStdout(), text)
 			}
 			if err != nil {
 				errs[i] = inFile(file, err)
@@ -106,16 +110,6 @@ func inFile(name string, err error) error {
 		return &scenario.Error{File: name, Line: mistake.Line, Err: mistake.Cause}
 	}
 	return &scenario.Error{File: name, Err: err}
-}
-
-// forOutput escapes text for a terminal, and leaves it exact for a file or a pipe.
-func forOutput(cmd *cobra.Command, text string) string {
-	if file, ok := cmd.OutOrStdout().(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
-			return printableLines(text)
-		}
-	}
-	return text
 }
 
 // replaceFile changes a file's text all at once or not at all.

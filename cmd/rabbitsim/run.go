@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/sim"
@@ -85,16 +87,29 @@ func (v *view) show(cmd *cobra.Command, s *scenario.Scenario, b *sim.Broker, oth
 	if cmd.Flags().Changed("html") {
 		return v.writePage(cmd, s, b, others)
 	}
-	options := scenario.NarrateOptions{Warnings: v.warnings}
-	if file, ok := cmd.OutOrStdout().(*os.File); ok {
-		options.Width, options.Color = terminal(file)
-		options.Color = options.Color && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	}
+	width, ok := terminal(cmd)
+	options := scenario.NarrateOptions{Warnings: v.warnings, Width: width, Color: ok && wantsColor()}
 	if v.step {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Press Enter to play each step.")
 		options.Pause = waitForEnter(cmd.InOrStdin())
 	}
 	return s.Narrate(cmd.Context(), cmd.OutOrStdout(), options, b, others...)
+}
+
+// terminal reports whether the output is a terminal, and its width or 0.
+func terminal(cmd *cobra.Command) (width int, ok bool) {
+	file, ok := cmd.OutOrStdout().(*os.File)
+	if !ok {
+		return 0, false
+	}
+	width, _, err := term.GetSize(int(file.Fd()))
+	return width, err == nil
+}
+
+func wantsColor() bool {
+	// The old Windows console, which cannot show colour, sets neither variable.
+	oldConsole := runtime.GOOS == "windows" && os.Getenv("TERM") == "" && os.Getenv("WT_SESSION") == ""
+	return !oldConsole && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
 // writePage touches the file only once the page is whole.

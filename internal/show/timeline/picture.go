@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rivo/uniseg"
+
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 )
 
@@ -38,10 +40,10 @@ func (w *Writer) queues(o Outcome, others []Outcome, when func(int64) string) {
 	shown := rows[:min(len(rows), mostQueues)]
 	width := 0
 	for _, r := range shown {
-		width = max(width, min(columns(r.name), longestName))
+		width = max(width, min(uniseg.StringWidth(r.name), longestName))
 	}
 	for _, r := range shown {
-		padding := strings.Repeat(" ", max(width-columns(r.name), 0))
+		padding := strings.Repeat(" ", max(width-uniseg.StringWidth(r.name), 0))
 		fmt.Fprintf(w.out, "%s    %s%s %s\n", w.time(when(o.Frame.Time)), w.paint(bold, r.name), padding, r.picture)
 	}
 	if more := len(rows) - len(shown); more > 0 {
