@@ -1,7 +1,11 @@
 package server_test
 
 import (
+	"bufio"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -9,18 +13,24 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// A workload prepares a broker, and returns one operation on it.
-type workload func(b *testing.B, connect func() (*amqp.Connection, error)) func()
+type connector func() (*amqp.Connection, error)
 
-// compare measures a workload on both transports. With RABBITMQ_URL set it does the
-// same on that broker, in the same run, and reports how many times faster the simulator is.
+// A workload prepares a broker, and returns one operation on it.
+type workload func(b *testing.B, connect connector) func()
+
+// compare measures a workload in memory, over TCP and against `rabbitsim serve`. With RABBITMQ_URL
+// set it does the same on that broker, in the same run, and reports how many times faster the simulator is.
 func compare(b *testing.B, work workload) {
 	for _, transport := range []struct {
-		name string
-		rig  *rig
-	}{{"memory", inMemory(b)}, {"tcp", overTCP(b)}} {
+		name  string
+		start func(*testing.B) connector
+	}{
+		{"memory", func(b *testing.B) connector { return inMemory(b).connect }},
+		{"tcp", func(b *testing.B) connector { return overTCP(b).connect }},
+		{"serve", serveProcess},
+	} {
 		b.Run(transport.name, func(b *testing.B) {
-			op := work(b, func() (*amqp.Connection, error) { return transport.rig.connect() })
+			op := work(b, transport.start(b))
 			b.ReportAllocs()
 			for b.Loop() {
 				op()
@@ -37,8 +47,28 @@ func compare(b *testing.B, work workload) {
 	}
 }
 
+// serveProcess builds `rabbitsim serve` and runs it until the benchmark ends.
+func serveProcess(b *testing.B) connector {
+	program := filepath.Join(b.TempDir(), "rabbitsim.exe") // Windows needs the suffix
+	out, err := exec.Command("go", "build", "-o", program, "../../cmd/rabbitsim").CombinedOutput()
+	require.NoError(b, err, "%s", out)
+
+	serve := exec.Command(program, "serve", "--amqp", "127.0.0.1:0", "--http", "127.0.0.1:0")
+	serve.Stderr = os.Stderr
+	urls, err := serve.StdoutPipe()
+	require.NoError(b, err)
+	require.NoError(b, serve.Start())
+	b.Cleanup(func() {
+		_ = serve.Process.Kill()
+		_ = serve.Wait()
+	})
+	url, err := bufio.NewReader(urls).ReadString('\n')
+	require.NoError(b, err)
+	return func() (*amqp.Connection, error) { return amqp.Dial(strings.TrimSpace(url)) }
+}
+
 // withQueue connects and declares a queue; end deletes it and disconnects.
-func withQueue(b *testing.B, connect func() (*amqp.Connection, error)) (ch *amqp.Channel, queue string, end func()) {
+func withQueue(b *testing.B, connect connector) (ch *amqp.Channel, queue string, end func()) {
 	conn, err := connect()
 	require.NoError(b, err)
 	ch, err = conn.Channel()
@@ -56,7 +86,7 @@ var benchMessage = amqp.Publishing{Body: make([]byte, 128)}
 
 // BenchmarkRoundTrip publishes, awaits the confirm, gets the message and acknowledges it.
 func BenchmarkRoundTrip(b *testing.B) {
-	compare(b, func(b *testing.B, connect func() (*amqp.Connection, error)) func() {
+	compare(b, func(b *testing.B, connect connector) func() {
 		ch, q, end := withQueue(b, connect)
 		b.Cleanup(end)
 		require.NoError(b, ch.Confirm(false))
@@ -75,7 +105,7 @@ func BenchmarkRoundTrip(b *testing.B) {
 // BenchmarkPipeline publishes 10,000 messages without waiting, while another connection acknowledges each.
 func BenchmarkPipeline(b *testing.B) {
 	const messages = 10_000
-	compare(b, func(b *testing.B, connect func() (*amqp.Connection, error)) func() {
+	compare(b, func(b *testing.B, connect connector) func() {
 		publisher, _, endPublisher := withQueue(b, connect)
 		b.Cleanup(endPublisher)
 		ch, q, end := withQueue(b, connect)
@@ -103,7 +133,7 @@ func BenchmarkPipeline(b *testing.B) {
 
 // BenchmarkConnectionCycle connects, declares, publishes, gets, deletes and closes, as one short test does.
 func BenchmarkConnectionCycle(b *testing.B) {
-	compare(b, func(b *testing.B, connect func() (*amqp.Connection, error)) func() {
+	compare(b, func(b *testing.B, connect connector) func() {
 		return func() {
 			ch, q, end := withQueue(b, connect)
 			require.NoError(b, ch.Publish("", q, false, false, benchMessage))
