@@ -96,7 +96,7 @@ func (r *readyList) all() iter.Seq[queue.Entry] {
 	return func(yield func(queue.Entry) bool) {
 		for rank := len(r.levels) - 1; rank >= 0; rank-- {
 			l := &r.levels[rank]
-			// A sorted slice is still a heap, and the next look finds it sorted.
+			// A sorted slice is still a heap, and the next inspection finds it sorted.
 			slices.SortFunc(l.requeued, func(a, b queue.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
 			for _, e := range l.requeued {
 				if !yield(e) {

@@ -72,10 +72,10 @@ func (b *Broker) Scenario() string { return b.transcript.String() }
 // expired; the client opens a new channel for its next one.
 func (b *Broker) Do(operations ...Operation) {
 	b.t.Helper()
-	before := b.look()
+	before := b.inspect()
 	for _, op := range operations {
 		done := b.apply(op)
-		after := b.look()
+		after := b.inspect()
 		if err := b.checkInvariants(before, done, after); err != nil {
 			b.t.Fatalf("invariant broken by %s: %v", op.verb, err)
 		}

@@ -20,7 +20,7 @@ type view struct {
 	shared bool
 }
 
-func (b *Broker) look() (views []view) {
+func (b *Broker) inspect() (views []view) {
 	for _, q := range b.Queues() {
 		ready, err := b.Peek(q.Name)
 		if err != nil {
@@ -48,7 +48,7 @@ func (b *Broker) look() (views []view) {
 
 func (b *Broker) checkInvariants(before []view, r result, after []view) error {
 	// A consumer of the code under test can ack, requeue or publish to any queue
-	// at any moment, so then two looks cannot be compared.
+	// at any moment, so then two inspections cannot be compared.
 	alone := !slices.ContainsFunc(slices.Concat(before, after), func(v view) bool { return v.shared })
 	for _, now := range after {
 		err := checkDropHead(now)

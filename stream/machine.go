@@ -46,7 +46,7 @@ func (q *machine) Enqueue(now queue.Time, from queue.Publisher, m *message.Messa
 	q.wakeReaders(fx)
 	if full {
 		q.retain(now, fx)
-	} else if q.timer != clock.Never && q.overBytes() { // now the next hourly look finds something
+	} else if q.timer != clock.Never && q.overBytes() { // now the next hourly check finds something
 		q.timer -= (q.timer - now - 1).Truncate(retentionInterval)
 	}
 	return queue.Accepted
@@ -63,7 +63,7 @@ func (q *machine) retain(now queue.Time, fx *queue.Effects) {
 	for limited && len(q.log.segments) > 1 {
 		records := q.log.segments[0].records
 		if keepUntil := clock.After(records[len(records)-1].at, age); now <= keepUntil {
-			// Of the hourly looks, only the first after that time finds anything.
+			// Of the hourly checks, only the first after that time finds anything.
 			idle := (keepUntil - now).Truncate(retentionInterval)
 			q.timer = clock.After(now+idle, retentionInterval)
 			return
