@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
@@ -37,7 +37,7 @@ It exits with 0 if there is no warning, 1 if there is, and 2 if the file does no
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			b := sim.New(sim.WithProfile(profileOf(cmd)), sim.WithTraceLimit(0))
-			if err := loadDefinitions(cmd, b, args[0]); err != nil {
+			if _, err := loadDefinitions(cmd, b, args[0]); err != nil {
 				return err
 			}
 			r, err := newCheckReport(b, ignore)
@@ -59,35 +59,20 @@ It exits with 0 if there is no warning, 1 if there is, and 2 if the file does no
 	return cmd
 }
 
-// maxDefinitions is the limit of [sim.Broker.LoadDefinitions], beyond which there is no point in reading.
-const maxDefinitions = 32 << 20
-
-// A definitionsFile is one that has been read, and can be loaded more than once.
-type definitionsFile struct {
-	name string
-	data []byte
-}
-
-// readDefinitions reads a file, or standard input for "-".
-func readDefinitions(cmd *cobra.Command, path string) (f definitionsFile, err error) {
-	f.name, f.data, err = readInput(cmd, path, maxDefinitions)
-	return f, err
-}
-
-func (f definitionsFile) load(b *sim.Broker) error {
-	if err := b.LoadDefinitions(f.data); err != nil {
-		return pathError(f.name, err)
-	}
-	return nil
-}
-
-// loadDefinitions adds a file's topology to the broker.
-func loadDefinitions(cmd *cobra.Command, b *sim.Broker, path string) error {
-	f, err := readDefinitions(cmd, path)
+// loadDefinitions adds the topology in a file, or in standard input for "-", to
+// the broker. The function that it returns adds it again, without reading again.
+func loadDefinitions(cmd *cobra.Command, b *sim.Broker, path string) (reload func() error, err error) {
+	name, data, err := readInput(cmd, path, jsonobject.MaxSize) // the broker would refuse more
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return f.load(b)
+	load := func() error {
+		if err := b.LoadDefinitions(data); err != nil {
+			return pathError(name, err)
+		}
+		return nil
+	}
+	return load, load()
 }
 
 // A checkReport has the shape of the output of --json.
@@ -144,10 +129,8 @@ func newCheckReport(b *sim.Broker, ignore []string) (*checkReport, error) {
 }
 
 func (r *checkReport) writeJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
+	_, err := w.Write(jsonobject.Write(r, "  "))
+	return err
 }
 
 // writeText puts the warnings last, where a long list leaves them in view.

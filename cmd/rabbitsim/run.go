@@ -51,7 +51,7 @@ checked: that is the job of "rabbitsim test".`,
 			}
 			b := sim.New(sim.WithProfile(profileOf(cmd)))
 			if cmd.Flags().Changed("definitions") {
-				if err := loadDefinitions(cmd, b, definitions); err != nil {
+				if _, err := loadDefinitions(cmd, b, definitions); err != nil {
 					return err
 				}
 			}

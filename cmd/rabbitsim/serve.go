@@ -65,17 +65,14 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 
 	handler := s.Handler()
 	if f.definitions != "" {
-		file, err := readDefinitions(cmd, f.definitions)
+		reload, err := loadDefinitions(cmd, b, f.definitions)
 		if err != nil {
-			return err
-		}
-		if err := file.load(b); err != nil {
 			return err
 		}
 		for _, w := range b.Warnings() {
 			fmt.Fprintln(cmd.ErrOrStderr(), "warning", w)
 		}
-		handler = afterReset(handler, func() error { return file.load(b) })
+		handler = afterReset(handler, reload)
 	}
 
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
