@@ -26,24 +26,10 @@ func Write(value any, indent string) []byte {
 }
 
 // FromTable converts a canonical table, so that a float still reads as one.
-func FromTable(t field.Table) Fields {
-	fields := make(Fields, len(t))
-	for key, value := range t {
-		fields[key] = fromValue(value)
-	}
-	return fields
-}
+func FromTable(t field.Table) Fields { return field.Rewrite(t, fromValue).(Fields) }
 
 func fromValue(value any) any {
 	switch v := value.(type) {
-	case field.Table:
-		return FromTable(v)
-	case []any:
-		list := make([]any, len(v))
-		for i, item := range v {
-			list[i] = fromValue(item)
-		}
-		return list
 	case []byte:
 		return string(v)
 	case time.Time:
