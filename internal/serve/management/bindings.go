@@ -97,9 +97,6 @@ func (k bindingKind) list(r *request) (any, error) {
 
 func (k bindingKind) post(r *request) (any, error) {
 	key, args := r.body.Text("routing_key", ""), r.body.Table("arguments")
-	if err := r.body.Err(); err != nil {
-		return nil, err
-	}
 	if err := r.do(op.Bind{Destination: r.names[1], Source: exchangeName(r.names[0]), Key: key, ToExchange: k == toExchange, Args: args}); err != nil {
 		return nil, err
 	}

@@ -45,9 +45,6 @@ func getExchange(r *request, x *engine.Exchange) (any, error) { return describeE
 
 func putExchange(r *request) (any, error) {
 	name, kind, flags, args := exchangeName(r.names[0]), r.body.Text("type", "direct"), definitions.Flags(r.body, false), r.body.Table("arguments")
-	if err := r.body.Err(); err != nil {
-		return nil, err
-	}
 	existed := r.v.Exchange(name) != nil
 	return stored(existed), r.do(op.DeclareExchange{Name: name, Kind: kind, Flags: flags, Args: args})
 }

@@ -198,7 +198,11 @@ func readUpload(r *http.Request) ([]byte, error) {
 }
 
 // do runs an operation of the administration, in the vhost of the path if there is one.
+// It does not if reading the body has found a fault.
 func (r *request) do(o op.Op) error {
+	if err := r.body.Err(); err != nil {
+		return err
+	}
 	_, err := r.Host.Admin(r.v, o)
 	return err
 }

@@ -103,9 +103,6 @@ func putVHost(r *request) (any, error) {
 	if r.body.Bool("tracing", false) {
 		return nil, notSimulated("tracing to amq.rabbitmq.trace is not simulated")
 	}
-	if err := r.body.Err(); err != nil {
-		return nil, err
-	}
 	return stored(old != nil), r.do(s)
 }
 

@@ -29,9 +29,6 @@ func (k policyKind) get(r *request) (any, error) {
 
 func (k policyKind) put(r *request) (any, error) {
 	spec := definitions.ReadPolicy(r.body, r.names[0], k.operator)
-	if err := r.body.Err(); err != nil {
-		return nil, err
-	}
 	existed := r.v.Policies(k.operator).Get(spec.Name) != nil
 	return stored(existed), r.do(spec)
 }

@@ -1,6 +1,7 @@
 package management
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -68,11 +69,8 @@ func getQueue(_ *request, q *engine.Queue) (any, error) {
 
 func putQueue(r *request) (any, error) {
 	name, flags, args := r.names[0], definitions.Flags(r.body, false), r.body.Table("arguments")
-	if err := r.body.Err(); err != nil {
-		return nil, err
-	}
 	if name == "" {
-		return nil, errors.New("the queue needs a name")
+		return nil, cmp.Or(r.body.Err(), errors.New("the queue needs a name"))
 	}
 	existed := r.v.Queue(name) != nil
 	return stored(existed), r.do(op.DeclareQueue{Name: name, Flags: flags, Args: args})
