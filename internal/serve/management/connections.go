@@ -45,45 +45,41 @@ func (r *request) describeConnection(c *engine.Conn) fields {
 	return f
 }
 
-func (r *request) connections(wanted func(*engine.Conn) bool) []*engine.Conn {
-	return slices.DeleteFunc(r.e.Connections(), func(c *engine.Conn) bool { return !wanted(c) })
+// A connectionFilter has the actions on the connections that it picks for a request.
+type connectionFilter func(*request, *engine.Conn) bool
+
+var (
+	inVHost connectionFilter = func(r *request, c *engine.Conn) bool { return r.v == nil || c.VHost() == r.v }
+	byName  connectionFilter = func(r *request, c *engine.Conn) bool { return c.Name == r.names[0] }
+	ofUser  connectionFilter = func(r *request, c *engine.Conn) bool { return c.User == r.names[0] }
+)
+
+func (wanted connectionFilter) find(r *request) []*engine.Conn {
+	return slices.DeleteFunc(r.e.Connections(), func(c *engine.Conn) bool { return !wanted(r, c) })
 }
 
-func (r *request) inVHost(c *engine.Conn) bool { return r.v == nil || c.VHost() == r.v }
-func (r *request) named(c *engine.Conn) bool   { return c.Name == r.names[0] }
-func (r *request) ofUser(c *engine.Conn) bool  { return c.User == r.names[0] }
-
-func (r *request) describeConnections(wanted func(*engine.Conn) bool) (list []fields) {
-	for _, c := range r.connections(wanted) {
-		list = append(list, r.describeConnection(c))
-	}
-	return list
+func (wanted connectionFilter) list(r *request) (any, error) {
+	return describeAll(wanted.find(r), r.describeConnection), nil
 }
 
-func (r *request) closeConnections(wanted func(*engine.Conn) bool) (err error) {
+func (wanted connectionFilter) close(r *request) (_ any, err error) {
 	reason := cmp.Or(r.http.Header.Get("X-Reason"), "Closed via management plugin")
-	for _, c := range r.connections(wanted) {
+	for _, c := range wanted.find(r) {
 		err = errors.Join(err, c.Abort(queue.Errorf(queue.ConnectionForced, "%s", reason)))
 	}
-	return err
+	return done, err
 }
 
-func listConnections(r *request) (any, error) { return r.describeConnections(r.inVHost), nil }
-
-func listUserConnections(r *request) (any, error) { return r.describeConnections(r.ofUser), nil }
-
-func closeUserConnections(r *request) (any, error) { return done, r.closeConnections(r.ofUser) }
-
 func getConnection(r *request) (any, error) {
-	if list := r.describeConnections(r.named); len(list) > 0 {
-		return list[0], nil
+	if found := byName.find(r); len(found) > 0 {
+		return r.describeConnection(found[0]), nil
 	}
 	return nil, errNotFound
 }
 
 func closeConnection(r *request) (any, error) {
-	if len(r.connections(r.named)) == 0 {
+	if len(byName.find(r)) == 0 {
 		return nil, errNotFound
 	}
-	return done, r.closeConnections(r.named)
+	return byName.close(r)
 }

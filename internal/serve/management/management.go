@@ -214,3 +214,19 @@ func (r *request) vhosts() []*engine.VHost {
 	}
 	return r.e.VHosts()
 }
+
+// queues returns those of the vhost in the path, or else all.
+func (r *request) queues() (all []*engine.Queue) {
+	for _, v := range r.vhosts() {
+		all = append(all, v.Queues()...)
+	}
+	return all
+}
+
+func describeAll[T any](items []T, describe func(T) fields) []fields {
+	list := make([]fields, len(items))
+	for i, item := range items {
+		list[i] = describe(item)
+	}
+	return list
+}

@@ -13,10 +13,9 @@ import (
 const nodeName = "rabbit@rabbitsim"
 
 func overview(r *request) (any, error) {
-	var queues []*engine.Queue
+	queues := r.queues()
 	var exchanges, channels, consumers int
 	for _, v := range r.e.VHosts() {
-		queues = append(queues, v.Queues()...)
 		exchanges += len(v.Exchanges())
 	}
 	for _, q := range queues {
@@ -83,13 +82,7 @@ func describeVHost(v *engine.VHost) fields {
 	return f
 }
 
-func listVHosts(r *request) (any, error) {
-	var list []fields
-	for _, v := range r.e.VHosts() {
-		list = append(list, describeVHost(v))
-	}
-	return list, nil
-}
+func listVHosts(r *request) (any, error) { return describeAll(r.e.VHosts(), describeVHost), nil }
 
 func getVHost(r *request) (any, error) { return describeVHost(r.v), nil }
 

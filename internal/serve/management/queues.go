@@ -47,15 +47,7 @@ func describeQueue(q *engine.Queue) fields {
 	return f
 }
 
-func listQueues(r *request) (any, error) {
-	var list []fields
-	for _, v := range r.vhosts() {
-		for _, q := range v.Queues() {
-			list = append(list, describeQueue(q))
-		}
-	}
-	return list, nil
-}
+func listQueues(r *request) (any, error) { return describeAll(r.queues(), describeQueue), nil }
 
 func getQueue(_ *request, q *engine.Queue) (any, error) {
 	f, bytes := describeQueue(q), int64(0)
@@ -90,10 +82,8 @@ func purgeQueue(r *request, q *engine.Queue) (any, error) {
 
 func listConsumers(r *request) (any, error) {
 	var list []fields
-	for _, v := range r.vhosts() {
-		for _, q := range v.Queues() {
-			list = appendConsumers(list, q)
-		}
+	for _, q := range r.queues() {
+		list = appendConsumers(list, q)
 	}
 	return list, nil
 }

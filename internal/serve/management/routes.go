@@ -76,12 +76,12 @@ var routes = []route{
 	{"PUT", "api/operator-policies/{vhost}/*", operatorPolicies.put},
 	{"DELETE", "api/operator-policies/{vhost}/*", operatorPolicies.delete},
 
-	{"GET", "api/connections", listConnections},
-	{"GET", "api/vhosts/{vhost}/connections", listConnections},
+	{"GET", "api/connections", inVHost.list},
+	{"GET", "api/vhosts/{vhost}/connections", inVHost.list},
 	{"GET", "api/connections/*", getConnection},
 	{"DELETE", "api/connections/*", closeConnection},
-	{"GET", "api/connections/username/*", listUserConnections},
-	{"DELETE", "api/connections/username/*", closeUserConnections},
+	{"GET", "api/connections/username/*", ofUser.list},
+	{"DELETE", "api/connections/username/*", ofUser.close},
 
 	{"GET", "sim/clock", readClock},
 	{"POST", "sim/clock/advance", advance},
