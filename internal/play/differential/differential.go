@@ -6,6 +6,11 @@ import (
 	"context"
 	"slices"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/profile"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/play/local"
+	"github.com/rabbitsim/rabbitsim/internal/play/player"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
 )
 
@@ -69,4 +74,13 @@ func (c Comparison) difference(ctx context.Context, lines []script.Line, pace in
 		}
 	}
 	return nil, nil
+}
+
+// Simulator returns the simulated side of a [Comparison], which plays on a new broker each time.
+func Simulator(p profile.Profile) func(context.Context, []script.Line) ([]script.Line, error) {
+	return func(ctx context.Context, lines []script.Line) ([]script.Line, error) {
+		t := local.New(host.New(engine.Options{Profile: p}, nil), "/")
+		defer t.Close()
+		return player.Record(ctx, t, lines)
+	}
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rivo/uniseg"
+
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 )
 
@@ -163,4 +165,20 @@ func (w *Writer) paint(s style, text string) string {
 		return text
 	}
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+// fold breaks text at spaces into lines of at most width columns. A longer word stays whole.
+func fold(text string, width int) []string {
+	var lines []string
+	start, used, end := 0, 0, 0
+	for word := range strings.SplitSeq(text, " ") {
+		columns := uniseg.StringWidth(word)
+		if used > 0 && used+columns > width {
+			lines = append(lines, text[start:end-1])
+			start, used = end, 0
+		}
+		used += columns + 1
+		end += len(word) + 1
+	}
+	return append(lines, text[start:])
 }
