@@ -94,13 +94,9 @@ func (b *Broker) Record(ctx context.Context, lines []script.Line, quiet time.Dur
 
 func (b *Broker) must(ctx context.Context, method, path string, body, reply any) error {
 	status, err := b.request(ctx, method, path, body, reply)
-	if err == nil && status >= 300 {
-		err = statusError(method, path, status)
+	if err != nil || status < 300 {
+		return err
 	}
-	return err
-}
-
-func statusError(method, path string, status int) error {
 	hint := ""
 	if status == http.StatusUnauthorized {
 		hint = "; it needs the password of a user with the administrator tag"

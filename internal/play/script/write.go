@@ -40,7 +40,7 @@ func Word(s string) string {
 func Value(v any) string {
 	switch v := v.(type) {
 	case string:
-		if read, err := scalar(v); err != nil || !isString(read) {
+		if read, err := scalar(v); err != nil || read != any(v) {
 			return strconv.Quote(v)
 		}
 		return Word(v)
@@ -82,11 +82,6 @@ var typedPattern = regexp.MustCompile(`^(true|false|null|-?\d+\.\d+|int(8|16|32)
 func looksTyped(s string) bool {
 	_, err := strconv.ParseInt(s, 10, 64)
 	return err == nil || typedPattern.MatchString(s)
-}
-
-func isString(v any) bool {
-	_, ok := v.(string)
-	return ok
 }
 
 // write covers the types that [Value] and [Show] write alike.
