@@ -210,3 +210,20 @@ func TestResultsAreBounded(t *testing.T) {
 		require.EqualError(t, err, "big:3: a scenario's results may take at most 512 MiB")
 	}
 }
+
+// basic.reject has no multiple bit, so the broker leaves older deliveries unsettled.
+func TestRejectSettlesOnlyOneDelivery(t *testing.T) {
+	s := mustParse(t, `
+		queue q
+		publish q a b
+		> ack ack
+		consume c q
+		> c <- a
+		> c <- b
+		reject b multiple=true
+		ack a
+		close-channel
+		inspect q
+		> ready=0 consumers=0`)
+	require.NoError(t, s.Test(t.Context(), sim.New()))
+}

@@ -61,6 +61,7 @@ func (r request) play(o op.Op) error {
 	case op.Nack:
 		return settle(r, o)
 	case op.Reject:
+		o.Flags &^= op.Multiple // basic.reject has no such bit, so older deliveries stay unsettled
 		return settle(r, o)
 	case op.Consume:
 		r.consumers[o.Tag] = consumer{autoAck: o.Flags.Has(op.AutoAck), full: r.full()}
