@@ -217,3 +217,29 @@ func TestTranscriptReplaysTheSameOrSaysWhyNot(t *testing.T) {
 		require.Equal(t, contents(t, b), contents(t, again), text)
 	})
 }
+
+func TestTranscriptRenamesAGeneratedQueueInArguments(t *testing.T) {
+	b := sim.New()
+	transcript := scenario.Transcribe(b)
+	s := server.New(b)
+	t.Cleanup(func() { assert.NoError(t, s.Close()) })
+	conn, err := amqp.DialConfig("amqp://guest:guest@simulator/", amqp.Config{Dial: s.Dial})
+	require.NoError(t, err)
+	ch, err := conn.Channel()
+	require.NoError(t, err)
+	target, err := ch.QueueDeclare("", true, false, false, false, nil)
+	require.NoError(t, err)
+	require.NoError(t, conn.Close())
+
+	require.NoError(t, b.DeclareQueue("delay", sim.Table{
+		"x-message-ttl": 1000, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": target.Name,
+	}))
+	_, err = b.Publish("", "delay", sim.Message{Body: []byte("a")})
+	require.NoError(t, err)
+	require.NoError(t, b.Advance(time.Second))
+
+	assert.NotContains(t, transcript.String(), "A replay differs")
+	got, err := replayed(t, transcript).Peek(strings.TrimPrefix(target.Name, "amq."))
+	require.NoError(t, err)
+	assert.Len(t, got, 1)
+}

@@ -168,22 +168,29 @@ func (t *Transcript) resolve(v *engine.VHost, o op.DeclareQueue, events []engine
 // broker made up lose that.
 var generatedNames = strings.NewReplacer("amq.gen-", "gen-")
 
+// rename does the same to the name that a step's table has under key, if it has one.
+func rename(t field.Table, key string) {
+	if name, set := t[key].(string); set {
+		t[key] = generatedNames.Replace(name)
+	}
+}
+
 // add appends the step of an operation. The broker's own methods are the unnamed client, nil.
 func (t *Transcript) add(at engine.Time, c *client, o op.Op) {
 	s := script.StepOf(o)
 	if c != nil {
 		s.Client = c.name
 	}
+	names := s.Words
 	if _, publishes := o.(op.Publish); publishes {
-		s.Words[0] = generatedNames.Replace(s.Words[0])
-		if name, set := s.Options["reply-to"].(string); set {
-			s.Options["reply-to"] = generatedNames.Replace(name)
-		}
-	} else {
-		for i, word := range s.Words {
-			s.Words[i] = generatedNames.Replace(word)
-		}
+		names = names[:1] // the body is no name
 	}
+	for i, name := range names {
+		names[i] = generatedNames.Replace(name)
+	}
+	rename(s.Options, "reply-to")
+	rename(s.Table, "x-"+queue.DeadLetterRoutingKey)
+	rename(s.Table, queue.DeadLetterRoutingKey)
 	t.steps, t.at = append(append(t.steps, t.elapsed(at)...), s), at
 }
 
