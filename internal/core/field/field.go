@@ -6,7 +6,7 @@
 package field
 
 import (
-	"bytes"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -25,18 +25,10 @@ type Decimal = struct {
 // Int returns the value of an integer of any width.
 func Int(v any) (int64, bool) {
 	switch n := v.(type) {
-	case int8:
-		return int64(n), true
-	case uint8:
-		return int64(n), true
-	case int16:
-		return int64(n), true
-	case uint16:
-		return int64(n), true
-	case int32:
-		return int64(n), true
-	case uint32:
-		return int64(n), true
+	case int8, int16, int32:
+		return reflect.ValueOf(n).Int(), true
+	case uint8, uint16, uint32:
+		return int64(reflect.ValueOf(n).Uint()), true
 	case int64:
 		return n, true
 	}
@@ -98,8 +90,6 @@ func widen(v any) any {
 		return float64(v)
 	case []byte:
 		return string(v)
-	case int64:
-		return v
 	}
 	if n, ok := Int(v); ok {
 		return n
@@ -109,39 +99,7 @@ func widen(v any) any {
 
 // Keys returns the table's keys in order.
 func Keys(t Table) []string {
-	keys := make([]string, 0, len(t))
-	for key := range t {
-		keys = append(keys, key)
-	}
+	keys := slices.AppendSeq(make([]string, 0, len(t)), maps.Keys(t))
 	slices.Sort(keys)
 	return keys
-}
-
-// Clone returns a deep copy of a canonical table.
-func Clone(t Table) Table {
-	if t == nil {
-		return nil
-	}
-	out := make(Table, len(t))
-	for key, v := range t {
-		out[key] = CloneValue(v)
-	}
-	return out
-}
-
-// CloneValue returns a deep copy of a canonical value.
-func CloneValue(v any) any {
-	switch v := v.(type) {
-	case []byte:
-		return bytes.Clone(v)
-	case Table:
-		return Clone(v)
-	case []any:
-		out := make([]any, len(v))
-		for i, item := range v {
-			out[i] = CloneValue(item)
-		}
-		return out
-	}
-	return v
 }
