@@ -173,11 +173,11 @@ func (q *machine) CheckDelete(ifUnused, ifEmpty bool) (int, error) {
 func (q *machine) Restart(now queue.Time, fx *queue.Effects) {
 	old := q.ready
 	q.ready = readyList{levels: make([]level, len(old.levels))}
-	for e := range old.all() {
-		if e.Msg.DeliveryMode == message.Persistent {
-			q.ready.push(e)
+	for d := range old.all() {
+		if d.Msg.DeliveryMode == message.Persistent {
+			q.ready.push(d.Entry)
 		} else {
-			fx.Removed(queue.Forgotten, e, nil)
+			fx.Removed(queue.Forgotten, d.Entry, nil)
 		}
 	}
 	q.lastUsed = now
@@ -193,12 +193,4 @@ func (q *machine) Stats() queue.Stats {
 	return s
 }
 
-func (q *machine) Ready() iter.Seq[queue.Delivery] {
-	return func(yield func(queue.Delivery) bool) {
-		for e := range q.ready.all() {
-			if !yield(delivery(e)) {
-				return
-			}
-		}
-	}
-}
+func (q *machine) Ready() iter.Seq[queue.Delivery] { return q.ready.all() }

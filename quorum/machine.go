@@ -1,6 +1,7 @@
 package quorum
 
 import (
+	"cmp"
 	"iter"
 	"time"
 
@@ -155,10 +156,7 @@ func (q *machine) sendToTail(e queue.Entry, fx *queue.Effects) {
 // delivery counts the returns to this queue. Until there is one it shows the
 // failures that a dead letter brought from other quorum queues.
 func delivery(e queue.Entry) queue.Delivery {
-	count := e.Returns
-	if count == 0 {
-		count = e.Failures
-	}
+	count := cmp.Or(e.Returns, e.Failures)
 	return queue.Delivery{Entry: e, DeliveryCount: count, Redelivered: count > 0}
 }
 
@@ -173,8 +171,8 @@ func (q *machine) Restart(now queue.Time, fx *queue.Effects) { q.run(now, fx) }
 
 func (q *machine) Purge(_ queue.Time, fx *queue.Effects) (int, error) {
 	n := q.ready.len
-	for e := range q.ready.all() {
-		fx.Removed(queue.Purged, e, nil)
+	for d := range q.ready.all() {
+		fx.Removed(queue.Purged, d.Entry, nil)
 	}
 	q.ready = readyList{}
 	q.enforceLimits(fx)
@@ -214,12 +212,4 @@ func (q *machine) Stats() queue.Stats {
 	return s
 }
 
-func (q *machine) Ready() iter.Seq[queue.Delivery] {
-	return func(yield func(queue.Delivery) bool) {
-		for e := range q.ready.all() {
-			if !yield(delivery(e)) {
-				return
-			}
-		}
-	}
-}
+func (q *machine) Ready() iter.Seq[queue.Delivery] { return q.ready.all() }

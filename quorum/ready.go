@@ -90,13 +90,13 @@ func (r *readyList) overtaken(lane int) *queue.Entry {
 	return nil
 }
 
-func (r *readyList) all() iter.Seq[queue.Entry] {
-	return func(yield func(queue.Entry) bool) {
+func (r *readyList) all() iter.Seq[queue.Delivery] {
+	return func(yield func(queue.Delivery) bool) {
 		var taken [lanes]int
 		lane, turn := 0, r.turn
 		for range r.len {
 			lane, turn = r.choose(taken, turn)
-			if !yield(*r.lanes[lane].At(taken[lane])) {
+			if !yield(delivery(*r.lanes[lane].At(taken[lane]))) {
 				return
 			}
 			taken[lane]++

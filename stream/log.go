@@ -12,7 +12,6 @@ import (
 // A log is a list of segments, never empty. Only the last one is written to.
 type log struct {
 	segments  []*segment
-	removed   int    // how many segments retention has taken
 	next      uint64 // the offset of the next record
 	count     int
 	size      int64 // on disk
@@ -61,7 +60,6 @@ func (l *log) write(now queue.Time, m *message.Message) *record {
 func (l *log) removeOldest(cause *queue.Setting, fx *queue.Effects) {
 	s := l.segments[0]
 	l.segments[0], l.segments = nil, l.segments[1:]
-	l.removed++
 	l.size -= s.size
 	l.count -= len(s.records)
 	for i := range s.records {
@@ -92,7 +90,7 @@ func (l *log) peek(c *cursor) *record {
 		if c.segment == l.current() {
 			return nil
 		}
-		*c = cursor{segment: l.segments[max(0, c.segment.number+1-l.removed)]}
+		*c = cursor{segment: l.segments[max(0, c.segment.number+1-l.segments[0].number)]}
 	}
 	return &c.segment.records[c.index]
 }

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"iter"
+	"sort"
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/clock"
@@ -103,3 +104,10 @@ func (q *machine) Stats() queue.Stats {
 }
 
 func (q *machine) Ready() iter.Seq[queue.Delivery] { return q.log.all() }
+
+// SegmentOf returns the number of the segment that holds an offset still in the log.
+func (q *machine) SegmentOf(offset uint64) int {
+	all := q.log.segments
+	after := sort.Search(len(all), func(i int) bool { return all[i].first > offset })
+	return all[after-1].number
+}
