@@ -38,10 +38,8 @@ func AppendContent(dst []byte, channel uint16, p *message.Properties, body []byt
 	dst = AppendHeader(dst, channel, Header{Class: ClassBasic, BodySize: uint64(len(body)), Properties: p})
 	room := frameMax - overhead
 	dst = slices.Grow(dst, len(body)+(len(body)/room+1)*overhead)
-	for len(body) > 0 {
-		n := min(len(body), room)
-		dst = AppendFrame(dst, Frame{FrameBody, channel, body[:n]})
-		body = body[n:]
+	for part := range slices.Chunk(body, room) {
+		dst = AppendFrame(dst, Frame{FrameBody, channel, part})
 	}
 	return dst
 }
@@ -84,10 +82,7 @@ func (h *Header) layout(c *coder) {
 		case *field.Table:
 			c.table(v)
 		case *int64:
-			n := uint64(*v)
-			if c.longLong(&n); c.decoding() {
-				*v = int64(n)
-			}
+			integer(c, v, 8)
 		}
 	}
 }

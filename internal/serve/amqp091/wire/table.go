@@ -127,10 +127,8 @@ func (c *coder) checkFinite(f float64) {
 func appendTable(dst []byte, t field.Table) []byte {
 	start := len(dst)
 	dst = append(dst, 0, 0, 0, 0)
-	if len(t) > 0 {
-		for _, key := range field.Keys(t) {
-			dst = appendValue(appendShortString(dst, key), t[key])
-		}
+	for _, key := range field.Keys(t) {
+		dst = appendValue(appendShortString(dst, key), t[key])
 	}
 	return putLength(dst, start)
 }
@@ -140,40 +138,20 @@ func putLength(dst []byte, start int) []byte {
 	return dst
 }
 
+// fixedKinds has the type code of each value that encoding/binary writes as AMQP does, by its field.TypeName.
+var fixedKinds = map[string]byte{
+	"bool": 't', "byte": 'b', "unsignedbyte": 'B', "short": 's', "unsignedshort": 'u',
+	"signedint": 'I', "unsignedint": 'i', "long": 'l', "float": 'f', "double": 'd', "decimal": 'D',
+}
+
 func appendValue(dst []byte, v any) []byte {
-	be := binary.BigEndian
 	switch v := v.(type) {
-	case bool:
-		if v {
-			return append(dst, 't', 1)
-		}
-		return append(dst, 't', 0)
-	case int8:
-		return append(dst, 'b', byte(v))
-	case uint8:
-		return append(dst, 'B', v)
-	case int16:
-		return be.AppendUint16(append(dst, 's'), uint16(v))
-	case uint16:
-		return be.AppendUint16(append(dst, 'u'), v)
-	case int32:
-		return be.AppendUint32(append(dst, 'I'), uint32(v))
-	case uint32:
-		return be.AppendUint32(append(dst, 'i'), v)
-	case int64:
-		return be.AppendUint64(append(dst, 'l'), uint64(v))
-	case float32:
-		return be.AppendUint32(append(dst, 'f'), math.Float32bits(v))
-	case float64:
-		return be.AppendUint64(append(dst, 'd'), math.Float64bits(v))
-	case field.Decimal:
-		return be.AppendUint32(append(dst, 'D', v.Scale), uint32(v.Value))
 	case string:
 		return appendLong(append(dst, 'S'), v)
 	case []byte:
 		return appendLong(append(dst, 'x'), v)
 	case time.Time:
-		return be.AppendUint64(append(dst, 'T'), uint64(v.Unix()))
+		return binary.BigEndian.AppendUint64(append(dst, 'T'), uint64(v.Unix()))
 	case []any:
 		start := len(dst) + 1
 		dst = append(dst, 'A', 0, 0, 0, 0)
@@ -183,6 +161,10 @@ func appendValue(dst []byte, v any) []byte {
 		return putLength(dst, start)
 	case field.Table:
 		return appendTable(append(dst, 'F'), v)
+	}
+	if kind, ok := fixedKinds[field.TypeName(v)]; ok {
+		dst, _ = binary.Append(append(dst, kind), binary.BigEndian, v) // it fails only for other types
+		return dst
 	}
 	return append(dst, 'V')
 }
