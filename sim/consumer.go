@@ -12,7 +12,6 @@ import (
 type Consumer struct {
 	ch        *Channel
 	tag       string
-	handle    int
 	received  deque.Deque[engine.Delivery]
 	cancelled bool
 }
@@ -57,7 +56,7 @@ func (c *Consumer) Cancel() error {
 		if c.cancelled {
 			return c.ch.engine.Err()
 		}
-		c.ch.inbox.end(c.handle)
+		c.cancelled = true
 		return errorOf(c.ch.b.host.Do(c.ch.engine, op.Cancel{Tag: c.tag}))
 	})
 }
@@ -74,26 +73,11 @@ func (c *Consumer) Cancelled() bool {
 // rest of what it hears, the channel's methods return anyway.
 type inbox struct {
 	engine.Deaf
-	consumers []*Consumer // by handle
-	free      []int       // handles of cancelled consumers
-	starting  *Consumer
+	starting *Consumer
 }
 
-func (in *inbox) Consuming(c *queue.Consumer) {
-	if n := len(in.free); n > 0 {
-		c.Handle, in.free = in.free[n-1], in.free[:n-1]
-	} else {
-		c.Handle, in.consumers = len(in.consumers), append(in.consumers, nil)
-	}
-	in.consumers[c.Handle] = in.starting
-	in.starting.tag, in.starting.handle = c.Tag, c.Handle
-}
+func (in *inbox) Consuming(c *queue.Consumer) { c.Handle, in.starting.tag = in.starting, c.Tag }
 
-func (in *inbox) Deliver(d *engine.Delivery) { in.consumers[d.Consumer.Handle].received.Push(*d) }
+func (*inbox) Deliver(d *engine.Delivery) { d.Consumer.Handle.(*Consumer).received.Push(*d) }
 
-func (in *inbox) Cancelled(c *queue.Consumer) { in.end(c.Handle) }
-
-func (in *inbox) end(handle int) {
-	in.consumers[handle].cancelled = true
-	in.consumers[handle], in.free = nil, append(in.free, handle)
-}
+func (*inbox) Cancelled(c *queue.Consumer) { c.Handle.(*Consumer).cancelled = true }

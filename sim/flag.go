@@ -36,42 +36,28 @@ const (
 	Global Flag = "global"
 )
 
-// bit is the engine's flag, which for Transient means the opposite.
-func (f Flag) bit() op.Flags {
-	switch f {
-	case Transient:
-		return op.Durable
-	case AutoDelete:
-		return op.AutoDelete
-	case Exclusive:
-		return op.Exclusive
-	case Internal:
-		return op.Internal
-	case IfUnused:
-		return op.IfUnused
-	case IfEmpty:
-		return op.IfEmpty
-	case Mandatory:
-		return op.Mandatory
-	case AutoAck:
-		return op.AutoAck
-	case Multiple:
-		return op.Multiple
-	case Requeue:
-		return op.Requeue
-	case Global:
-		return op.Global
-	}
-	return 0
+// flagBits are the engine's flags. That of Transient means the opposite.
+var flagBits = map[Flag]op.Flags{
+	Transient:  op.Durable,
+	AutoDelete: op.AutoDelete,
+	Exclusive:  op.Exclusive,
+	Internal:   op.Internal,
+	IfUnused:   op.IfUnused,
+	IfEmpty:    op.IfEmpty,
+	Mandatory:  op.Mandatory,
+	AutoAck:    op.AutoAck,
+	Multiple:   op.Multiple,
+	Requeue:    op.Requeue,
+	Global:     op.Global,
 }
 
 // readFlags converts the flags of an operation that takes only some.
 func readFlags(flags []Flag, takes op.Flags) (bits op.Flags, err error) {
 	for _, f := range flags {
-		if !takes.Has(f.bit()) {
+		if !takes.Has(flagBits[f]) {
 			return 0, fmt.Errorf("this operation does not take the flag %q", string(f))
 		}
-		bits |= f.bit()
+		bits |= flagBits[f]
 	}
 	return bits ^ takes&op.Durable, nil
 }

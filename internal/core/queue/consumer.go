@@ -56,7 +56,7 @@ type Consumer struct {
 	// Order grows with each subscription to the broker.
 	Order uint64
 	// Handle is the adapter's own, by which it can find its side of the subscription.
-	Handle int
+	Handle any
 	// Held counts its unsettled deliveries. The channel keeps it, and a queue does not read it.
 	Held int
 	// Cancelled is set by the channel before Cancel and Release.
