@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
@@ -43,13 +44,10 @@ func change(ev *engine.Event, q string) string {
 		return fmt.Sprintf("channel %d of %q closed: %s", ev.Detail.Channel, ev.Detail.Conn, ev.Detail.Err)
 	case engine.ConnectionClosed:
 		return fmt.Sprintf("connection %q closed: %s", ev.Detail.Conn, cmp.Or(ev.Detail.Err, errDropped))
-	case engine.Fault:
-		return fault(ev.Detail.Op)
 	}
 	switch o := ev.Detail.Op.(type) {
 	case op.DeclareQueue:
-		const typeArgument = "x-" + queue.QueueType
-		return fmt.Sprintf("%s queue %s declared%s", ev.Detail.Type.Name, q, describeTable(o.Args, typeArgument))
+		return fmt.Sprintf("%s queue %s declared%s", ev.Detail.Type.Name, q, describeTable(o.Args, "x-"+queue.QueueType))
 	case op.DeclareExchange:
 		return fmt.Sprintf("%s exchange %q declared%s", o.Kind, o.Name, describeTable(o.Args))
 	case op.DeleteExchange:
@@ -70,35 +68,28 @@ func change(ev *engine.Event, q string) string {
 		return fmt.Sprintf("%s set for %s matching %q%s", policy.Label(o.Name, o.Operator), o.ApplyTo, o.Pattern, describeTable(o.Definition))
 	case op.DeletePolicy:
 		return policy.Label(o.Name, o.Operator) + " deleted"
+	case op.NackNext:
+		return fmt.Sprintf("the next %d publishes will be nacked", o.Count)
 	}
-	return ""
+	return faults[ev.Detail.Op]
 }
 
 var errDropped = errors.New("it was dropped")
 
-func fault(o op.Op) string {
-	switch o {
-	case op.DropConnections{}:
-		return "every connection is dropped"
-	case op.Restart{}:
-		return "the broker restarts"
-	case op.RefuseConnections{On: true}:
-		return "new connections are refused"
-	case op.RefuseConnections{}:
-		return "new connections are accepted"
-	case op.BlockPublishers{On: true}:
-		return "publishers are blocked"
-	case op.BlockPublishers{}:
-		return "publishers are unblocked"
-	}
-	return fmt.Sprintf("the next %d publishes will be nacked", o.(op.NackNext).Count)
+var faults = map[op.Op]string{
+	op.DropConnections{}:           "every connection is dropped",
+	op.Restart{}:                   "the broker restarts",
+	op.RefuseConnections{On: true}: "new connections are refused",
+	op.RefuseConnections{}:         "new connections are accepted",
+	op.BlockPublishers{On: true}:   "publishers are blocked",
+	op.BlockPublishers{}:           "publishers are unblocked",
 }
 
 // describeTable writes " (a=1, b=2)", or nothing for an empty table.
 func describeTable(t field.Table, except ...string) string {
 	var parts []string
 	for _, key := range field.Keys(t) {
-		if len(except) == 0 || key != except[0] {
+		if !slices.Contains(except, key) {
 			parts = append(parts, key+"="+queue.Show(t[key]))
 		}
 	}

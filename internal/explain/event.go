@@ -3,6 +3,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -35,6 +36,9 @@ func Label(m *message.Message) string {
 	return strconv.Quote(string(m.Body))
 }
 
+// ownTTL is the cause of an expiry that no setting gave.
+const ownTTL = " (its own expiration)"
+
 func explain(ev *engine.Event) string {
 	q, cause := strconv.Quote(ev.Place.Name), ""
 	if ev.Cause != nil {
@@ -47,7 +51,7 @@ func explain(ev *engine.Event) string {
 		if ev.Deadline == clock.Never {
 			return "entered " + q
 		}
-		return fmt.Sprintf("entered %s, to expire at %v%s", q, ev.Deadline, orOwnTTL(cause))
+		return fmt.Sprintf("entered %s, to expire at %v%s", q, ev.Deadline, cmp.Or(cause, ownTTL))
 	case engine.Refused:
 		if ev.Why == engine.Draining {
 			return "refused by " + q + ", which has been full" + cause + " and is not yet down to 80% of that" + refusal(ev)
@@ -70,20 +74,13 @@ func explain(ev *engine.Event) string {
 	case engine.Trimmed:
 		return "removed from " + q + " with its segment" + cause
 	case engine.Discarded:
-		return "discarded from " + q + " because " + discarding(ev.Why) + cause
+		return "discarded from " + q + " because " + cmp.Or(discards[ev.Why], "the queue was deleted, as "+endings[ev.Why]) + cause
 	}
 	return change(ev, q) + cause
 }
 
 func address(m *message.Message) string {
 	return fmt.Sprintf("%s with key %q", exchangeLabel(m.Exchange), m.Key)
-}
-
-func orOwnTTL(cause string) string {
-	if cause == "" {
-		return " (its own expiration)"
-	}
-	return cause
 }
 
 func deadEnd(end engine.DeadEnd) string {
@@ -104,20 +101,13 @@ func deadEnd(end engine.DeadEnd) string {
 	return text
 }
 
-func discarding(why engine.Why) string {
-	switch why {
-	case 0:
-		return "the queue was deleted"
-	case engine.NotPersistent:
-		return "the broker restarted, and it was not persistent"
-	case engine.NackHidden:
-		return "a quorum queue's refusal in the same commit hid the nack"
-	case engine.NoReplyConsumer:
-		return "the reply's consumer is gone or is not reading"
-	case engine.StrategyEnded:
-		return "a policy ended at-least-once dead-lettering"
-	}
-	return "the queue was deleted, as " + endings[why]
+// discards are the causes of Discarded, apart from a queue's ending unasked.
+var discards = map[engine.Why]string{
+	0:                      "the queue was deleted",
+	engine.NotPersistent:   "the broker restarted, and it was not persistent",
+	engine.NackHidden:      "a quorum queue's refusal in the same commit hid the nack",
+	engine.NoReplyConsumer: "the reply's consumer is gone or is not reading",
+	engine.StrategyEnded:   "a policy ended at-least-once dead-lettering",
 }
 
 func routing(ev *engine.Event) string {
@@ -175,7 +165,7 @@ func delivery(ev *engine.Event, q string) string {
 func death(ev *engine.Event, q, cause string) string {
 	switch ev.Why {
 	case engine.Expired:
-		text := "expired in " + q + orOwnTTL(cause)
+		text := "expired in " + q + cmp.Or(cause, ownTTL)
 		if late := ev.At - ev.Deadline; late > 0 {
 			text += fmt.Sprintf(", %v late, as a message does not expire while it is behind another or unacknowledged", late)
 		}

@@ -16,9 +16,7 @@ import (
 func knownArguments(types queue.Types) (names []string) {
 	for _, t := range types {
 		for _, key := range argumentsOf(t) {
-			if !slices.Contains(names, "x-"+key) {
-				names = append(names, "x-"+key)
-			}
+			names = append(names, "x-"+key)
 		}
 	}
 	return names
