@@ -118,10 +118,7 @@ func (v *VHost) target(r queue.Resource) *target {
 
 func (x *Exchange) bind(id bindingKey, args field.Table) {
 	b := &Binding{exchange.Binding[*target]{Key: id.key, Args: args, To: id.to}, x, made{x.v.e.nextSerial()}, id}
-	if x.bindings == nil {
-		x.bindings = map[bindingKey]*Binding{}
-	}
-	x.bindings[id] = b
+	put(&x.bindings, id, b)
 	x.router.Bind(&b.Binding)
 	b.To.inbound.add(b)
 	x.v.e.record(Event{Kind: Bound, Place: &x.v.place, Detail: &Detail{Op: b.Op()}})

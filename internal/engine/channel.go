@@ -82,7 +82,7 @@ func (c *Conn) OpenChannel(number uint16, out Outbox) (*Channel, error) {
 	ch := &Channel{Number: number, made: made{e.nextSerial()}, e: e, v: c.v, conn: c, out: out}
 	ch.face = queue.Channel{ID: ch.serial, Window: &c.window}
 	ch.timeout = clock.Timer[alarm]{Value: timeoutAlarm{ch}, Rank: rankTimeout + ch.serial}
-	e.channels[ch.serial] = ch
+	put(&e.channels, ch.serial, ch)
 	c.channels.add(ch)
 	return ch, nil
 }

@@ -52,10 +52,7 @@ func (e *Engine) Connect(vhost, user, name string, peer Peer) (*Conn, error) {
 	if name == "" {
 		c.Name = fmt.Sprintf("connection-%d", c.serial)
 	}
-	if e.conns == nil {
-		e.conns, e.channels = map[uint64]*Conn{}, map[uint64]*Channel{}
-	}
-	e.conns[c.serial] = c
+	put(&e.conns, c.serial, c)
 	return c, nil
 }
 
@@ -158,17 +155,12 @@ func (c *Conn) close(reason error) {
 // mute fills the window for good.
 func (c *Conn) mute() { c.window = queue.Window{Size: 1, Used: 1} }
 
-// closeConnections aborts those of one vhost, or all if v is nil. They go at
-// once: none is sent what another returns.
-func (e *Engine) closeConnections(v *VHost, err *queue.Error) {
-	var doomed []*Conn
-	for _, c := range e.Connections() {
-		if v == nil || c.v == v {
-			c.mute()
-			doomed = append(doomed, c)
-		}
+// closeConnections aborts connections all at once: none is sent what another returns.
+func (e *Engine) closeConnections(conns []*Conn, err *queue.Error) {
+	for _, c := range conns {
+		c.mute()
 	}
-	for _, c := range doomed {
+	for _, c := range conns {
 		c.abort(err)
 	}
 	e.routeDeadLetters()

@@ -12,26 +12,9 @@ type Consumer struct {
 	queue.Consumer
 	Queue   *Queue
 	Channel *Channel
-
-	slot int // its index in Queue.consumers, while it is subscribed
 }
 
 func (c *Consumer) order() uint64 { return c.Order }
-
-// A consumerList holds a queue's consumers in no order.
-type consumerList []*Consumer
-
-func (l *consumerList) add(c *Consumer) {
-	c.slot = len(*l)
-	*l = append(*l, c)
-}
-
-func (l *consumerList) remove(c *Consumer) {
-	n := len(*l) - 1
-	last := (*l)[n]
-	(*l)[c.slot], last.slot = last, c.slot
-	*l = slices.Delete(*l, n, n+1)
-}
 
 // A stall is a consumer that its queue passes over until the channel can receive again.
 type stall struct {
@@ -77,10 +60,7 @@ func (ch *Channel) consume(o op.Consume) error {
 		c.Cancelled = true
 		return err
 	}
-	if ch.consumers == nil {
-		ch.consumers = map[string]*Consumer{}
-	}
-	ch.consumers[tag] = c
+	put(&ch.consumers, tag, c)
 	q.consumers.add(c)
 	q.use(ch)
 	ch.e.record(Event{Kind: ConsumerStarted, Place: q.Place, Consumer: tag})
@@ -101,15 +81,9 @@ func (ch *Channel) cancel(tag string) {
 	}
 }
 
-// cancelled is the broker's own cancelling of a consumer.
-func (ch *Channel) cancelled(c *Consumer) {
-	ch.unsubscribe(c, QueueGone)
-	ch.out.Cancelled(&c.Consumer)
-}
-
 func (ch *Channel) unsubscribe(c *Consumer, why Why) {
 	c.Cancelled = true
-	c.Queue.consumers.remove(c)
+	delete(c.Queue.consumers, c)
 	ch.forget(&c.Consumer)
 	ch.e.record(Event{Kind: ConsumerCancelled, Place: c.Queue.Place, Consumer: c.Tag, Why: why})
 }

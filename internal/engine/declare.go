@@ -28,9 +28,9 @@ func (ch *Channel) declare(o op.DeclareQueue) (reply Result, err error) {
 
 // inspectQueue counts as use even if it is then refused.
 func (ch *Channel) inspectQueue(name string, flags op.Flags) (Result, error) {
-	q := ch.v.queues[name]
-	if q == nil {
-		return Result{}, notFound(ch.v.queueResource(name))
+	q, err := ch.v.FindQueue(name)
+	if err != nil {
+		return Result{}, err
 	}
 	return q.declared(flags), ch.checkAccess(q)
 }

@@ -77,7 +77,7 @@ func (e *Engine) init() {
 }
 
 func (e *Engine) reset() {
-	e.closeConnections(nil, queue.Errorf(queue.ConnectionForced, "the broker was reset"))
+	e.closeConnections(e.Connections(), queue.Errorf(queue.ConnectionForced, "the broker was reset"))
 	*e = Engine{options: e.options, report: e.report, verbose: e.verbose}
 	e.init()
 }

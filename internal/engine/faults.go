@@ -19,14 +19,6 @@ type faults struct {
 	nacks             uint64
 }
 
-func (f *faults) takeNack() bool {
-	if f.nacks == 0 {
-		return false
-	}
-	f.nacks--
-	return true
-}
-
 func (e *Engine) fault(o op.Op) {
 	if o == (op.BlockPublishers{On: e.faults.blocked}) {
 		return
@@ -34,7 +26,7 @@ func (e *Engine) fault(o op.Op) {
 	e.record(Event{Kind: Fault, Place: &Place{}, Detail: &Detail{Op: o}})
 	switch o := o.(type) {
 	case op.DropConnections:
-		e.closeConnections(nil, nil)
+		e.closeConnections(e.Connections(), nil)
 	case op.Restart:
 		e.restart()
 	case op.RefuseConnections:
@@ -65,7 +57,7 @@ func ErrShutdown() *queue.Error {
 
 // restart closes the connections first, as at any other time. Exchanges survive, durable or not.
 func (e *Engine) restart() {
-	e.closeConnections(nil, ErrShutdown())
+	e.closeConnections(e.Connections(), ErrShutdown())
 	for _, v := range e.VHosts() {
 		for _, q := range oldestFirst(v.queues) {
 			if !q.Flags.Has(op.Durable) {
@@ -82,11 +74,6 @@ func (e *Engine) restart() {
 // Shutdown closes the connections of a server that is stopping. They go at once:
 // none is sent what another returns.
 func (e *Engine) Shutdown(conns []*Conn) {
-	for _, c := range conns {
-		c.mute()
-	}
-	for _, c := range conns {
-		c.abort(ErrShutdown())
-	}
+	e.closeConnections(conns, ErrShutdown())
 	_ = e.finish() // a runaway has no one to be reported to, and shows as a warning
 }

@@ -26,14 +26,17 @@ func oldestFirst[K comparable, V ordered](m map[K]V) []V {
 // A set is visited in the order of its members' creation. The zero value is empty.
 type set[T ordered] map[T]struct{}
 
-func (s *set[T]) add(member T) {
-	if *s == nil {
-		*s = set[T]{}
-	}
-	(*s)[member] = struct{}{}
-}
+func (s *set[T]) add(member T) { put(s, member, struct{}{}) }
 
 func (s set[T]) list() []T { return slices.SortedFunc(maps.Keys(s), byOrder) }
+
+// put makes the map at its first entry, as most stay empty.
+func put[M ~map[K]V, K comparable, V any](m *M, key K, value V) {
+	if *m == nil {
+		*m = M{}
+	}
+	(*m)[key] = value
+}
 
 // byName returns a map's values in the order of their keys.
 func byName[V any](m map[string]V) []V {

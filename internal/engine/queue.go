@@ -33,7 +33,7 @@ type Queue struct {
 	expires, consumerTimeout *queue.Setting
 	wake, lease              clock.Timer[alarm]
 	forwarder                *forwarder
-	consumers                consumerList
+	consumers                set[*Consumer]
 	// channels are those that the machine must hear of when they close.
 	channels    set[*Channel]
 	lastChannel *Channel
@@ -75,9 +75,7 @@ func (q *Queue) Unacked() iter.Seq2[*Channel, Delivery] {
 func (q *Queue) ConsumerCount() int { return len(q.consumers) }
 
 // Consumers returns the consumers, oldest first.
-func (q *Queue) Consumers() []*Consumer {
-	return slices.SortedFunc(slices.Values(q.consumers), byOrder)
-}
+func (q *Queue) Consumers() []*Consumer { return q.consumers.list() }
 
 // ExpiresAt returns when x-expires will delete the queue, or clock.Never.
 func (q *Queue) ExpiresAt() Time { return q.lease.When() }
@@ -203,7 +201,8 @@ func (q *Queue) delete(why Why, cause *queue.Setting) {
 		q.forwarder.abandon(q.epitaph)
 	}
 	for _, c := range q.Consumers() {
-		c.Channel.cancelled(c)
+		c.Channel.unsubscribe(c, QueueGone)
+		c.Channel.out.Cancelled(&c.Consumer)
 	}
 	for ch := range q.channels {
 		delete(ch.queues, q)

@@ -31,10 +31,7 @@ func (ch *Channel) consumeReplies(tag string, flags op.Flags) error {
 		return queue.Errorf(queue.PreconditionFailed, "reply consumer already set")
 	}
 	ch.reply = replyConsumer{queue.Consumer{Channel: &ch.face, Tag: tag, AutoAck: true}, ch.e.generateName(replyTo + ".")}
-	if ch.v.replies == nil {
-		ch.v.replies = map[string]*Channel{}
-	}
-	ch.v.replies[ch.reply.address] = ch
+	put(&ch.v.replies, ch.reply.address, ch)
 	ch.out.Consuming(&ch.reply.Consumer)
 	return nil
 }

@@ -47,9 +47,10 @@ func (r *router) route(x *Exchange, m *message.Message) []*Queue {
 // binding matches, whether or not a queue is reached in the end.
 func (x *Exchange) match(out []*target, m *message.Message) []*target {
 	if x.Name == "" {
-		out = x.v.appendQueue(out, m.Key)
-		for _, key := range m.ExtraKeys() {
-			out = x.v.appendQueue(out, key)
+		for key := range m.Keys {
+			if q := x.v.queues[key]; q != nil {
+				out = append(out, &q.target)
+			}
 		}
 		return out
 	}
@@ -62,13 +63,6 @@ func (x *Exchange) match(out []*target, m *message.Message) []*target {
 	}
 	if name, set := x.Alternate(); set && x.v.exchanges[name] != nil {
 		out = append(out, &x.v.exchanges[name].target)
-	}
-	return out
-}
-
-func (v *VHost) appendQueue(out []*target, name string) []*target {
-	if q := v.queues[name]; q != nil {
-		return append(out, &q.target)
 	}
 	return out
 }

@@ -75,7 +75,8 @@ func (e *Engine) putVHost(s op.PutVHost) error {
 }
 
 func (v *VHost) delete() {
-	v.e.closeConnections(v, queue.Errorf(queue.ConnectionForced, "vhost '%s' is deleted", v.Name))
+	conns := slices.DeleteFunc(v.e.Connections(), func(c *Conn) bool { return c.v != v })
+	v.e.closeConnections(conns, queue.Errorf(queue.ConnectionForced, "vhost '%s' is deleted", v.Name))
 	for _, q := range oldestFirst(v.queues) {
 		q.delete(VHostDeleted, nil)
 	}

@@ -67,12 +67,11 @@ type Path struct {
 // Dead reports whether m is a dead letter.
 func (m *Message) Dead() bool { return m.Path != nil && m.Path.Deaths != dlx.History{} }
 
-// ExtraKeys returns the routing keys besides Key.
-func (m *Message) ExtraKeys() []string {
-	if m.Path == nil {
-		return nil
+// Keys is an iterator over the routing keys: Key, then those from CC and BCC.
+func (m *Message) Keys(yield func(string) bool) {
+	if yield(m.Key) && m.Path != nil {
+		slices.Values(m.Path.Extra)(yield)
 	}
-	return m.Path.Extra
 }
 
 // ID returns the message-id property.

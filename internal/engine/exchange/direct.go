@@ -26,8 +26,7 @@ func (d *direct[T]) Unbind(b *Binding[T]) {
 }
 
 func (d *direct[T]) Route(out []T, m *message.Message) []T {
-	out = d.byKey[m.Key].Route(out, m)
-	for _, key := range m.ExtraKeys() {
+	for key := range m.Keys {
 		out = d.byKey[key].Route(out, m)
 	}
 	return out

@@ -55,8 +55,7 @@ func (n *node[T]) remove(path []string, b *Binding[T]) (empty bool) {
 }
 
 func (t *topic[T]) Route(out []T, m *message.Message) []T {
-	out = t.matchKey(out, m.Key)
-	for _, key := range m.ExtraKeys() {
+	for key := range m.Keys {
 		out = t.matchKey(out, key)
 	}
 	return out

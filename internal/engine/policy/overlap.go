@@ -10,12 +10,7 @@ import (
 // Example returns a short name that the pattern is likely to match. It takes no
 // account of lookaround, so the caller must try it.
 func (p *Policy) Example() string {
-	tree, err := syntax.Parse(tokens.ReplaceAllStringFunc(p.Pattern, func(token string) string {
-		if token[0] == '(' {
-			return "(?P<" + marker + ">"
-		}
-		return token
-	}), syntax.Perl)
+	tree, _, err := parseMarked(p.Pattern)
 	if err != nil {
 		return ""
 	}
@@ -24,7 +19,7 @@ func (p *Policy) Example() string {
 
 func appendExample(name []rune, tree *syntax.Regexp) []rune {
 	switch {
-	case len(name) > field.MaxShortString, tree.Name == marker, tree.Op == syntax.OpStar, tree.Op == syntax.OpQuest:
+	case len(name) > field.MaxShortString, strings.HasPrefix(tree.Name, marker), tree.Op == syntax.OpStar, tree.Op == syntax.OpQuest:
 	case tree.Op == syntax.OpLiteral:
 		return append(name, tree.Rune...)
 	case tree.Op == syntax.OpCharClass && len(tree.Rune) > 0:

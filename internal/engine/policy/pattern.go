@@ -54,8 +54,8 @@ type lookaround struct {
 
 const marker = "rabbitsim_look_"
 
-func compileLookaround(pattern string) (*lookaround, error) {
-	var openers []string
+// parseMarked parses each assertion as a capture, named by marker and its index in openers.
+func parseMarked(pattern string) (tree *syntax.Regexp, openers []string, err error) {
 	named := tokens.ReplaceAllStringFunc(pattern, func(token string) string {
 		if token[0] != '(' {
 			return token
@@ -63,7 +63,12 @@ func compileLookaround(pattern string) (*lookaround, error) {
 		openers = append(openers, token)
 		return "(?P<" + marker + strconv.Itoa(len(openers)-1) + ">"
 	})
-	tree, err := syntax.Parse(named, syntax.Perl)
+	tree, err = syntax.Parse(named, syntax.Perl)
+	return tree, openers, err
+}
+
+func compileLookaround(pattern string) (*lookaround, error) {
+	tree, openers, err := parseMarked(pattern)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -97,7 +98,11 @@ type List []*Policy
 
 // Get returns the policy with that name, or nil.
 func (l List) Get(name string) *Policy {
-	if i := slices.IndexFunc(l, func(p *Policy) bool { return p.Name == name }); i >= 0 {
+	return l.first(func(p *Policy) bool { return p.Name == name })
+}
+
+func (l List) first(fits func(*Policy) bool) *Policy {
+	if i := slices.IndexFunc(l, fits); i >= 0 {
 		return l[i]
 	}
 	return nil
@@ -124,22 +129,12 @@ func (l *List) Remove(p *Policy) {
 
 // ForQueue returns the one policy that applies to a queue, or nil.
 func (l List) ForQueue(name string, t *queue.Type) *Policy {
-	for _, p := range l {
-		if p.SelectsQueue(name, t) && p.Unsupported(t) == "" {
-			return p
-		}
-	}
-	return nil
+	return l.first(func(p *Policy) bool { return p.SelectsQueue(name, t) && p.Unsupported(t) == "" })
 }
 
 // ForExchange returns the one policy that applies to an exchange, or nil.
 func (l List) ForExchange(name string) *Policy {
-	for _, p := range l {
-		if p.SelectsExchange(name) {
-			return p
-		}
-	}
-	return nil
+	return l.first(func(p *Policy) bool { return p.SelectsExchange(name) })
 }
 
 // A key describes the values that a policy may give to one key.
@@ -211,12 +206,7 @@ func CheckKey(name string, value any, operator bool) error {
 	k, known := keys[name]
 	switch {
 	case !known:
-		names := make([]string, 0, len(keys))
-		for name := range keys {
-			names = append(names, name)
-		}
-		slices.Sort(names)
-		if nearest, edits := spell.Nearest(name, names); edits <= 2 {
+		if nearest, edits := spell.Nearest(name, slices.Sorted(maps.Keys(keys))); edits <= 2 {
 			return fmt.Errorf("a policy cannot set %q; did you mean %q?", name, nearest)
 		}
 		return fmt.Errorf("a policy cannot set %q", name)
