@@ -102,3 +102,26 @@ func TestUnreadRepliesAreBounded(t *testing.T) {
 	_, lost := e.Losses()
 	require.Equal(t, [2]int{4, 1}, [2]int{out.delivered, lost})
 }
+
+func TestMassLossIsNotReportedMessageByMessage(t *testing.T) {
+	const n = 500
+	for name, o := range map[string]op.Op{
+		"delete": op.DeleteQueue{Name: "big"},
+		"trim":   op.SetPolicy{Name: "empty", ApplyTo: "all", Definition: field.Table{"max-length": int64(0)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e, ch, _ := connect(t)
+			do(t, ch, op.DeclareQueue{Name: "big"})
+			for range n {
+				do(t, ch, op.Publish{Key: "big"})
+			}
+			e.ClearReport()
+
+			_, err := e.Do(e.VHost("/"), o)
+			require.NoError(t, err)
+			_, lost := e.Losses()
+			require.Equal(t, n, lost)
+			require.Less(t, len(e.Report().Events), 10)
+		})
+	}
+}

@@ -193,9 +193,11 @@ func (w Why) Reason() dlx.Reason {
 	return ""
 }
 
-// routine reports whether the event is a message going the way that it was meant to.
+// routine reports whether the event is of a message, and can call for no warning. One
+// operation can drop a whole queue's messages, and a report must not grow with that.
 func (ev *Event) routine() bool {
-	return ev.Kind <= Trimmed && ev.Kind != CycleDropped && ev.Fate <= Routed && ev.Why != Behind && ev.Why != ReturnedTooOften
+	usual := ev.Fate <= Routed || ev.Fate == NoExchange
+	return usual && ev.Kind <= Discarded && ev.Kind != CycleDropped && ev.Why != Behind && ev.Why != ReturnedTooOften
 }
 
 // A Report is what the engine hands back, in order.
@@ -204,7 +206,7 @@ type Report struct {
 	Events   []Event
 }
 
-// SetVerbose has reports include the requests, and the events of messages that go the way they were meant to.
+// SetVerbose has reports include the requests, and the events of messages that can call for no warning.
 func (e *Engine) SetVerbose() { e.verbose = true }
 
 // Report returns what has happened since ClearReport. The trace's limit does not apply.
