@@ -13,6 +13,7 @@ import (
 // An [Error] closes it, as it would a real channel, and its unsettled deliveries
 // are requeued. Every later operation returns the same error.
 type Channel struct {
+	_      [0]func() // the API does not promise that it is comparable
 	b      *Broker
 	engine *engine.Channel
 	inbox  inbox
