@@ -6,6 +6,7 @@
 package field
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -35,44 +36,27 @@ func Int(v any) (int64, bool) {
 	return 0, false
 }
 
-// TypeName returns RabbitMQ's name for the type of v.
-func TypeName(v any) string {
-	switch v.(type) {
-	case bool:
-		return "bool"
-	case int8:
-		return "byte"
-	case uint8:
-		return "unsignedbyte"
-	case int16:
-		return "short"
-	case uint16:
-		return "unsignedshort"
-	case int32:
-		return "signedint"
-	case uint32:
-		return "unsignedint"
-	case int64:
-		return "long"
-	case float32:
-		return "float"
-	case float64:
-		return "double"
-	case Decimal:
-		return "decimal"
-	case string:
-		return "longstr"
-	case []byte:
-		return "binary"
-	case time.Time:
-		return "timestamp"
-	case []any:
-		return "array"
-	case Table:
-		return "table"
-	}
-	return "void"
+var typeNames = map[reflect.Type]string{
+	reflect.TypeFor[bool]():      "bool",
+	reflect.TypeFor[int8]():      "byte",
+	reflect.TypeFor[uint8]():     "unsignedbyte",
+	reflect.TypeFor[int16]():     "short",
+	reflect.TypeFor[uint16]():    "unsignedshort",
+	reflect.TypeFor[int32]():     "signedint",
+	reflect.TypeFor[uint32]():    "unsignedint",
+	reflect.TypeFor[int64]():     "long",
+	reflect.TypeFor[float32]():   "float",
+	reflect.TypeFor[float64]():   "double",
+	reflect.TypeFor[Decimal]():   "decimal",
+	reflect.TypeFor[string]():    "longstr",
+	reflect.TypeFor[[]byte]():    "binary",
+	reflect.TypeFor[time.Time](): "timestamp",
+	reflect.TypeFor[[]any]():     "array",
+	reflect.TypeFor[Table]():     "table",
 }
+
+// TypeName returns RabbitMQ's name for the type of v.
+func TypeName(v any) string { return cmp.Or(typeNames[reflect.TypeOf(v)], "void") }
 
 // Equivalent reports whether RabbitMQ takes a and b for one value: it ignores
 // the width of a number, though not inside an array or a table.
