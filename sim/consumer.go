@@ -44,8 +44,8 @@ func (c *Consumer) Next() (d Delivery, ok bool) {
 	c.ch.b.host.LockDrained()
 	defer c.ch.b.host.Unlock()
 	if ok = c.received.Len() > 0; ok {
-		d.set(c.received.At(0))
-		c.received.Drop()
+		next := c.received.Pop()
+		d.set(&next)
 	}
 	return d, ok
 }

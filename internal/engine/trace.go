@@ -30,8 +30,7 @@ func (e *Engine) record(ev Event) {
 		t.kib += int(ev.kib)
 	}
 	for t.events.Len() > 0 && (t.events.Len() >= t.limit || t.kib > TraceBytes>>10) {
-		t.kib -= int(t.events.At(0).kib)
-		t.events.Drop()
+		t.kib -= int(t.events.Pop().kib)
 		t.dropped++
 	}
 	if t.limit > 0 {

@@ -57,7 +57,7 @@ func (l *unackedList) take(out []pending, first, last int) []pending {
 		}
 	}
 	for l.items.Len() > 0 && l.oldest().queue == nil {
-		l.items.Drop()
+		l.items.Pop()
 	}
 	if n := l.items.Len(); n > 16*l.len+64 {
 		for range n {

@@ -28,12 +28,6 @@ func (d *Deque[T]) Push(item T) {
 // Pop removes the item at the front, which must exist, and returns it.
 func (d *Deque[T]) Pop() T {
 	item := d.items[d.head]
-	d.Drop()
-	return item
-}
-
-// Drop removes the item at the front, which must exist.
-func (d *Deque[T]) Drop() {
 	var zero T
 	d.items[d.head] = zero
 	d.head = (d.head + 1) & (len(d.items) - 1)
@@ -41,6 +35,7 @@ func (d *Deque[T]) Drop() {
 	if len(d.items) > keep && d.n < len(d.items)/8 {
 		d.resize(len(d.items) / 4)
 	}
+	return item
 }
 
 func (d *Deque[T]) resize(size int) {
