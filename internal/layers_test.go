@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"classic", "quorum", "stream"},
 	{"internal/engine/..."},
 	{"internal/explain/..."},
-	{"internal/host"},
+	{"internal/host/..."},
 	{"internal/config/..."},
 	{"internal/serve/..."},
 	{"internal/play/..."},

@@ -66,6 +66,7 @@ type Channel struct {
 	stalled   []stall
 	lastTag   uint64
 	unacked   unackedList
+	slow      set[*slowReturn]
 	timeout   clock.Timer[alarm]
 	// settling and group are scratch space.
 	settling []pending
@@ -138,6 +139,9 @@ func (ch *Channel) release(reason error) {
 	// What one queue dead-letters meanwhile must not come back through another.
 	ch.face.Window = &queue.Window{Size: 1, Used: 1}
 	ch.rollback()
+	for _, r := range ch.slow.list() {
+		r.ring(e)
+	}
 	consumers, held := map[*Queue][]*queue.Consumer{}, map[*Queue][]Delivery{}
 	for _, c := range oldestFirst(ch.consumers) {
 		if !c.Cancelled {

@@ -68,6 +68,16 @@ func (c *Conn) Peer() Peer { return c.peer }
 // Channels returns the open channels, oldest first.
 func (c *Conn) Channels() []*Channel { return c.channels.list() }
 
+// Channel returns the open channel with that number, or nil.
+func (c *Conn) Channel(number uint16) *Channel {
+	for ch := range c.channels {
+		if ch.Number == number {
+			return ch
+		}
+	}
+	return nil
+}
+
 // Err returns why the connection is closed, or nil.
 func (c *Conn) Err() error { return c.err }
 

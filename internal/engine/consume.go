@@ -16,6 +16,14 @@ type Consumer struct {
 
 func (c *Consumer) order() uint64 { return c.Order }
 
+// Consumer returns the channel's consumer with that tag, or nil.
+func (ch *Channel) Consumer(tag string) *Consumer {
+	if c := ch.consumers[tag]; c != nil && !c.Cancelled {
+		return c
+	}
+	return nil
+}
+
 // A stall is a consumer that its queue passes over until the channel can receive again.
 type stall struct {
 	queue    *Queue

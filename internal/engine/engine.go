@@ -34,6 +34,8 @@ type Options struct {
 	Profile profile.Profile
 	// TraceLimit is how many events the trace keeps.
 	TraceLimit int
+	// SlowLoops is for a clock that stands still while any client is busy; see loop.go.
+	SlowLoops bool
 }
 
 // An Engine is one broker.

@@ -52,7 +52,7 @@ type Detail struct {
 	Channel uint16
 	// DeadEnd, on Unroutable and Returned, is where routing ended.
 	DeadEnd DeadEnd
-	// Messages, on QueueDeleted, counts those that it held.
+	// Messages, on QueueDeleted, counts those that it held, and on Slowed the message's returns.
 	Messages int
 	// Type is set on QueueDeclared.
 	Type *queue.Type
@@ -109,8 +109,10 @@ const (
 	ChannelClosed
 	ConnectionClosed
 	Fault
-	// Configured is a queue taking its effective settings. It is handed back, and not traced.
+	// Configured is a queue taking its effective settings. It and those after it are handed back, and not traced.
 	Configured
+	// Slowed is a message found to be in a requeue loop.
+	Slowed
 )
 
 // A Fate says what became of a message that was routed or refused.

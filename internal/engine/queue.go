@@ -38,6 +38,7 @@ type Queue struct {
 	channels    set[*Channel]
 	lastChannel *Channel
 	unacked     int
+	loops       loops
 	// epitaph says why the queue is gone, for the stories of what it still held.
 	epitaph Why
 	calls   uint64 // counts the calls of the machine

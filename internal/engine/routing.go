@@ -85,6 +85,9 @@ func (r *router) describeDeadEnd() *Detail {
 	return &Detail{DeadEnd: end}
 }
 
+// Reaches returns the queues that a message would be routed to, until the next routing.
+func (x *Exchange) Reaches(m *message.Message) []*Queue { return x.v.e.router.route(x, m) }
+
 // Probe returns the queues that a key leads to, until the next routing. It is not sure if headers could change that.
 func (x *Exchange) Probe(key string) (queues []*Queue, sure bool) {
 	r := &x.v.e.router

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/clock"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
@@ -28,12 +29,21 @@ func (ch *Channel) recover(o op.Recover) error {
 	if !o.Flags.Has(op.Requeue) {
 		return queue.Errorf(queue.NotImplemented, "requeue=false")
 	}
-	ch.settle(ch.unacked.takeAll(nil), queue.Requeue)
+	ch.settle(ch.slowDown(ch.unacked.takeAll(nil), queue.Requeue), queue.Requeue)
 	return nil
 }
 
 // UnackedCount returns how many deliveries the client has yet to answer.
 func (ch *Channel) UnackedCount() int { return ch.unacked.len }
+
+// Unacked returns an unsettled delivery's queue and message, or nils.
+func (ch *Channel) Unacked(tag uint64) (*Queue, *message.Message) {
+	i := ch.unacked.find(tag)
+	if i < 0 {
+		return nil, nil
+	}
+	return ch.unacked.items.At(i).queue, ch.unacked.items.At(i).Msg
+}
 
 // UnackedAfter reports whether the client has yet to answer a delivery with a higher tag.
 func (ch *Channel) UnackedAfter(tag uint64) bool { return ch.lastUnacked(tag) > 0 }
@@ -62,7 +72,7 @@ func (ch *Channel) answer(tag uint64, flags op.Flags, how queue.Settlement) erro
 		ch.tx.answer(ch.settling, how)
 		ch.watchTimeout()
 	} else {
-		ch.settle(ch.settling, how)
+		ch.settle(ch.slowDown(ch.settling, how), how)
 	}
 	ch.settling = reuse(ch.settling)
 	return nil

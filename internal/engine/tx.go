@@ -76,7 +76,7 @@ func (ch *Channel) txCommit(op.TxCommit) (err error) {
 		}
 	}
 	for _, a := range tx.answers {
-		ch.settle(a.batch, a.how)
+		ch.settle(ch.slowDown(a.batch, a.how), a.how)
 	}
 	return err
 }

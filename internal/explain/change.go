@@ -46,6 +46,8 @@ func change(ev *engine.Event, q string) string {
 		return fmt.Sprintf("connection %q closed: %s", ev.Detail.Conn, cmp.Or(ev.Detail.Err, errDropped))
 	}
 	switch o := ev.Detail.Op.(type) {
+	case op.Mark:
+		return o.Text
 	case op.DeclareQueue:
 		return fmt.Sprintf("%s queue %s declared%s", ev.Detail.Type.Name, q, describeTable(o.Args, "x-"+queue.QueueType))
 	case op.DeclareExchange:

@@ -34,6 +34,7 @@ const (
 	CodeDefaultLimit       = "default-delivery-limit"
 	CodeExpiredWithContent = "queue-expired-with-messages"
 	CodeBlockedTTL         = "ttl-behind-longer"
+	CodeRequeueLoop        = "requeue-loop"
 	CodeNotSimulated       = "not-simulated"
 	CodeDanglingBinding    = "binding-dangling"
 )
@@ -92,6 +93,11 @@ func (w *Warnings) Check(e *engine.Engine) {
 		case ev.Kind == engine.Configured:
 			w.checkArguments(ev.Detail.Queue, e.Types())
 			w.checkSettings(ev.Detail.Queue)
+		case ev.Kind == engine.Slowed:
+			w.add(CodeRequeueLoop, *ev.Place, "", fmt.Sprintf("at %v, a consumer of queue %q had given message %s back %d times with no pause, "+
+				"which on RabbitMQ would keep a processor busy; from there on the simulator slows it down, so that time can pass",
+				ev.At, ev.Place.Name, Label(ev.Msg), ev.Detail.Messages),
+				"reject it without requeue into a queue with a TTL, or give up after some tries")
 		case ev.Why == engine.Behind:
 			w.checkBehind(ev)
 		case ev.Kind == engine.QueueDeleted && ev.Why == engine.Unused:

@@ -53,7 +53,7 @@ type Host struct {
 // New returns a host that follows c, or has its own clock if c is nil.
 func New(o engine.Options, c benbjohnson.Clock) *Host {
 	h := &Host{}
-	o.Start = clock.Epoch()
+	o.Start, o.SlowLoops = clock.Epoch(), InBubble()
 	if c != nil {
 		h.follower = clock.Follow(c, h.wake)
 		h.mock, _ = c.(*benbjohnson.Mock)
@@ -63,6 +63,12 @@ func New(o engine.Options, c benbjohnson.Clock) *Host {
 	return h
 }
 
+// InBubble reports whether the caller is in a testing/synctest bubble, where alone the time has no monotonic reading.
+func InBubble() bool {
+	now := time.Now()
+	return now == now.Round(0) //nolint:staticcheck // Equal would ignore that reading
+}
+
 // Lock returns the engine, caught up with the clock. It is the caller's until Unlock.
 func (h *Host) Lock() *engine.Engine {
 	h.mu.Lock()
@@ -70,6 +76,14 @@ func (h *Host) Lock() *engine.Engine {
 		h.catchUp()
 	}
 	return h.engine
+}
+
+// Frozen calls f under the lock, and neither reads the clock nor waits for
+// clients. It is how to inspect a bubble's broker from outside that bubble.
+func (h *Host) Frozen(f func(*engine.Engine)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	f(h.engine)
 }
 
 // LockDrained is Lock for the test's side: it first takes in what clients have written.

@@ -53,6 +53,9 @@ func (h *Host) dispatch() {
 	}
 }
 
+// Now returns the engine's time.
+func (h *Host) Now() engine.Time { return h.engine.Now() }
+
 // Warn raises a warning that no event shows.
 func (h *Host) Warn(w explain.Warning) { h.warnings.Raise(w) }
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091"
-	"github.com/rabbitsim/rabbitsim/internal/serve/transport"
+	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -27,9 +27,11 @@ type Server struct {
 	users      map[string]string // passwords by name; nil lets anyone in
 	settleTime time.Duration
 	protocol   amqp091.Server
-	transport  *transport.Server
+	faults     *fault.Injector
 	detach     func()
 }
+
+func init() { fault.Of = func(s fault.Server) *fault.Injector { return s.(*Server).faults } }
 
 // An Option configures a [Server].
 type Option struct{ apply func(*Server) }
@@ -64,8 +66,8 @@ func New(b *sim.Broker, options ...Option) *Server {
 		}
 	}
 	s.host, _ = host.Of(b)
-	s.transport = transport.New(s.host, s.protocol.Begin)
-	s.protocol = amqp091.Server{Host: s.host, Clients: host.NewClients(s.host, s.settleTime, s.transport.Drain)}
+	s.faults = fault.New(s.host, s.protocol.Begin)
+	s.protocol = amqp091.Server{Host: s.host, Clients: host.NewClients(s.host, s.settleTime, s.faults.Drain)}
 	if s.users != nil {
 		s.protocol.Admits = s.admits
 	}
@@ -80,20 +82,22 @@ func New(b *sim.Broker, options ...Option) *Server {
 // under each connection can be found: the connection is a plain one, has a
 // NetConn method as TLS does, or embeds such a connection. A wrapper must then
 // survive a read deadline. Behind any other, and on Windows, wait for the outcome.
-func (s *Server) Serve(l net.Listener) error { return s.transport.Serve(l) }
+func (s *Server) Serve(l net.Listener) error { return s.faults.Transport.Serve(l) }
 
 // Dial connects to the server in memory, whatever the network and address. It
 // fits amqp091-go's Config.Dial.
 //
 // The broker has acted on whatever is written by the time Write returns, and
 // the connection may be used inside a testing/synctest bubble.
-func (s *Server) Dial(network, address string) (net.Conn, error) { return s.transport.Dial() }
+func (s *Server) Dial(network, address string) (net.Conn, error) { return s.faults.Dial() }
 
 // Close closes the listeners, tells every client that the broker is shutting
 // down, and waits for the server's goroutines. The broker stays usable.
 func (s *Server) Close() error {
 	s.detach()
-	return s.transport.Close()
+	s.faults.Disarm()
+	s.faults.Hurry()
+	return s.faults.Transport.Close()
 }
 
 // admits reports whether the credentials are good.

@@ -144,6 +144,9 @@ func (b *Broker) assert(x expectation) bool {
 
 func (b *Broker) await(x expectation) {
 	b.t.Helper()
+	if b.run != nil {
+		defer func() { b.run.awaited = len(b.faults().Points()) }()
+	}
 	changed := b.changes()
 	timeout := time.NewTimer(b.config.awaitTimeout)
 	defer timeout.Stop()

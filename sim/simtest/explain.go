@@ -149,7 +149,7 @@ func (b *Broker) dialHint() string {
 	switch {
 	case len(e.Connections()) > 0:
 		return ""
-	case b.bubble:
+	case b.bubble != nil:
 		return "\n\nNo client is connected. In a synctest bubble the application must dial with amqp.Config{Dial: b.Dial}."
 	}
 	return "\n\nNo client is connected."

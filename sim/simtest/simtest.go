@@ -10,6 +10,8 @@
 // Inside a testing/synctest bubble the same call returns a broker on the
 // bubble's clock, so that the application's timers and the broker's deadlines
 // move together. The application must then connect through [Broker.Dial].
+//
+// [Explore] runs such a test again with each fault at each frame.
 package simtest
 
 import (
@@ -25,6 +27,7 @@ import (
 	"github.com/benbjohnson/clock"
 
 	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/host/bubble"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/server"
 )
@@ -56,45 +59,15 @@ type node struct {
 	t       TB
 	config  config
 	host    *host.Host
-	bubble  bool
-	changed chan struct{} // made by the first Await
+	bubble  *bubble.Bubble // nil outside one
+	run     *run           // nil unless under Explore
+	changed chan struct{}  // made by the first Await
 
 	server  func() *server.Server
 	url     func() string
 	serving sync.WaitGroup
-}
 
-type config struct {
-	server         []server.Option
-	awaitTimeout   time.Duration
-	failOnWarnings bool
-	allowed        []string
-}
-
-// option has the type of sim's options so that New takes both kinds.
-type option struct {
-	sim.Option
-	set func(*config)
-}
-
-// ForSimtest lets sim.New say what is wrong if it is given one.
-func (option) ForSimtest() {}
-
-// WithServer is an option for [New] alone, which passes options to [server.New].
-func WithServer(options ...server.Option) sim.Option {
-	return option{set: func(c *config) { c.server = append(c.server, options...) }}
-}
-
-// WithAwaitTimeout is an option for [New] alone, which sets how long the Await
-// methods wait. The default is 10 seconds.
-func WithAwaitTimeout(d time.Duration) sim.Option {
-	return option{set: func(c *config) { c.awaitTimeout = d }}
-}
-
-// FailOnWarnings is an option for [New] alone. It fails the test, when it ends,
-// for each warning whose code is not among those given.
-func FailOnWarnings(except ...string) sim.Option {
-	return option{set: func(c *config) { c.failOnWarnings, c.allowed = true, append(c.allowed, except...) }}
+	injections []*Injection // guarded by the host's lock
 }
 
 // New returns a broker that lasts until the test ends. It then logs its
@@ -102,38 +75,56 @@ func FailOnWarnings(except ...string) sim.Option {
 // connection. It takes the options of package sim as well as those here.
 func New(t TB, options ...sim.Option) *Broker {
 	t.Helper()
-	b := &Broker{node: &node{t: t, config: config{awaitTimeout: 10 * time.Second}, bubble: inBubble()}}
-	var forSim []sim.Option
-	if b.bubble {
-		forSim = append(forSim, sim.WithClock(clock.New()))
+	n := &node{t: t, config: config{awaitTimeout: 10 * time.Second}}
+	forSim := n.config.apply(options)
+	switch {
+	case n.config.asked:
+		t.Fatalf("simtest: New was given an option that only Explore takes")
+	case host.InBubble():
+		n.bubble = bubble.Join()
+	case n.config.lockStep:
+		t.Fatalf("simtest: WithLockStep needs a synctest bubble, as nothing else can tell when every goroutine is blocked")
 	}
-	for _, o := range options {
-		if own, ok := o.(option); ok {
-			own.set(&b.config)
-		} else {
-			forSim = append(forSim, o)
-		}
+	return n.start(forSim, 0)
+}
+
+// start makes the broker. The seed is that of its lock-step.
+func (n *node) start(options []sim.Option, seed uint64) *Broker {
+	n.t.Helper()
+	if n.bubble != nil {
+		options = append([]sim.Option{sim.WithClock(clock.New())}, options...)
 	}
-	b.Broker = sim.New(forSim...)
+	b := &Broker{Broker: sim.New(options...), node: n}
 	b.host, b.vhost = host.Of(b.Broker)
 	// A server makes Advance stop at each deadline, so there is none until it is needed.
 	b.server = sync.OnceValue(func() *server.Server { return server.New(b.Broker, b.config.server...) })
 	b.url = sync.OnceValue(b.listen)
-	t.Cleanup(func() {
-		t.Helper()
-		b.report()
-		if err := errors.Join(b.server().Close(), b.Close()); err != nil {
-			t.Errorf("simtest: %v", err)
-		}
-		b.serving.Wait()
-	})
+	if n.config.lockStep {
+		n.bubble.SetStepper(b.faults())
+		b.faults().LockStep(n.bubble, seed)
+		n.bubble.Wait() // synctest may still be in its first pass over the timers
+	}
+	n.t.Cleanup(b.end)
 	return b
 }
 
-// inBubble tells by the time, which in a bubble alone has no monotonic reading.
-func inBubble() bool {
-	now := time.Now()
-	return now == now.Round(0) //nolint:staticcheck // Equal would ignore that reading
+// windDown is how long a bubble's goroutines get to end. One that is asleep when
+// the test returns, in a pause before it reconnects, would make synctest panic.
+const windDown = 10 * time.Minute
+
+func (b *Broker) end() {
+	b.t.Helper()
+	if b.bubble != nil {
+		defer b.bubble.Leave()
+		b.bubble.Wait() // the test's context has ended, and the application may be closing its connections
+	}
+	b.report()
+	if err := errors.Join(b.server().Close(), b.Close()); err != nil {
+		b.t.Errorf("simtest: %v", err)
+	}
+	if b.serving.Wait(); b.bubble != nil {
+		b.bubble.Sleep(windDown)
+	}
 }
 
 // VHost returns the same broker seen from another virtual host, which it makes
@@ -157,7 +148,7 @@ func (b *Broker) URL() string {
 	if b.vhost != "/" {
 		path = url.PathEscape(b.vhost)
 	}
-	if b.bubble {
+	if b.bubble != nil {
 		return "amqp://guest:guest@127.0.0.1:0/" + path + "?heartbeat=0"
 	}
 	return b.url() + path
@@ -196,7 +187,7 @@ func (b *Broker) Handler() http.Handler { return b.server().Handler() }
 func (b *Broker) Advance(d time.Duration) {
 	b.t.Helper()
 	var err error
-	if b.bubble && b.host.Real() {
+	if b.bubble != nil && b.host.Real() {
 		_, err = b.host.Lock().Target(d)
 		if b.host.Unlock(); err == nil {
 			time.Sleep(d)
@@ -213,7 +204,7 @@ func (b *Broker) Advance(d time.Duration) {
 
 // quiesce lets the application finish what it can do now. Only a bubble can tell when it has.
 func (b *Broker) quiesce() {
-	if b.bubble {
+	if b.bubble != nil {
 		b.host.Lock() // acts on a deadline at this very instant, whose timer may not have run
 		b.host.Unlock()
 		synctest.Wait()
@@ -230,7 +221,12 @@ func (b *Broker) report() {
 			b.t.Logf("rabbitsim warning: %v", w)
 		}
 	}
-	if b.t.Failed() {
+	for _, i := range b.injected() {
+		if !i.Struck() {
+			b.t.Logf("rabbitsim: an injected fault never struck: %+v", i.given)
+		}
+	}
+	if b.t.Failed() && (b.run == nil || len(b.run.faults) == 0) { // Explore has more to say of a run with faults
 		b.t.Logf("%s", b.endOfTrace())
 	}
 }

@@ -212,3 +212,9 @@ type NackNext struct {
 	broker
 	Count uint64
 }
+
+// Mark puts a fault in the trace that struck outside the engine, and changes nothing.
+type Mark struct {
+	broker
+	Text string
+}

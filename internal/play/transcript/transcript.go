@@ -116,6 +116,8 @@ func (t *Transcript) write(r engine.Request, events []engine.Event) {
 	switch o := r.Op.(type) {
 	case op.Confirm, op.PutVHost: // a scenario's publisher always confirms, and its queues name their type
 		return
+	case op.Mark: // what the fault did has steps of its own
+		return
 	case op.Reset, op.DeleteVHost:
 		t.gap("that the broker was reset, or the vhost deleted")
 		return

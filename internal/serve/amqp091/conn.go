@@ -224,6 +224,9 @@ func closeMethod(id wire.ID, err *queue.Error, cause wire.ID) *wire.Method {
 	return &wire.Method{ID: id, Code: uint16(err.Code), Text: err.Text, Cause: cause}
 }
 
+// Lost implements transport.Session.
+func (c *conn) Lost() { c.link.HangUp() }
+
 // Ended implements transport.Session.
 func (c *conn) Ended() {
 	c.leave()

@@ -27,6 +27,8 @@ type Session interface {
 	Handle(frame []byte) bool
 	// Flushed says that the client is taking what it has been sent.
 	Flushed()
+	// Lost says that the client's end has gone, perhaps more than once. The session is to hang up.
+	Lost()
 	// Ended says that the connection is over.
 	Ended()
 	// Connection returns the engine's side, or nil if it is not open.
@@ -37,6 +39,8 @@ type Session interface {
 type Conn struct {
 	// Client and Local are the two ends.
 	Client, Local net.Addr
+	// Filter, if set, is shown what is appended between Begin and End, and says whether to send it.
+	Filter func(frames []byte) bool
 
 	server *Server
 	serial uint64
@@ -62,7 +66,12 @@ func (c *Conn) InMemory() bool { return c.socket == nil }
 func (c *Conn) Begin() []byte { return c.out.begin() }
 
 // End sends what has been appended since Begin.
-func (c *Conn) End(buf []byte) { c.out.end(buf) }
+func (c *Conn) End(buf []byte) {
+	if before := len(c.out.waiting); c.Filter != nil && !c.Filter(buf[before:]) {
+		buf = buf[:before]
+	}
+	c.out.end(buf)
+}
 
 // Idle reports whether the client has taken all that it was sent.
 func (c *Conn) Idle() bool { return c.out.unsent.Load() == 0 }
@@ -80,9 +89,15 @@ func (c *Conn) Heard() bool {
 // Resume goes on with the input that had to wait, before the lock is given back.
 func (c *Conn) Resume() { c.server.host.Defer(c.proceed) }
 
-// Drop is HangUp without a word: the client's writes fail from now on.
-func (c *Conn) Drop() {
+// Sever ends the connection for the client, whose writes fail from now on, and does not tell the session.
+func (c *Conn) Sever() {
 	c.dropped.Store(true)
+	c.out.close()
+}
+
+// Drop is HangUp without a word.
+func (c *Conn) Drop() {
+	c.Sever()
 	c.HangUp()
 }
 
@@ -105,7 +120,7 @@ func (c *Conn) HangUp() {
 func (c *Conn) lost() {
 	c.server.host.Lock()
 	defer c.server.host.Unlock()
-	c.HangUp()
+	c.session.Lost()
 }
 
 // receive takes bytes from the client, and keeps no reference to them.

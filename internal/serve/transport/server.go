@@ -19,6 +19,9 @@ import (
 
 // A Server has the connections of one broker. It is safe for concurrent use.
 type Server struct {
+	// Refuses is asked, under the lock, whether to turn a new connection away.
+	Refuses func() bool
+
 	host    *host.Host
 	begin   func(*Conn, *engine.Engine) Session
 	running sync.WaitGroup
@@ -90,7 +93,7 @@ func (s *Server) whileOpen(f func()) bool {
 func (s *Server) accept(nc net.Conn) {
 	e := s.host.Lock()
 	defer s.host.Unlock()
-	if s.closed || e.Refusing() {
+	if s.closed || e.Refusing() || s.Refuses() {
 		s.running.Go(func() { _ = nc.Close() }) // not under the lock: TLS writes as it closes
 		return
 	}
@@ -123,7 +126,7 @@ func (s *Server) Dial() (net.Conn, error) {
 	e := s.host.Lock()
 	defer s.host.Unlock()
 	local := memoryAddr("rabbitsim:5672")
-	if s.closed || e.Refusing() {
+	if s.closed || e.Refusing() || s.Refuses() {
 		return nil, &net.OpError{Op: "dial", Net: memoryNetwork, Addr: local, Err: syscall.ECONNREFUSED}
 	}
 	return &memoryConn{c: s.newConn(e, memoryAddr(fmt.Sprintf("memory:%d", s.serial+1)), local)}, nil

@@ -147,7 +147,7 @@ func (c *Camera) watch(r *engine.Report) {
 		return
 	}
 	for i := range events {
-		if ev := &events[i]; ev.Place.VHost == c.vhost && ev.Kind != engine.Configured || ev.Kind == engine.Fault {
+		if ev := &events[i]; ev.Place.VHost == c.vhost && ev.Kind < engine.Configured || ev.Kind == engine.Fault {
 			c.note(ev)
 		}
 	}

@@ -1,0 +1,173 @@
+// Package bubble does what testing/synctest has no call for: it acts when every
+// goroutine of a bubble is blocked, and notices a bubble that can never go on.
+package bubble
+
+import (
+	"iter"
+	"math"
+	"regexp"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A Stepper acts while the bubble's goroutines are blocked.
+type Stepper interface {
+	// Step does what has waited for that, and reports whether there was anything.
+	Step() bool
+	// Hurry ends whatever waits for time to pass, as it cannot, and reports whether there was anything.
+	Hurry() bool
+}
+
+// A Bubble is the one that its maker ran in.
+type Bubble struct {
+	id      string
+	stepper Stepper
+	steps   atomic.Uint64
+	left    atomic.Bool
+
+	mu          sync.Mutex
+	armed       bool
+	idle, guard *time.Timer
+	waiters     []chan bool
+
+	// Steps run on a coroutine, the one kind of goroutine in a bubble that can be resumed from outside.
+	turn   sync.Mutex
+	task   func()
+	resume func() (struct{}, bool)
+	stop   func()
+}
+
+var bubbleID = regexp.MustCompile(`synctest bubble \d+`)
+
+func (b *Bubble) identify() {
+	var header [200]byte
+	b.id = string(bubbleID.Find(header[:runtime.Stack(header[:], false)]))
+}
+
+// SetStepper must come before the first Request.
+func (b *Bubble) SetStepper(s Stepper) { b.stepper = s }
+
+// Request asks for a step once every goroutine is blocked. It takes no simulated
+// time, and comes before synctest.Wait returns. After Leave it reports false.
+//
+// synctest runs a due timer only when all is blocked, unless the timer is due as it
+// is first set: so it is set twice. The guard stays ahead of it in the runtime's
+// heap, so that a pass over the timers which has already begun does not find it.
+func (b *Bubble) Request() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.armed || b.left.Load() {
+		return !b.left.Load()
+	}
+	if b.armed = true; b.idle == nil {
+		b.guard = time.AfterFunc(1, func() {})
+		b.idle = time.AfterFunc(math.MaxInt64, func() { b.enter(func() { b.step(false) }) })
+		b.resume, b.stop = iter.Pull(func(yield func(struct{}) bool) {
+			growStack()
+			for b.task(); yield(struct{}{}); {
+				b.task()
+			}
+		})
+	}
+	b.guard.Reset(1)
+	b.idle.Reset(math.MaxInt64)
+	b.idle.Reset(0)
+	return true
+}
+
+// growStack does at once, while that is cheap, what the broker's calls would do in several copies.
+//
+//go:noinline
+func growStack() {
+	var frame [12 << 10]byte
+	runtime.KeepAlive(&frame)
+}
+
+// enter runs f on the coroutine, if there is one. Its caller must be in some bubble.
+func (b *Bubble) enter(f func()) {
+	b.turn.Lock()
+	defer b.turn.Unlock()
+	b.mu.Lock()
+	resume := b.resume
+	b.mu.Unlock()
+	if b.task = f; resume != nil {
+		resume()
+	}
+}
+
+// step reports whether it moved anything on. stalled says that some goroutine is
+// blocked in a way that synctest does not count, so that time cannot pass.
+func (b *Bubble) step(stalled bool) bool {
+	b.mu.Lock()
+	b.armed = false
+	b.idle.Stop()
+	b.guard.Stop()
+	waiters := b.waiters
+	b.waiters = nil
+	b.mu.Unlock()
+
+	worked := b.stepper != nil && (b.stepper.Step() || stalled && len(waiters) == 0 && b.stepper.Hurry())
+	if worked && len(waiters) > 0 {
+		b.await(waiters...)
+	} else {
+		for _, w := range waiters {
+			w <- stalled
+		}
+	}
+	if worked = worked || len(waiters) > 0; worked {
+		b.steps.Add(1)
+	}
+	return worked
+}
+
+func (b *Bubble) await(waiters ...chan bool) {
+	b.mu.Lock()
+	b.waiters = append(b.waiters, waiters...)
+	b.mu.Unlock()
+	b.Request()
+}
+
+// Wait returns when every other goroutine is blocked and no step is left, and
+// reports whether time could then pass. Unlike synctest.Wait it may be called by
+// several goroutines at once, and returns even if one waits for a socket or a mutex.
+func (b *Bubble) Wait() (timePasses bool) {
+	if b.left.Load() {
+		return false
+	}
+	w := make(chan bool, 1)
+	b.await(w)
+	return !<-w
+}
+
+// Sleep is time.Sleep, but gives up if time cannot pass.
+func (b *Bubble) Sleep(d time.Duration) {
+	if b.Wait() {
+		w := make(chan bool, 2)
+		defer time.AfterFunc(d, func() { w <- false }).Stop()
+		b.mu.Lock()
+		b.waiters = append(b.waiters, w) // with no request, only a stall takes a step
+		b.mu.Unlock()
+		<-w
+	}
+}
+
+// Leave stops the stepping and the watching.
+func (b *Bubble) Leave() {
+	b.turn.Lock()
+	defer b.turn.Unlock()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.left.Store(true)
+	if b.idle != nil {
+		b.idle.Stop()
+		b.guard.Stop()
+		b.stop()
+		b.resume = nil
+	}
+	for _, w := range b.waiters {
+		w <- true
+	}
+	b.waiters, b.stepper = nil, nil
+}

@@ -1,0 +1,256 @@
+package simtest_test
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rabbitsim/rabbitsim/sim"
+	"github.com/rabbitsim/rabbitsim/sim/simtest"
+)
+
+// session runs use on a new connection, and returns the first error.
+func session(b *simtest.Broker, use func(*amqp.Channel) error) error {
+	conn, err := amqp.DialConfig(b.URL(), amqp.Config{Dial: b.Dial})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	ch, err := conn.Channel()
+	if err == nil {
+		err = ch.Confirm(false)
+	}
+	if err == nil {
+		err = use(ch)
+	}
+	return err
+}
+
+// send publishes until it has an ack, and returns how many connections that took.
+func send(b *simtest.Broker, queue, body string) (tries int) {
+	for tries = 1; session(b, func(ch *amqp.Channel) error {
+		if !confirmed(ch, "", queue, body) {
+			return errors.New("no ack")
+		}
+		return nil
+	}) != nil; tries++ {
+		time.Sleep(time.Second)
+	}
+	return tries
+}
+
+var atPublish = simtest.WithFaults(simtest.Fault{At: "publish"})
+
+// afterFault explores a test that calls f once it has had to connect again.
+func afterFault(f func()) func(*testing.T) {
+	return func(t *testing.T) {
+		simtest.Explore(t, func(_ *testing.T, b *simtest.Broker) {
+			if send(b, "q", "a") > 1 {
+				f()
+			}
+		}, simtest.WithFaults(simtest.Fault{At: "publish", Kind: simtest.CloseChannel}, simtest.Fault{At: "confirm", Kind: simtest.Delay}))
+	}
+}
+
+func sleepUnderAMutex() {
+	var mu sync.Mutex
+	mu.Lock()
+	go func() { time.Sleep(time.Second); mu.Unlock() }()
+	mu.Lock()
+}
+
+var runs int
+
+// These tests fail, or are read from outside, so each gets a process of its own.
+var children = map[string]func(*testing.T){
+	"duplicate": func(t *testing.T) {
+		simtest.Explore(t, func(t *testing.T, b *simtest.Broker) {
+			require.NoError(t, b.DeclareQueue("orders", nil))
+			var want []string
+			for i := range 20 {
+				want = append(want, fmt.Sprint("order-", i+1))
+				send(b, "orders", want[i])
+			}
+			b.AssertBodies("orders", want...)
+		}, simtest.WithFaults(simtest.Fault{Queue: "orders"}))
+	},
+	"deadlock": afterFault(func() { <-make(chan int) }),
+	"leak":     afterFault(func() { go func() { <-make(chan int) }() }),
+	"ticking": afterFault(func() {
+		for {
+			time.Sleep(time.Second)
+		}
+	}),
+	"mutex": afterFault(sleepUnderAMutex),
+	"panic": afterFault(func() { panic("out of stock") }),
+	"plain mutex": func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) { simtest.New(t); sleepUnderAMutex() })
+	},
+	"clean run fails": func(t *testing.T) {
+		simtest.Explore(t, func(_ *testing.T, b *simtest.Broker) { send(b, "q", "a"); b.AssertReady("q", 1) })
+	},
+	"no connection": func(t *testing.T) { simtest.Explore(t, func(*testing.T, *simtest.Broker) {}) },
+	"nothing selected": func(t *testing.T) {
+		simtest.Explore(t, func(_ *testing.T, b *simtest.Broker) { send(b, "q", "a") }, simtest.WithFaults(simtest.Fault{Queue: "other"}))
+	},
+	"not repeatable": func(t *testing.T) {
+		simtest.Explore(t, func(_ *testing.T, b *simtest.Broker) { runs++; send(b, fmt.Sprint("q", runs), "a") }, atPublish)
+	},
+	"no such frame": func(t *testing.T) { simtest.New(t).Inject(simtest.Fault{Kind: simtest.Nack, At: "ack"}) },
+	"race": func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) { fmt.Println(race(t, simtest.New(t, simtest.WithLockStep()))) })
+	},
+}
+
+func TestChild(t *testing.T) {
+	child := children[os.Getenv("SIMTEST_CHILD")]
+	if child == nil {
+		t.Skip("another test runs it")
+	}
+	child(t)
+}
+
+func runChild(t *testing.T, name string, env ...string) (output string, passed bool) {
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestChild$", "-test.v")
+	cmd.Env = append(append(os.Environ(), "SIMTEST_CHILD="+name), env...)
+	out, err := cmd.CombinedOutput()
+	require.NotContains(t, string(out), "DATA RACE")
+	return string(out), err == nil
+}
+
+func TestAFailureExplainsItself(t *testing.T) {
+	const stuck = "--- FAIL: TestChild/close-channel_before_publish_1_to_q"
+	const othersRan = "--- PASS: TestChild/delay_confirm_1_to_q"
+	for name, wants := range map[string][]string{
+		"duplicate": {
+			"--- FAIL: TestChild/cut_after_publish_20_to_orders", "--- PASS: TestChild/cut_before_publish_20_to_orders",
+			`At 0s, the connection was cut just after publish 1 to orders ("order-1"): the broker has the message, and the publisher does not know.`,
+			`1s  publish 2 to orders ("order-1")`, `message "order-1" (publish 2):`,
+			`Replay it with: go test -run '^TestChild$/^cut_after_publish_1_to_orders$'`, "60 of 240 runs with faults failed, of which 3 printed a log",
+		},
+		"deadlock":         {stuck, othersRan, "the test has not ended after", "chan receive in simtest_test.init.func"},
+		"leak":             {stuck, othersRan, "left goroutines behind", "(explore_test.go:"},
+		"ticking":          {stuck, othersRan, "of simulated time", "sleep in simtest_test.init.func"},
+		"mutex":            {stuck, othersRan, "bubble is frozen", "test over TCP", "sync.Mutex.Lock in simtest_test.sleepUnderAMutex"},
+		"panic":            {stuck, othersRan, "panic: out of stock"},
+		"plain mutex":      {"bubble is frozen", "test over TCP", "sync.Mutex.Lock in simtest_test.sleepUnderAMutex"},
+		"clean run fails":  {"the test fails with no fault, so none was tried"},
+		"no connection":    {"no client connected"},
+		"nothing selected": {"no fault was tried"},
+		"not repeatable":   {"the point was never reached again, so the test is not repeatable"},
+		"no such frame":    {`a fault "nack" cannot strike at "ack", only at publish`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			out, passed := runChild(t, name)
+			assert.False(t, passed)
+			for _, want := range wants {
+				assert.Contains(t, out, want)
+			}
+			assert.LessOrEqual(t, strings.Count(out, "Error Trace"), 3)
+		})
+	}
+}
+
+// race has three publishers with a connection each, and three with a channel each, and returns the order.
+func race(t *testing.T, b *simtest.Broker) (order []string) {
+	shared, _ := open(t, b, "", "q")
+	var wg sync.WaitGroup
+	for _, name := range []string{"a", "b", "c"} {
+		wg.Go(func() {
+			for i := range 3 {
+				send(b, "q", fmt.Sprint(name, i))
+			}
+		})
+		wg.Go(func() {
+			ch, err := shared.Channel()
+			for i := 0; err == nil && i < 3; i++ {
+				err = ch.Publish("", "q", false, false, amqp.Publishing{Body: fmt.Append(nil, name, name, i), MessageId: rand.Text()})
+			}
+		})
+	}
+	wg.Wait()
+	ready, err := b.Peek("q")
+	require.NoError(t, err)
+	for _, d := range ready {
+		order = append(order, string(d.Body))
+	}
+	return order
+}
+
+func TestRacingPublishersGiveOneOrder(t *testing.T) {
+	orders := map[string]int{}
+	for i := range 32 {
+		out, passed := runChild(t, "race", fmt.Sprint("GOMAXPROCS=", 1+i%4), "GORACE=atexit_sleep_ms=0")
+		require.True(t, passed, out)
+		order := regexp.MustCompile(`\[.*\]`).FindString(out)
+		require.Len(t, strings.Fields(order), 18)
+		orders[order]++
+	}
+	assert.Len(t, orders, 1)
+}
+
+func TestSchedulesGiveOtherOrders(t *testing.T) {
+	orders := map[string]bool{}
+	simtest.Explore(t, func(t *testing.T, b *simtest.Broker) { orders[fmt.Sprint(race(t, b))] = true },
+		simtest.WithSchedules(1, 2, 3), simtest.WithBudget(4), simtest.WithFaults(simtest.Fault{Kind: simtest.Alarm}))
+	assert.Greater(t, len(orders), 4)
+}
+
+// tried returns the names of the runs that a search makes.
+func tried(t *testing.T, test func(*simtest.Broker), options ...sim.Option) (names []string) {
+	t.Run("", func(outer *testing.T) {
+		simtest.Explore(outer, func(t *testing.T, b *simtest.Broker) {
+			if name, hasFault := strings.CutPrefix(t.Name(), outer.Name()+"/"); hasFault {
+				names = append(names, name)
+			}
+			test(b)
+		}, options...)
+	})
+	return names
+}
+
+func TestWhatIsTried(t *testing.T) {
+	once := func(b *simtest.Broker) { send(b, "reply-"+rand.Text()+"1234", "a") }
+	assert.Equal(t, []string{
+		"cut_before_publish_1_to_reply-ID", "cut_after_publish_1_to_reply-ID", "nack_publish_1_to_reply-ID", "nack_3_times_from_publish_1_to_reply-ID",
+		"restart_before_publish_1_to_reply-ID", "close-channel_before_publish_1_to_reply-ID", "alarm_before_publish_1_to_reply-ID",
+	}, tried(t, once, atPublish))
+	assert.Equal(t, []string{"half-open_before_confirm_1_to_reply-ID"}, tried(t, once, simtest.WithFaults(simtest.Fault{Kind: simtest.HalfOpen, At: "confirm"})))
+	assert.Contains(t, tried(t, once, atPublish, simtest.WithFaultPairs()), "cut_after_publish_1_to_reply-ID/nack_publish_2_to_reply-ID")
+
+	sample := tried(t, once, simtest.WithBudget(10))
+	assert.Len(t, sample, 10)
+	assert.Equal(t, sample, tried(t, once, simtest.WithBudget(10)))
+}
+
+func TestAFaultEndsWithinTheTimeThatATestSleeps(t *testing.T) {
+	simtest.Explore(t, func(t *testing.T, b *simtest.Broker) {
+		require.NoError(t, b.DeclareQueue("q", nil))
+		go send(b, "q", "a")
+		time.Sleep(10 * time.Second)
+		b.AssertBodies("q", "a")
+	}, simtest.WithFaults(simtest.Fault{Kind: simtest.Alarm}))
+}
+
+func TestARestartKeepsTheTestsOwnInput(t *testing.T) {
+	simtest.Explore(t, func(t *testing.T, b *simtest.Broker) {
+		require.NoError(t, b.DeclareQueue("input", nil))
+		_, err := b.Publish("", "input", sim.Message{Body: []byte("a")})
+		require.NoError(t, err)
+		send(b, "q", "b")
+		b.AssertBodies("input", "a")
+	}, simtest.WithFaults(simtest.Fault{Kind: simtest.Restart}))
+}
