@@ -102,8 +102,8 @@ func (r *run) explain() string {
 
 // Publish is [sim.Broker.Publish]. Under [Explore] a message with no delivery mode
 // is persistent, so that a restart does not lose the test's own input.
-func (b *Broker) Publish(exchange, key string, m sim.Message, flags ...sim.Flag) (sim.Outcome, error) {
-	if b.run != nil && m.DeliveryMode == 0 {
+func (b Broker) Publish(exchange, key string, m sim.Message, flags ...sim.Flag) (sim.Outcome, error) {
+	if b.node != nil && b.run != nil && m.DeliveryMode == 0 {
 		m.DeliveryMode = message.Persistent
 	}
 	return b.Broker.Publish(exchange, key, m, flags...)

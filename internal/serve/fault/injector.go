@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
@@ -141,10 +142,18 @@ func (in *Injector) wants(method int64) bool {
 		return false
 	}
 	frame := frameNames[method]
-	return frame != "" && (in.recording || slices.ContainsFunc(in.armed, func(a *Armed) bool {
-		// What the broker sends is named after the request that it answers.
-		return a.At == "" || a.At == frame || a.At == frame+"-ok" || frame == publish && a.At != delivery || frame == "basic.get"
-	}))
+	if frame == "" || in.recording && (!in.reporting || reported(frame)) {
+		return frame != ""
+	}
+	return slices.ContainsFunc(in.armed, func(a *Armed) bool {
+		switch a.At { // these take their names or messages from an earlier frame
+		case confirm, "return", commit, commitOK:
+			return frame == a.At || frame == publish || frame == commit
+		case delivery, "basic.get-empty":
+			return frame == a.At || frame == "basic.get"
+		}
+		return a.At == "" || strings.HasPrefix(a.At, frame)
+	})
 }
 
 func (in *Injector) steady(name string) string {
@@ -165,7 +174,7 @@ func (in *Injector) note(p *Point) {
 	in.counts[key]++
 	if p.Nth = in.counts[key]; in.recording && len(in.points) < MaxPoints {
 		in.points = append(in.points, p)
-		in.recording = !in.reporting || len(in.points) < reportedPoints
+		in.recording = !in.reporting || len(in.points) <= shownPoints
 	}
 }
 

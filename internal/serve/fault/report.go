@@ -14,10 +14,9 @@ import (
 
 // How much a report shows.
 const (
-	reportedPoints = 60 // of which it leaves out the routine ones
-	shownPoints    = 12
-	shownStories   = 4
-	shownEvents    = 12 // of each story
+	shownPoints  = 12
+	shownStories = 4
+	shownEvents  = 12 // of each story
 )
 
 // Report says what the faults of a recorded run did, what the clients did after
@@ -41,6 +40,11 @@ func (in *Injector) Report(faults []*Armed) string {
 	return out.String()
 }
 
+// reported reports whether a report shows the frame.
+func reported(frame string) bool {
+	return carriesMessages(frame) && frame != confirm || frame == consume || frame == "connection.open-ok"
+}
+
 func aftermath(points []*Point) string {
 	var lines []string
 	for _, p := range points {
@@ -52,13 +56,13 @@ func aftermath(points []*Point) string {
 			what = "dialled, and was refused"
 		case p.Frame == consume:
 			what = "consumed from " + strings.TrimPrefix(p.Target, "of ")
-		case !carriesMessages(p.Frame) || p.Frame == confirm:
+		case !reported(p.Frame):
 			continue
 		}
 		lines = append(lines, fmt.Sprintf("  %v  %s\n", p.At.Truncate(time.Microsecond), what))
 	}
-	if len(lines) > shownPoints || len(points) >= reportedPoints {
-		lines = append(lines[:min(len(lines), shownPoints)], "  and so on\n")
+	if len(lines) > shownPoints {
+		lines = append(lines[:shownPoints], "  and so on\n")
 	}
 	if len(lines) == 0 {
 		return "After that, no client connected, consumed, published or settled anything.\n"

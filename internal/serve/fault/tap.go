@@ -83,7 +83,7 @@ func (t *tap) accept(frame []byte) {
 	direct := u == nil && len(t.input) == 0 && t.paused == 0 && !t.in.wants(int64(f.ID()))
 	if !t.deaf && (!direct || !t.Session.Handle(frame)) {
 		if u == nil {
-			u = &unit{}
+			u = &unit{frames: make([]byte, 0, 256)}
 		}
 		if u.frames = append(u.frames, frame...); u.add(&t.in.decoder, frame) {
 			delete(t.partial, f.Channel)
