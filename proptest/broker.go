@@ -4,19 +4,28 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
+	"pgregory.net/rapid"
+
+	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
-	"pgregory.net/rapid"
+	"github.com/rabbitsim/rabbitsim/sim/simtest"
 )
 
 // A Broker is a simulated broker for one case of a property. Use it as any
 // [sim.Broker]: all that is done to it, by whatever code, goes into the scenario
 // that a failure prints.
 //
+// It also has the methods of a [simtest.Broker], for real clients: URL, Dial, Inject,
+// AdvanceUntil and the assertions. Inside [rapid.SyncTest] it follows the bubble's
+// clock, and its clients run in lock-step.
+//
 // The methods that it adds to sim.Broker belong on the property's own goroutine.
 type Broker struct {
 	*sim.Broker
+	*tested
 
 	t          *rapid.T
 	transcript *scenario.Transcript
@@ -28,17 +37,40 @@ type Broker struct {
 // New returns an empty broker, which is closed when the case ends. If the case
 // fails, the shrunk case is logged as a scenario.
 func New(t *rapid.T, options ...sim.Option) *Broker {
-	b := &Broker{Broker: sim.New(options...), t: t}
-	b.transcript = scenario.Transcribe(b.Broker)
-	t.Cleanup(func() {
+	if host.InBubble() {
+		options = append([]sim.Option{simtest.WithLockStep()}, options...)
+	}
+	b := &Broker{t: t}
+	t.Cleanup(func() { // first, so that the scenario ends the log
 		// rapid logs only its last run of a failing case, and only then is this formatted.
-		t.Logf("%v", report{b})
-		if err := b.Close(); err != nil {
-			t.Logf("closing the broker: %v", err)
+		if b.transcript != nil {
+			t.Logf("%v", report{b})
 		}
 	})
+	b.tested = simtest.New(t, options...)
+	b.Broker = b.tested.Broker
+	b.transcript = scenario.Transcribe(b.Broker)
 	return b
 }
+
+type tested = simtest.Broker
+
+// Advance is [sim.Broker.Advance], and in a bubble [simtest.Broker.Advance].
+func (b Broker) Advance(d time.Duration) error {
+	if !host.InBubble() {
+		return b.Broker.Advance(d)
+	}
+	b.tested.Advance(d)
+	return nil
+}
+
+// Publish is [sim.Broker.Publish].
+func (b Broker) Publish(exchange, key string, m sim.Message, flags ...sim.Flag) (sim.Outcome, error) {
+	return b.Broker.Publish(exchange, key, m, flags...)
+}
+
+// VHost is [sim.Broker.VHost].
+func (b Broker) VHost(name string) (*sim.Broker, error) { return b.Broker.VHost(name) }
 
 type report struct{ b *Broker }
 
@@ -130,6 +162,8 @@ func (b *Broker) apply(op Operation) result {
 		r.err = b.Advance(op.duration)
 	case purge:
 		r.purged, r.err = b.Purge(op.name)
+	case inject:
+		b.Inject(*op.fault)
 	case nackNext:
 		b.NackNext(uint(op.n))
 	case dropConnections:

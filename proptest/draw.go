@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/rabbitsim/rabbitsim/sim"
 	"pgregory.net/rapid"
+
+	"github.com/rabbitsim/rabbitsim/sim"
 )
 
 // Drawn numbers are small and close together, so that a short case fills a

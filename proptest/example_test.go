@@ -5,10 +5,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rabbitsim/rabbitsim/proptest"
-	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/rabbitsim/rabbitsim/proptest"
+	"github.com/rabbitsim/rabbitsim/sim"
 )
 
 // A producer sends one order, and calls pause when it backs off.

@@ -3,8 +3,9 @@ package proptest
 import (
 	"testing"
 
-	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/stretchr/testify/assert"
+
+	"github.com/rabbitsim/rabbitsim/sim"
 )
 
 // A sound broker never breaks an invariant, so these make up the states that would.

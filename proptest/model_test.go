@@ -10,12 +10,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/dlx"
-	"github.com/rabbitsim/rabbitsim/proptest/internal/model"
-	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/rabbitsim/rabbitsim/dlx"
+	"github.com/rabbitsim/rabbitsim/proptest/internal/model"
+	"github.com/rabbitsim/rabbitsim/sim"
 )
 
 // Runs on one type each go deeper into that type's rules than the mixed one can.

@@ -6,8 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/sim"
 	"pgregory.net/rapid"
+
+	"github.com/rabbitsim/rabbitsim/sim"
+	"github.com/rabbitsim/rabbitsim/sim/simtest"
 )
 
 // An Operation is one drawn thing that a client, the clock or a fault does to a
@@ -24,6 +26,7 @@ type Operation struct {
 	n                 int
 	autoAck, multiple bool
 	duration          time.Duration
+	fault             *simtest.Fault
 }
 
 type verb string
@@ -43,10 +46,16 @@ const (
 	nackNext        verb = "nack-next"
 	dropConnections verb = "drop-connections"
 	restart         verb = "restart"
+	inject          verb = "inject"
 )
 
 // GoString names the operation in rapid's log of draws. The scenario has the details.
-func (op Operation) GoString() string { return string(op.verb) }
+func (op Operation) GoString() string {
+	if f := op.fault; f != nil {
+		return fmt.Sprintf("%s at %s %d (after: %t)", f.Kind, f.At, f.Nth, f.After)
+	}
+	return string(op.verb)
+}
 
 func (op Operation) flags() (flags []sim.Flag) {
 	if op.autoAck {

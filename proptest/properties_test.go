@@ -7,10 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/sim"
-	"github.com/rabbitsim/rabbitsim/sim/scenario"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/rabbitsim/rabbitsim/sim"
+	"github.com/rabbitsim/rabbitsim/sim/scenario"
 )
 
 // The properties in this file need no model: each states one rule outright.

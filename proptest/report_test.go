@@ -4,12 +4,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rabbitsim/rabbitsim/proptest"
-	"github.com/rabbitsim/rabbitsim/sim"
-	"github.com/rabbitsim/rabbitsim/sim/scenario"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/rabbitsim/rabbitsim/proptest"
+	"github.com/rabbitsim/rabbitsim/sim"
+	"github.com/rabbitsim/rabbitsim/sim/scenario"
 )
 
 func TestFailurePrintsAScenarioThatReproducesIt(t *testing.T) {

@@ -5,10 +5,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/rabbitsim/rabbitsim/proptest/internal/model"
-	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/rabbitsim/rabbitsim/proptest/internal/model"
+	"github.com/rabbitsim/rabbitsim/sim"
 )
 
 // A topology is a few queues, wired to each other through one exchange of each kind.

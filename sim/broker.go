@@ -26,10 +26,13 @@ type Broker struct {
 	host    *host.Host
 	vhost   string
 	profile Profile
+	// alone limits its faults, its trace and its warnings to its virtual host.
+	alone bool
 }
 
 func init() {
 	host.Of = func(b host.Broker) (*host.Host, string) { return b.(*Broker).host, b.(*Broker).vhost }
+	host.Isolate = func(b host.Broker) { b.(*Broker).alone = true }
 }
 
 // New returns an empty broker, seen from the virtual host "/". Unless it is
@@ -46,7 +49,7 @@ func New(options ...Option) *Broker {
 	}
 	c.engine.Profile = c.profile.value()
 	c.engine.Profile.Rules.QuorumOvershoot = c.overshoot
-	return &Broker{host.New(c.engine, c.clock), "/", c.profile}
+	return &Broker{host.New(c.engine, c.clock), "/", c.profile, false}
 }
 
 // Profile returns the profile that the broker follows.
@@ -74,7 +77,7 @@ func (b *Broker) VHost(name string) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Broker{b.host, name, b.profile}, nil
+	return &Broker{b.host, name, b.profile, b.alone}, nil
 }
 
 // VHosts returns the names of the node's virtual hosts, sorted.
@@ -102,6 +105,14 @@ func (b *Broker) Now() time.Time {
 // negative d, and beyond 250 years in all.
 func (b *Broker) Advance(d time.Duration) error { return publicError(b.host.Advance(d)) }
 
+// own returns the virtual host that the broker is limited to, or nil.
+func (b *Broker) own(e *engine.Engine) *engine.VHost {
+	if !b.alone {
+		return nil
+	}
+	return e.VHost(b.vhost)
+}
+
 // act runs f on the engine, once that has all that connected clients have written.
 func (b *Broker) act(f func(*engine.Engine) error) error {
 	e := b.host.LockDrained()
@@ -122,7 +133,7 @@ func (b *Broker) in(f func(*engine.VHost) error) error {
 
 // do runs an operation of the broker's own administration.
 func (b *Broker) do(o op.Op) (r engine.Result, err error) {
-	if o.Scope() == op.OnBroker {
+	if o.Scope() == op.OnBroker && !b.alone {
 		err = b.act(func(*engine.Engine) error { r, err = b.host.Admin(nil, o); return err })
 	} else {
 		err = b.in(func(v *engine.VHost) error { r, err = b.host.Admin(v, o); return err })

@@ -334,3 +334,36 @@ func TestNackHiddenInACommitIsALoss(t *testing.T) {
 	_, lost := b.Losses()
 	require.Equal(t, 2, lost)
 }
+
+func TestReplyCodesMatchWithErrorsIs(t *testing.T) {
+	_, err := sim.New().Peek("missing")
+	assert.ErrorIs(t, fmt.Errorf("wrapped: %w", err), sim.ErrNotFound)
+	assert.NotErrorIs(t, err, sim.ErrPreconditionFailed)
+	assert.EqualError(t, sim.ErrNotFound, "404 NOT_FOUND")
+}
+
+func TestStartTime(t *testing.T) {
+	start := time.Date(2031, 5, 6, 7, 8, 9, 0, time.UTC)
+	r := newRig(t, sim.WithStartTime(start))
+	r.declare("dead", nil)
+	r.declare("q", to("dead", sim.Table{"x-message-ttl": 1000}))
+	r.publish("q", "a")
+	r.advance(time.Second)
+	assert.Equal(t, start.Add(time.Second), r.Now())
+	assert.Equal(t, start.Add(time.Second), r.peek("dead")[0].Headers["x-death"].([]any)[0].(sim.Table)["time"])
+}
+
+func TestRealClockCannotBeAdvanced(t *testing.T) {
+	b := sim.New(sim.WithRealClock())
+	assert.ErrorContains(t, b.Advance(time.Second), "real")
+	assert.NoError(t, b.Close())
+}
+
+func TestMessagesSayWhenTheTraceIsCut(t *testing.T) {
+	r := newRig(t, sim.WithTraceLimit(4))
+	r.declare("q", nil)
+	r.publish("q", "a", "b", "c")
+	all, err := r.Messages(sim.EventEnqueued, "q")
+	assert.Equal(t, []string{"b", "c"}, bodies(all))
+	assert.ErrorContains(t, err, "WithTraceLimit")
+}

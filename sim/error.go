@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
@@ -19,6 +20,29 @@ type Error struct {
 
 // Error returns the code and the text.
 func (e *Error) Error() string { return fmt.Sprintf("%d %s", e.Code, e.Text) }
+
+// Is reports whether the target is the error's [ReplyCode].
+func (e *Error) Is(target error) bool { return target == ReplyCode(e.Code) }
+
+// A ReplyCode matches every [Error] with that code, as in errors.Is(err, sim.ErrNotFound).
+type ReplyCode int
+
+// The reply codes that the broker's methods can give.
+const (
+	ErrConnectionForced   ReplyCode = 320
+	ErrAccessRefused      ReplyCode = 403
+	ErrNotFound           ReplyCode = 404
+	ErrResourceLocked     ReplyCode = 405
+	ErrPreconditionFailed ReplyCode = 406
+	ErrFrameError         ReplyCode = 501
+	ErrResourceError      ReplyCode = 506
+	ErrNotAllowed         ReplyCode = 530
+	ErrNotImplemented     ReplyCode = 540
+	ErrInternalError      ReplyCode = 541
+)
+
+// Error returns the code and its name.
+func (c ReplyCode) Error() string { return strings.TrimSuffix(queue.Errorf(int(c), "").Error(), " - ") }
 
 var (
 	// ErrClosed is the error of a channel that was closed by its user, or whose

@@ -5,6 +5,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
 )
 
 // QueueInfo describes a queue at one moment.
@@ -147,5 +148,33 @@ func (b *Broker) Exchanges() []ExchangeInfo {
 			info.Bindings = append(info.Bindings, BindingInfo{to.Name, to.Kind == "exchange", binding.Key, field.Clone(binding.Args)})
 		}
 		return info
+	})
+}
+
+// A Binding is a binding with the name of the exchange that it leads from.
+type Binding struct {
+	Source string
+	BindingInfo
+}
+
+// Bindings returns those of every exchange in [Broker.Exchanges].
+func (b *Broker) Bindings() (all []Binding) {
+	for _, x := range b.Exchanges() {
+		for _, binding := range x.Bindings {
+			all = append(all, Binding{x.Name, binding})
+		}
+	}
+	return all
+}
+
+// Policies returns the policies, in order of precedence.
+func (b *Broker) Policies() []Policy { return b.policies(false) }
+
+// OperatorPolicies returns the operator policies, in order of precedence.
+func (b *Broker) OperatorPolicies() []Policy { return b.policies(true) }
+
+func (b *Broker) policies(operator bool) []Policy {
+	return describeAll(b, func(v *engine.VHost) []*policy.Policy { return v.Policies(operator) }, func(p *policy.Policy) Policy {
+		return Policy{p.Name, p.Pattern, p.ApplyTo, int(p.Priority), field.Clone(p.Definition)}
 	})
 }

@@ -48,6 +48,8 @@ type Delivery struct {
 	// Tag is what [Channel.Ack] and [Channel.Nack] take. It is 0 from [Broker.Peek] and [Broker.Get].
 	Tag         uint64
 	Redelivered bool
+	// ConsumerTag names the consumer that it was delivered to, and is "" for a get.
+	ConsumerTag string
 }
 
 // An Outcome is what a publisher with confirms learns. A refusal is an outcome,
@@ -106,6 +108,9 @@ func (m *Message) read(o *op.Publish, exchange, key string, flags []Flag) (err e
 func (d *Delivery) set(from *engine.Delivery) {
 	m := from.Msg
 	d.Body, d.Exchange, d.RoutingKey, d.Tag, d.Redelivered = copyBody(m.Body), m.Exchange, m.Key, from.Tag, from.Redelivered
+	if from.Consumer != nil {
+		d.ConsumerTag = from.Consumer.Tag
+	}
 	if from.Bare() {
 		return
 	}

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/benbjohnson/clock"
 
@@ -93,3 +94,10 @@ func (p Profile) value() profile.Profile {
 	}
 	return *profile.All[p]
 }
+
+// WithStartTime sets the date at which the broker's time begins, which x-death
+// and a stream's timestamps show. It does not move a clock given by [WithClock].
+func WithStartTime(t time.Time) Option { return option(func(c *config) { c.engine.Start = t }) }
+
+// WithRealClock has the broker follow the time of day, as a real one does. [Broker.Advance] then fails.
+func WithRealClock() Option { return WithClock(clock.New()) }

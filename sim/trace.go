@@ -1,11 +1,14 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
+	"iter"
 	"strings"
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/dlx"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/explain"
 )
@@ -50,19 +53,6 @@ const (
 	EventConnectionClosed EventKind = "connection-closed"
 	EventFault            EventKind = "fault"
 )
-
-var eventKinds = [...]EventKind{
-	engine.Published: EventPublished, engine.Enqueued: EventEnqueued, engine.Refused: EventRefused,
-	engine.Delivered: EventDelivered, engine.Acked: EventAcked, engine.Requeued: EventRequeued,
-	engine.Died: EventDied, engine.Retried: EventRetried, engine.CycleDropped: EventCycleDropped,
-	engine.Purged: EventPurged, engine.Trimmed: EventTrimmed, engine.Discarded: EventDiscarded,
-	engine.QueueDeclared: EventQueueDeclared, engine.QueueDeleted: EventQueueDeleted,
-	engine.ExchangeDeclared: EventExchangeDeclared, engine.ExchangeDeleted: EventExchangeDeleted,
-	engine.Bound: EventBound, engine.Unbound: EventUnbound,
-	engine.PolicySet: EventPolicySet, engine.PolicyRefused: EventPolicyRefused, engine.PolicyDeleted: EventPolicyDeleted,
-	engine.ConsumerStarted: EventConsumerStarted, engine.ConsumerCancelled: EventConsumerCancelled,
-	engine.ChannelClosed: EventChannelClosed, engine.ConnectionClosed: EventConnectionClosed, engine.Fault: EventFault,
-}
 
 // An Event is one thing that the broker did.
 type Event struct {
@@ -119,18 +109,62 @@ func (t Trace) String() string {
 func (b *Broker) Trace() Trace {
 	e := b.host.LockDrained()
 	defer b.host.Unlock()
-	t, bodies := Trace{Dropped: e.DroppedEvents()}, bodies{}
-	for event := range e.Events() {
+	events, dropped := b.events(e)
+	t, bodies := Trace{Dropped: dropped}, bodies{}
+	for event := range events {
 		t.Events = append(t.Events, bodies.event(event))
 	}
 	return t
+}
+
+// events returns those that the broker shows, and how many the trace has dropped if they may be among them.
+func (b *Broker) events(e *engine.Engine) (events iter.Seq[engine.Event], dropped int) {
+	events, whole := e.Events(), false
+	if v := b.own(e); v != nil {
+		events, whole = v.Events()
+	}
+	if whole {
+		return events, 0
+	}
+	return events, e.DroppedEvents()
+}
+
+// Messages returns the message of each event of one kind, oldest first, whatever
+// has become of it since. For [EventPublished] the name is that of an exchange,
+// and for the other kinds that of a queue. A delivery with auto-ack also counts
+// as [EventAcked].
+//
+// They come from the trace. If that has dropped events, the rest come with an error; see [WithTraceLimit].
+func (b *Broker) Messages(kind EventKind, name string) (all []Delivery, err error) {
+	err = b.in(func(v *engine.VHost) error {
+		events, whole := v.Events()
+		for ev := range events {
+			if ev.Msg == nil {
+				continue
+			}
+			at, is := ev.Place.Name, EventKind(ev.Kind.Name())
+			if is == EventPublished {
+				at = ev.Msg.Exchange
+			}
+			if at == name && (is == kind || kind == EventAcked && ev.AutoAck) {
+				d := Delivery{ConsumerTag: ev.Consumer}
+				d.set(&engine.Delivery{Entry: queue.Entry{Msg: ev.Msg}, Redelivered: ev.Redelivered})
+				all = append(all, d)
+			}
+		}
+		if !whole {
+			return errors.New("the trace has dropped events, so messages may be missing: raise its limit with sim.WithTraceLimit")
+		}
+		return nil
+	})
+	return all, err
 }
 
 // bodies copies each message's body once, however many events it has.
 type bodies map[uint64]string
 
 func (seen bodies) event(from engine.Event) Event {
-	e := Event{At: from.At, Kind: eventKinds[from.Kind], VHost: from.Place.VHost, Queue: from.Place.Name, Lost: from.Lost, Text: explain.Event(&from), Reason: from.Why.Reason()}
+	e := Event{At: from.At, Kind: EventKind(from.Kind.Name()), VHost: from.Place.VHost, Queue: from.Place.Name, Lost: from.Lost, Text: explain.Event(&from), Reason: from.Why.Reason()}
 	if m := from.Msg; m != nil {
 		if _, ok := seen[m.Number]; !ok {
 			seen[m.Number] = string(m.Body)
@@ -176,19 +210,14 @@ func (b *Broker) Stories(idOrBody string) []Story {
 	e := b.host.LockDrained()
 	defer b.host.Unlock()
 	var stories []Story
-	index, bodies := map[uint64]int{}, bodies{}
-	for from := range e.Events() {
-		m := from.Msg
-		if m == nil || string(m.Body) != idOrBody && (m.ID() != idOrBody || idOrBody == "") {
-			continue
+	events, _ := b.events(e)
+	bodies := bodies{}
+	for _, own := range explain.Stories(events, idOrBody) {
+		s := Story{Partial: own[0].Kind != engine.Published}
+		for _, event := range own {
+			s.Events = append(s.Events, bodies.event(event))
 		}
-		event := bodies.event(from)
-		i, begun := index[m.Number]
-		if !begun {
-			i, index[m.Number] = len(stories), len(stories)
-			stories = append(stories, Story{Partial: event.Kind != EventPublished})
-		}
-		stories[i].Events = append(stories[i].Events, event)
+		stories = append(stories, s)
 	}
 	return stories
 }
@@ -200,6 +229,9 @@ func (b *Broker) Losses() (first []Event, total int) {
 	e := b.host.LockDrained()
 	defer b.host.Unlock()
 	losses, total := e.Losses()
+	if v := b.own(e); v != nil {
+		losses, total = v.Losses()
+	}
 	bodies := bodies{}
 	for _, event := range losses {
 		first = append(first, bodies.event(event))

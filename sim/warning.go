@@ -30,7 +30,9 @@ func (b *Broker) Warnings() []Warning {
 	defer b.host.Unlock()
 	var warnings []Warning
 	for _, w := range b.host.Warnings() {
-		warnings = append(warnings, Warning(w))
+		if !b.alone || w.VHost == b.vhost {
+			warnings = append(warnings, Warning(w))
+		}
 	}
 	return warnings
 }

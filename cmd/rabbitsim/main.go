@@ -44,6 +44,7 @@ func newRootCommand() *cobra.Command {
 		newDemoCommand(),
 		newPlayCommand(),
 		newServeCommand(),
+		newExploreCommand(),
 		newCheckCommand(),
 		newTestCommand(),
 		newRecordCommand(),

@@ -13,7 +13,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/benbjohnson/clock"
 	"github.com/spf13/cobra"
 
 	"github.com/rabbitsim/rabbitsim/sim"
@@ -46,10 +45,10 @@ its two URLs once it is listening, keeps nothing on disk, and stops on Ctrl+C or
 }
 
 func (f *serveFlags) run(cmd *cobra.Command) error {
-	options := []sim.Option{sim.WithProfile(profileOf(cmd)), sim.WithTraceLimit(0)}
+	options := []sim.Option{sim.WithProfile(profileOf(cmd))}
 	switch f.clock {
 	case "real":
-		options = append(options, sim.WithClock(clock.New()))
+		options = append(options, sim.WithRealClock())
 	case "manual":
 	default:
 		return fmt.Errorf("--clock is %q, and must be real or manual", f.clock)

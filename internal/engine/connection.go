@@ -22,6 +22,8 @@ type Peer interface {
 // A Conn is a client's connection.
 type Conn struct {
 	Name, User string
+	// ClientName is for the adapter to set.
+	ClientName string
 	// Opened is when it connected.
 	Opened Time
 
@@ -43,7 +45,7 @@ var ErrClosed = errors.New("the channel or its connection is closed")
 func (e *Engine) Connect(vhost, user, name string, peer Peer) (*Conn, error) {
 	v := e.vhosts[vhost]
 	switch {
-	case e.faults.refusing:
+	case e.faults.refusing, v != nil && v.faults.refusing:
 		return nil, ErrRefused
 	case v == nil:
 		return nil, queue.Errorf(queue.NotAllowed, "vhost %s not found", vhost)
@@ -58,6 +60,9 @@ func (e *Engine) Connect(vhost, user, name string, peer Peer) (*Conn, error) {
 
 // Connections returns the open connections, oldest first.
 func (e *Engine) Connections() []*Conn { return oldestFirst(e.conns) }
+
+// Connections returns the virtual host's, oldest first.
+func (v *VHost) Connections() []*Conn { return v.e.connectionsOf(v) }
 
 // VHost returns the connection's virtual host.
 func (c *Conn) VHost() *VHost { return c.v }
@@ -85,7 +90,7 @@ func (c *Conn) Err() error { return c.err }
 // As in RabbitMQ, an alarm only concerns a connection once it publishes, and then
 // holds up all of it, acks included.
 func (c *Conn) Waits(publishes bool) bool {
-	if publishes && c.v.e.faults.blocked {
+	if publishes && c.v.blocked() {
 		c.setBlocked(true)
 	}
 	return c.blocked

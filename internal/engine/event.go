@@ -115,6 +115,18 @@ const (
 	Slowed
 )
 
+var kindNames = [...]string{
+	Published: "published", Enqueued: "enqueued", Refused: "refused", Delivered: "delivered", Acked: "acked", Requeued: "requeued",
+	Died: "died", Retried: "retried", CycleDropped: "cycle-dropped", Purged: "purged", Trimmed: "trimmed", Discarded: "discarded",
+	QueueDeclared: "queue-declared", QueueDeleted: "queue-deleted", ExchangeDeclared: "exchange-declared", ExchangeDeleted: "exchange-deleted",
+	Bound: "bound", Unbound: "unbound", PolicySet: "policy-set", PolicyRefused: "policy-refused", PolicyDeleted: "policy-deleted",
+	ConsumerStarted: "consumer-started", ConsumerCancelled: "consumer-cancelled",
+	ChannelClosed: "channel-closed", ConnectionClosed: "connection-closed", Fault: "fault",
+}
+
+// Name returns the name that users know a traced kind by.
+func (k EventKind) Name() string { return kindNames[k] }
+
 // A Fate says what became of a message that was routed or refused.
 type Fate uint8
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
@@ -14,32 +15,52 @@ var (
 	ErrBlocked = errors.New("publishers are blocked")
 )
 
+// faults are those of the whole broker, or of one virtual host alone.
 type faults struct {
 	refusing, blocked bool
 	nacks             uint64
 }
 
-func (e *Engine) fault(o op.Op) {
-	if o == (op.BlockPublishers{On: e.faults.blocked}) {
+// fault raises one in a virtual host, or if that is nil in all.
+func (e *Engine) fault(v *VHost, o op.Op) {
+	f, place := &e.faults, &Place{}
+	if v != nil {
+		f, place = &v.faults, &v.place
+	}
+	if o == (op.BlockPublishers{On: f.blocked}) {
 		return
 	}
-	e.record(Event{Kind: Fault, Place: &Place{}, Detail: &Detail{Op: o}})
+	e.record(Event{Kind: Fault, Place: place, Detail: &Detail{Op: o}})
 	switch o := o.(type) {
 	case op.DropConnections:
-		e.closeConnections(e.Connections(), nil)
+		e.closeConnections(e.connectionsOf(v), nil)
 	case op.Restart:
-		e.restart()
+		e.restart(v)
 	case op.RefuseConnections:
-		e.faults.refusing = o.On
+		f.refusing = o.On
 	case op.NackNext:
-		e.faults.nacks = o.Count
+		f.nacks = o.Count
 	case op.BlockPublishers:
-		e.faults.blocked = o.On
+		f.blocked = o.On
 		for _, c := range e.Connections() {
-			c.setBlocked(false)
+			c.setBlocked(c.blocked && c.v.blocked())
 		}
 	}
 }
+
+func (f *faults) takeNack() bool {
+	if f.nacks == 0 {
+		return false
+	}
+	f.nacks--
+	return true
+}
+
+func (e *Engine) connectionsOf(only *VHost) []*Conn {
+	return slices.DeleteFunc(e.Connections(), func(c *Conn) bool { return only != nil && c.v != only })
+}
+
+func (v *VHost) blocked() bool { return v.faults.blocked || v.e.faults.blocked }
 
 // Nacks returns how many of the next publishes are to be nacked.
 func (e *Engine) Nacks() uint64 { return e.faults.nacks }
@@ -56,9 +77,12 @@ func ErrShutdown() *queue.Error {
 }
 
 // restart closes the connections first, as at any other time. Exchanges survive, durable or not.
-func (e *Engine) restart() {
-	e.closeConnections(e.Connections(), ErrShutdown())
+func (e *Engine) restart(only *VHost) {
+	e.closeConnections(e.connectionsOf(only), ErrShutdown())
 	for _, v := range e.VHosts() {
+		if only != nil && v != only {
+			continue
+		}
 		for _, q := range oldestFirst(v.queues) {
 			if !q.Flags.Has(op.Durable) {
 				q.delete(NotDurable, nil)

@@ -62,7 +62,7 @@ func (ch *Channel) Do(o op.Op) (r Result, err error) {
 	}
 	switch o := o.(type) {
 	case op.Publish:
-		if ch.e.faults.blocked {
+		if ch.v.blocked() {
 			return r, ErrBlocked
 		}
 		if ch.e.verbose {
@@ -126,7 +126,7 @@ func (ch *Channel) Do(o op.Op) (r Result, err error) {
 // Do runs an operation of the broker's own administration. One on a channel uses
 // a channel of v's that belongs to no client: it is in confirm mode, may use any
 // queue, survives errors, and must neither consume nor hold a delivery. For an
-// operation on the whole broker, v is nil.
+// operation on the whole broker v is nil, unless it is a fault for v alone.
 func (e *Engine) Do(v *VHost, o op.Op) (r Result, err error) {
 	if o.Scope() == op.OnChannel {
 		return v.admin().Do(o)
@@ -144,7 +144,7 @@ func (e *Engine) Do(v *VHost, o op.Op) (r Result, err error) {
 	case op.Reset:
 		e.reset()
 	default:
-		e.fault(o)
+		e.fault(v, o)
 	}
 	return r, firstError(err, e.finish())
 }

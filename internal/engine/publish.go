@@ -81,8 +81,7 @@ func (ch *Channel) send(p publish, commit uint64) (o Outcome) {
 	told := ch.confirms || commit != 0
 	event := Event{Kind: Published, Place: &ch.v.place, Msg: m, Detail: p.deadEnd}
 	switch {
-	case e.faults.nacks > 0:
-		e.faults.nacks--
+	case e.faults.takeNack() || ch.v.faults.takeNack():
 		event.Fate, event.Lost, o.Nacked = Faulted, !told, true
 	case len(p.queues) > 0 || isReply(m):
 		event.Fate = Routed

@@ -18,8 +18,18 @@ type trace struct {
 	events  deque.Deque[Event]
 	kib     int
 	dropped int
-	losses  []Event
-	lost    int
+	losses  losses
+}
+
+type losses struct {
+	first []Event
+	total int
+}
+
+func (l *losses) add(ev *Event) {
+	if l.total++; l.total <= KeptLosses {
+		l.first = append(l.first, *ev)
+	}
 }
 
 func (e *Engine) record(ev Event) {
@@ -39,8 +49,9 @@ func (e *Engine) record(ev Event) {
 		t.dropped++
 	}
 	if ev.Lost {
-		if t.lost++; t.lost <= KeptLosses {
-			t.losses = append(t.losses, ev)
+		t.losses.add(&ev)
+		if v := e.vhosts[ev.Place.VHost]; v != nil {
+			v.losses.add(&ev)
 		}
 	}
 	if e.verbose || !ev.routine() {
@@ -63,4 +74,26 @@ func (e *Engine) Events() iter.Seq[Event] {
 func (e *Engine) DroppedEvents() int { return e.trace.dropped }
 
 // Losses returns the first events that lost a copy, and how many there have been in all.
-func (e *Engine) Losses() (first []Event, total int) { return e.trace.losses, e.trace.lost }
+func (e *Engine) Losses() (first []Event, total int) {
+	return e.trace.losses.first, e.trace.losses.total
+}
+
+// Losses is Engine.Losses for the virtual host alone.
+func (v *VHost) Losses() (first []Event, total int) { return v.losses.first, v.losses.total }
+
+// Events is Engine.Events for the virtual host alone. It reports false if the trace may have let some go.
+func (v *VHost) Events() (events iter.Seq[Event], whole bool) {
+	t := &v.e.trace
+	return func(yield func(Event) bool) {
+		for i := max(v.firstEvent-t.dropped, 0); i < t.events.Len(); i++ {
+			if ev := t.events.At(i); ev.Place.VHost == v.Name && !yield(*ev) {
+				return
+			}
+		}
+	}, t.dropped <= v.firstEvent
+}
+
+// BeginAfresh has the virtual host's own events and losses count from now.
+func (v *VHost) BeginAfresh() {
+	v.losses, v.firstEvent = losses{}, v.e.trace.dropped+v.e.trace.events.Len()
+}

@@ -16,7 +16,11 @@ type VHost struct {
 	// PutVHost has its name and its settings.
 	op.PutVHost
 
-	e            *Engine
+	e      *Engine
+	faults faults
+	losses losses
+	// firstEvent counts the events of the trace before its own.
+	firstEvent   int
 	place        Place
 	queues       map[string]*Queue
 	exchanges    map[string]*Exchange
@@ -45,6 +49,7 @@ func (e *Engine) addVHost(name string) *VHost {
 	for i, x := range predeclared {
 		v.addExchange(&exchanges[i], x.name, x.kind, x.flags|op.Durable, nil)
 	}
+	v.BeginAfresh()
 	e.vhosts[name] = v
 	return v
 }

@@ -34,6 +34,8 @@ const (
 	CodeDefaultLimit       = "default-delivery-limit"
 	CodeExpiredWithContent = "queue-expired-with-messages"
 	CodeBlockedTTL         = "ttl-behind-longer"
+	CodeGaveUp             = "advance-gave-up"
+	CodeAutoAckCut         = "auto-ack-cut"
 	CodeRequeueLoop        = "requeue-loop"
 	CodeNotSimulated       = "not-simulated"
 	CodeDanglingBinding    = "binding-dangling"

@@ -1,9 +1,12 @@
 package host
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
 )
 
 // A consumer may act just after it acknowledges, and one with auto-ack gives no
@@ -80,11 +83,21 @@ func (c *Clients) giveUp() {
 	c.host.Lock()
 	defer c.host.Unlock()
 	c.grace = 0
+	var late []*engine.Queue
 	for r := range c.awaited {
-		r.overdue = r.unsettled()
+		if r.overdue = r.unsettled(); r.overdue && c.patience > 0 && r.queue != nil && !r.reported {
+			r.reported, late = true, append(late, r.queue)
+		}
 		r.stopWaiting()
 	}
+	slices.SortFunc(late, func(a, b *engine.Queue) int { return cmp.Compare(a.Name, b.Name) })
+	for _, q := range late {
+		c.host.Warn(explain.GaveUp(q, c.host.Now(), c.patience))
+	}
 }
+
+// Patience returns how long it waits at one deadline.
+func (c *Clients) Patience() time.Duration { return c.patience }
 
 // Wake has a waiting AwaitConsumers check again.
 func (c *Clients) Wake() {
@@ -98,22 +111,26 @@ func (c *Clients) Wake() {
 type Recipient struct {
 	clients     *Clients
 	channel     *engine.Channel
-	delivered   uint64 // the tag of the last delivery to a consumer
-	passed      uint64 // deliveries up to this tag are no longer waited for
-	uncommitted bool   // it has answered in a transaction that is still open
-	overdue     bool   // it let the time run out, and has not caught up since
+	delivered   uint64        // the tag of the last delivery to a consumer
+	passed      uint64        // deliveries up to this tag are no longer waited for
+	uncommitted bool          // it has answered in a transaction that is still open
+	queue       *engine.Queue // of the last delivery that needs an answer
+	reported    bool          // it has been warned of
+	overdue     bool          // it let the time run out, and has not caught up since
 }
 
 // Recipient begins to follow a channel.
 func (c *Clients) Recipient(ch *engine.Channel) Recipient { return Recipient{clients: c, channel: ch} }
 
 // Delivered notes a delivery to a consumer.
-func (r *Recipient) Delivered(d *engine.Delivery) {
+func (r *Recipient) Delivered(d *engine.Delivery, from *engine.Queue) {
 	c := r.clients
 	if r.delivered == r.passed {
 		c.awaited[r] = struct{}{}
 	}
-	r.delivered = d.Tag
+	if r.delivered = d.Tag; !d.Consumer.AutoAck {
+		r.queue = from
+	}
 	switch {
 	case d.Consumer.AutoAck:
 		c.grace = graceAutoAck

@@ -22,6 +22,9 @@ type Broker interface{ Advance(time.Duration) error }
 // Of returns a broker's host, and the name of the vhost that the broker acts on. Package sim sets it.
 var Of func(Broker) (h *Host, vhost string)
 
+// Isolate limits a new view of a broker to its virtual host. Package sim sets it.
+var Isolate func(Broker)
+
 // ErrRealClock is the error of Advance on a clock that only time itself moves.
 var ErrRealClock = errors.New("cannot advance: the broker follows a real clock")
 
@@ -43,7 +46,7 @@ type Host struct {
 	asleep int
 
 	warnings  explain.Warnings
-	observers []Observer
+	observers []*Observer
 	deferred  []func()
 
 	adapters  atomic.Pointer[[]Adapter]
@@ -53,11 +56,14 @@ type Host struct {
 // New returns a host that follows c, or has its own clock if c is nil.
 func New(o engine.Options, c benbjohnson.Clock) *Host {
 	h := &Host{}
-	o.Start, o.SlowLoops = clock.Epoch(), InBubble()
+	start := clock.Epoch()
 	if c != nil {
 		h.follower = clock.Follow(c, h.wake)
 		h.mock, _ = c.(*benbjohnson.Mock)
-		o.Start = h.follower.Start()
+		start = h.follower.Start()
+	}
+	if o.SlowLoops = InBubble(); o.Start.IsZero() {
+		o.Start = start
 	}
 	h.engine = engine.New(o)
 	return h
@@ -212,6 +218,13 @@ func (h *Host) Advance(d time.Duration) error {
 		}
 		err = h.moveTo(min(next, target))
 	}
+}
+
+// MoveTo moves a clock that is not real to t, and waits for nobody.
+func (h *Host) MoveTo(t engine.Time) error {
+	h.advancing.Lock()
+	defer h.advancing.Unlock()
+	return h.moveTo(t)
 }
 
 func (h *Host) moveTo(t engine.Time) error {

@@ -1,6 +1,8 @@
 package host
 
 import (
+	"slices"
+
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/explain"
@@ -13,10 +15,13 @@ import (
 // observer may inspect the engine, but not act on it.
 type Observer func(*engine.Report)
 
-// Observe adds an observer for good.
-func (h *Host) Observe(o Observer) {
+// Observe adds an observer until stop is called, which needs the lock too.
+func (h *Host) Observe(o Observer) (stop func()) {
 	h.engine.SetVerbose()
-	h.observers = append(h.observers, o)
+	h.observers = append(h.observers, &o)
+	return func() {
+		h.observers = slices.DeleteFunc(h.observers, func(other *Observer) bool { return other == &o })
+	}
 }
 
 // Do is [engine.Channel.Do], and passes on the report.
@@ -45,7 +50,7 @@ func (h *Host) Dispatch() {
 func (h *Host) dispatch() {
 	r := h.engine.Report()
 	for _, o := range h.observers {
-		o(r)
+		(*o)(r)
 	}
 	if len(r.Events)+len(r.Requests) > 0 {
 		h.warnings.Check(h.engine)
@@ -58,6 +63,9 @@ func (h *Host) Now() engine.Time { return h.engine.Now() }
 
 // Warn raises a warning that no event shows.
 func (h *Host) Warn(w explain.Warning) { h.warnings.Raise(w) }
+
+// ForgetWarnings drops those that have been raised in a virtual host.
+func (h *Host) ForgetWarnings(vhost string) { h.warnings.Forget(vhost) }
 
 // Warnings returns those that have been raised, and then those of the topology as it stands.
 func (h *Host) Warnings() []explain.Warning { return h.warnings.All(h.engine) }

@@ -2,9 +2,6 @@ package server
 
 import (
 	"net/http"
-
-	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091"
-	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 )
 
 // Handler returns the management HTTP API: RabbitMQ's routes under /api, and the
@@ -12,6 +9,4 @@ import (
 //
 // It refuses requests from web pages of other origins. If the server has users
 // (see [WithUser]), every request needs the credentials of one.
-func (s *Server) Handler() http.Handler {
-	return &management.Handler{Host: s.host, Admits: s.protocol.Admits, Client: amqp091.Describe}
-}
+func (s *Server) Handler() http.Handler { return s.api }

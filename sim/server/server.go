@@ -9,11 +9,14 @@ package server
 import (
 	"crypto/subtle"
 	"net"
+	"net/url"
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/serve"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091"
 	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
+	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -25,13 +28,23 @@ import (
 type Server struct {
 	host       *host.Host
 	users      map[string]string // passwords by name; nil lets anyone in
+	firstUser  string
 	settleTime time.Duration
 	protocol   amqp091.Server
 	faults     *fault.Injector
+	api        *management.Handler
 	detach     func()
 }
 
-func init() { fault.Of = func(s fault.Server) *fault.Injector { return s.(*Server).faults } }
+func init() {
+	serve.Of = func(public serve.Server) serve.Parts {
+		s, login := public.(*Server), url.UserPassword("guest", "guest")
+		if s.users != nil && !s.admits("guest", "guest") {
+			login = url.UserPassword(s.firstUser, s.users[s.firstUser])
+		}
+		return serve.Parts{Faults: s.faults, Clients: s.protocol.Clients, Login: login}
+	}
+}
 
 // An Option configures a [Server].
 type Option struct{ apply func(*Server) }
@@ -41,7 +54,7 @@ type Option struct{ apply func(*Server) }
 func WithUser(name, password string) Option {
 	return Option{func(s *Server) {
 		if s.users == nil {
-			s.users = map[string]string{}
+			s.users, s.firstUser = map[string]string{}, name
 		}
 		s.users[name] = password
 	}}
@@ -71,6 +84,7 @@ func New(b *sim.Broker, options ...Option) *Server {
 	if s.users != nil {
 		s.protocol.Admits = s.admits
 	}
+	s.api = &management.Handler{Host: s.host, Faults: s.faults, Admits: s.protocol.Admits}
 	s.detach = s.host.Attach(s.protocol.Clients)
 	return s
 }
@@ -95,8 +109,7 @@ func (s *Server) Dial(network, address string) (net.Conn, error) { return s.faul
 // down, and waits for the server's goroutines. The broker stays usable.
 func (s *Server) Close() error {
 	s.detach()
-	s.faults.Disarm()
-	s.faults.Hurry()
+	s.faults.Clear()
 	return s.faults.Transport.Close()
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -19,6 +18,31 @@ import (
 func (b *Broker) AssertBodies(queue string, bodies ...string) bool {
 	b.t.Helper()
 	return b.assert(hasBodies(queue, bodies))
+}
+
+// AssertBodiesInAnyOrder is [Broker.AssertBodies] for messages whose order is open.
+func (b *Broker) AssertBodiesInAnyOrder(queue string, bodies ...string) bool {
+	b.t.Helper()
+	x := hasBodies(queue, slices.Sorted(slices.Values(bodies)))
+	x.want, x.anyOrder = x.want+" in any order", true
+	return b.assert(x)
+}
+
+// AssertBinding checks that the queue is bound to the exchange with that key.
+func (b *Broker) AssertBinding(queue, exchange, key string) bool {
+	b.t.Helper()
+	b.quiesce()
+	var others []string
+	for _, binding := range b.Bindings() {
+		switch {
+		case binding.Destination != queue || binding.ToExchange:
+		case binding.Source == exchange && binding.Key == key:
+			return true
+		default:
+			others = append(others, binding.Source+" with key "+binding.Key)
+		}
+	}
+	return assert.Fail(b.t, fmt.Sprintf("at %v, expected queue %q to be bound to %q with key %q, but it is bound to %s", b.elapsed(), queue, exchange, key, list(others)))
 }
 
 // AssertReady checks how many of the queue's messages wait to be delivered.
@@ -83,6 +107,32 @@ func (b *Broker) AwaitEmpty(queue string) {
 	b.await(hasCount(queue, 0, "messages", func(q sim.QueueInfo) int { return q.Ready + q.Unacked + q.Held }))
 }
 
+// AwaitMessage waits until one of [sim.Broker.Messages] meets the condition, and
+// returns the first that does. A nil condition takes any. This awaits an ack:
+//
+//	b.AwaitMessage(sim.EventAcked, "orders", func(d sim.Delivery) bool { return d.MessageID == "order-1" })
+func (b *Broker) AwaitMessage(kind sim.EventKind, name string, meets func(sim.Delivery) bool) (found sim.Delivery) {
+	b.t.Helper()
+	b.awaitThat(func(last bool) (failure string, ok bool) {
+		b.quiesce()
+		all, err := b.Messages(kind, name)
+		var bodies []string
+		for _, d := range all {
+			if meets == nil || meets(d) {
+				found = d
+				return "", true
+			}
+			bodies = append(bodies, string(d.Body))
+		}
+		failure = fmt.Sprintf("at %v, no message that was %s at %q meets the condition; they are %s", b.elapsed(), kind, name, list(bodies))
+		if err != nil {
+			failure += "; " + err.Error()
+		}
+		return failure, false
+	})
+	return found
+}
+
 // An expectation is something that should be true of one queue.
 type expectation struct {
 	queue string
@@ -90,7 +140,8 @@ type expectation struct {
 	// holds is nil if the queue should not exist.
 	holds func(sim.QueueInfo) bool
 	// bodies is nil unless it is about the ready messages' bodies.
-	bodies []string
+	bodies   []string
+	anyOrder bool
 }
 
 func hasCount(queue string, n int, of string, count func(sim.QueueInfo) int) expectation {
@@ -133,6 +184,9 @@ func (b *Broker) check(x expectation, all bool) (seen sighting, ok bool) {
 			seen.bodies = append(seen.bodies, string(d.Body))
 		}
 	}
+	if x.anyOrder {
+		slices.Sort(seen.bodies)
+	}
 	return seen, ok && slices.Equal(seen.bodies, x.bodies)
 }
 
@@ -144,41 +198,27 @@ func (b *Broker) assert(x expectation) bool {
 
 func (b *Broker) await(x expectation) {
 	b.t.Helper()
-	if b.run != nil {
-		defer func() { b.run.awaited = len(b.faults().Points()) }()
-	}
-	changed := b.changes()
-	timeout := time.NewTimer(b.config.awaitTimeout)
-	defer timeout.Stop()
-	for late := false; ; {
-		seen, ok := b.check(x, late)
-		if ok {
-			return
+	b.awaitThat(func(last bool) (failure string, ok bool) {
+		seen, ok := b.check(x, last)
+		if !ok && last {
+			failure = b.explain(x, seen)
 		}
-		if late {
-			b.t.Fatalf("after waiting %v, %s%s", b.config.awaitTimeout, b.explain(x, seen), b.dialHint())
-			return
-		}
-		select {
-		case <-changed:
-		case <-timeout.C:
-			late = true
-		}
-	}
+		return failure, ok
+	})
 }
 
-// changes returns a channel that is ready whenever something has happened in the broker.
-func (b *Broker) changes() <-chan struct{} {
-	b.host.Lock()
-	defer b.host.Unlock()
-	if b.changed == nil {
-		b.changed = make(chan struct{}, 1)
-		b.host.Observe(func(*engine.Report) {
-			select {
-			case b.changed <- struct{}{}:
-			default:
-			}
-		})
+// awaitThat waits until check is ok. Only the last check needs to say what is wrong.
+func (b *Broker) awaitThat(check func(last bool) (failure string, ok bool)) {
+	b.t.Helper()
+	w := b.watch()
+	defer w.stop()
+	for limit := time.Now().Add(b.config.awaitTimeout); ; w.pause(time.Until(limit)) {
+		last := time.Until(limit) <= 0
+		if failure, ok := check(last); ok {
+			return
+		} else if last {
+			b.t.Fatalf("after waiting %v, %s%s%s", b.config.awaitTimeout, failure, b.clockHint(), b.dialHint())
+			return
+		}
 	}
-	return b.changed
 }

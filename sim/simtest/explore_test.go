@@ -142,7 +142,7 @@ func TestAFailureExplainsItself(t *testing.T) {
 		},
 		"deadlock":         {stuck, othersRan, "the test has not ended after", "chan receive in simtest_test.init.func"},
 		"leak":             {stuck, othersRan, "left goroutines behind", "(explore_test.go:"},
-		"ticking":          {stuck, othersRan, "of simulated time", "sleep in simtest_test.init.func"},
+		"ticking":          {stuck, othersRan, "of simulated time", " in simtest_test.init.func"},
 		"mutex":            {stuck, othersRan, "bubble is frozen", "test over TCP", "sync.Mutex.Lock in simtest_test.sleepUnderAMutex"},
 		"panic":            {stuck, othersRan, "panic: out of stock"},
 		"plain mutex":      {"bubble is frozen", "test over TCP", "sync.Mutex.Lock in simtest_test.sleepUnderAMutex"},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/rabbitsim/rabbitsim/internal/serve"
 	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
 )
 
@@ -79,13 +80,15 @@ type Injection struct {
 // sense ends the test, and one that never strikes is logged.
 func (b *Broker) Inject(f Fault) *Injection {
 	b.t.Helper()
-	if b.vhost != "/" {
+	if b.vhost != "/" || b.shared {
 		f.VHost = cmp.Or(f.VHost, b.vhost)
 	}
 	if err := f.internal().Check(false); err != nil {
 		b.t.Fatalf("simtest: %v", err)
 	}
-	i := &Injection{f, b.faults(), b.faults().Arm(f.internal())}
+	own := f.internal()
+	own.Alone = b.shared
+	i := &Injection{f, b.faults(), b.faults().Arm(own)}
 	b.host.Lock()
 	defer b.host.Unlock()
 	b.injections = append(b.injections, i)
@@ -95,7 +98,7 @@ func (b *Broker) Inject(f Fault) *Injection {
 // Struck reports whether the fault has struck.
 func (i *Injection) Struck() bool { return i.faults.Struck(i.armed).What != "" }
 
-func (b *Broker) faults() *fault.Injector { return fault.Of(b.server()) }
+func (b *Broker) faults() *fault.Injector { return serve.Of(b.server()).Faults }
 
 func (b *Broker) injected() []*Injection {
 	b.host.Lock()

@@ -37,7 +37,8 @@ func WithAwaitTimeout(d time.Duration) sim.Option {
 }
 
 // FailOnWarnings is an option for [New] and [Explore]. It fails the test, when it ends,
-// for each warning whose code is not among those given.
+// for each warning whose code is not among those given. "advance-gave-up", which
+// a busy machine can cause, is only logged.
 func FailOnWarnings(except ...string) sim.Option {
 	return option{set: func(c *config) { c.failOnWarnings, c.allowed = true, append(c.allowed, except...) }}
 }

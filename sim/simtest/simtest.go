@@ -21,13 +21,12 @@ import (
 	"net/url"
 	"slices"
 	"sync"
-	"testing/synctest"
 	"time"
 
-	"github.com/benbjohnson/clock"
-
+	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/host/bubble"
+	"github.com/rabbitsim/rabbitsim/internal/serve"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/server"
 )
@@ -56,12 +55,12 @@ type Broker struct {
 
 // A node is what the views of a test's broker from its virtual hosts share.
 type node struct {
-	t       TB
-	config  config
-	host    *host.Host
-	bubble  *bubble.Bubble // nil outside one
-	run     *run           // nil unless under Explore
-	changed chan struct{}  // made by the first Await
+	t      TB
+	config config
+	host   *host.Host
+	bubble *bubble.Bubble // nil outside one
+	run    *run           // nil unless under Explore
+	shared bool           // the test has only its virtual host
 
 	server  func() *server.Server
 	url     func() string
@@ -84,6 +83,7 @@ func New(t TB, options ...sim.Option) *Broker {
 		n.bubble = bubble.Join()
 	case n.config.lockStep:
 		t.Fatalf("simtest: WithLockStep needs a synctest bubble, as nothing else can tell when every goroutine is blocked")
+		n.config.lockStep = false
 	}
 	return n.start(forSim, 0)
 }
@@ -92,7 +92,7 @@ func New(t TB, options ...sim.Option) *Broker {
 func (n *node) start(options []sim.Option, seed uint64) *Broker {
 	n.t.Helper()
 	if n.bubble != nil {
-		options = append([]sim.Option{sim.WithClock(clock.New())}, options...)
+		options = append([]sim.Option{sim.WithRealClock()}, options...)
 	}
 	b := &Broker{Broker: sim.New(options...), node: n}
 	b.host, b.vhost = host.Of(b.Broker)
@@ -119,12 +119,16 @@ func (b *Broker) end() {
 		b.bubble.Wait() // the test's context has ended, and the application may be closing its connections
 	}
 	b.report()
+	if b.shutDown(); b.bubble != nil {
+		b.bubble.Sleep(windDown)
+	}
+}
+
+func (b *Broker) shutDown() {
 	if err := errors.Join(b.server().Close(), b.Close()); err != nil {
 		b.t.Errorf("simtest: %v", err)
 	}
-	if b.serving.Wait(); b.bubble != nil {
-		b.bubble.Sleep(windDown)
-	}
+	b.serving.Wait()
 }
 
 // VHost returns the same broker seen from another virtual host, which it makes
@@ -139,6 +143,7 @@ func (b *Broker) VHost(name string) *Broker {
 }
 
 // URL returns the broker's address, and starts to listen on a free loopback port.
+// Its user is guest, or the first of [server.WithUser] if that is not admitted.
 //
 // A synctest bubble cannot wait for a socket, so there nothing listens and the
 // URL only works with [Broker.Dial]. It also turns heartbeats off, as they would
@@ -149,7 +154,7 @@ func (b *Broker) URL() string {
 		path = url.PathEscape(b.vhost)
 	}
 	if b.bubble != nil {
-		return "amqp://guest:guest@127.0.0.1:0/" + path + "?heartbeat=0"
+		return b.origin("127.0.0.1:0") + path + "?heartbeat=0"
 	}
 	return b.url() + path
 }
@@ -158,6 +163,7 @@ func (b *Broker) listen() string {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		b.t.Fatalf("simtest: %v", err)
+		return ""
 	}
 	s := b.server()
 	b.serving.Go(func() {
@@ -165,7 +171,11 @@ func (b *Broker) listen() string {
 			b.t.Errorf("simtest: %v", err)
 		}
 	})
-	return "amqp://guest:guest@" + l.Addr().String() + "/"
+	return b.origin(l.Addr().String())
+}
+
+func (b *Broker) origin(address string) string {
+	return "amqp://" + serve.Of(b.server()).Login.String() + "@" + address + "/"
 }
 
 // Dial connects to the broker in memory, whatever the network and address:
@@ -179,43 +189,11 @@ func (b *Broker) Dial(network, address string) (net.Conn, error) {
 // Serve it with net/http/httptest.
 func (b *Broker) Handler() http.Handler { return b.server().Handler() }
 
-// Advance moves the clock on by d, and ends the test if it cannot.
-//
-// In a synctest bubble it sleeps, and then waits until the application has done
-// all it can. Elsewhere it stops at each deadline and gives connected consumers
-// a bounded moment to answer what they were sent; see [server.WithSettleTime].
-func (b *Broker) Advance(d time.Duration) {
-	b.t.Helper()
-	var err error
-	if b.bubble != nil && b.host.Real() {
-		_, err = b.host.Lock().Target(d)
-		if b.host.Unlock(); err == nil {
-			time.Sleep(d)
-		}
-	} else {
-		b.quiesce()
-		err = b.Broker.Advance(d)
-	}
-	if err != nil {
-		b.t.Fatalf("simtest: %v", err)
-	}
-	b.quiesce()
-}
-
-// quiesce lets the application finish what it can do now. Only a bubble can tell when it has.
-func (b *Broker) quiesce() {
-	if b.bubble != nil {
-		b.host.Lock() // acts on a deadline at this very instant, whose timer may not have run
-		b.host.Unlock()
-		synctest.Wait()
-	}
-}
-
 // report logs what the test should know at its end.
 func (b *Broker) report() {
 	b.t.Helper()
 	for _, w := range b.Warnings() {
-		if b.config.failOnWarnings && !slices.Contains(b.config.allowed, w.Code) {
+		if b.config.failOnWarnings && w.Code != explain.CodeGaveUp && !slices.Contains(b.config.allowed, w.Code) {
 			b.t.Errorf("rabbitsim warning: %v", w)
 		} else {
 			b.t.Logf("rabbitsim warning: %v", w)

@@ -184,9 +184,15 @@ func TestCleanupClosesConnections(t *testing.T) {
 }
 
 func TestServerOptions(t *testing.T) {
-	b := simtest.New(t, simtest.WithServer(server.WithUser("ann", "secret")))
+	b := simtest.New(t, simtest.WithServer(server.WithUser("ann", "s@c:r/t"), server.WithUser("bob", "other")))
 	_, err := amqp.Dial(b.URL())
+	require.NoError(t, err)
+	assert.Equal(t, "ann", b.Connections()[0].User)
+	_, err = amqp.Dial("amqp://guest:guest" + b.URL()[strings.LastIndex(b.URL(), "@"):])
 	assert.ErrorIs(t, err, amqp.ErrCredentials)
+
+	b = simtest.New(t, simtest.WithServer(server.WithUser("ann", "secret"), server.WithUser("guest", "guest")))
+	assert.Contains(t, b.URL(), "//guest:guest@")
 }
 
 func TestHandlerServesThisBroker(t *testing.T) {

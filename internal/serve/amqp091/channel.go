@@ -18,6 +18,7 @@ type channel struct {
 	publish   publish
 	confirmed uint64 // publishes since confirm.select
 	recipient host.Recipient
+	sender    *engine.Consumer // of the last delivery
 }
 
 func (c *conn) handleChannelFrame(f wire.Frame) {
@@ -96,7 +97,16 @@ func (ch *channel) Consuming(c *queue.Consumer) {
 // Deliver implements engine.Outbox.
 func (ch *channel) Deliver(d *engine.Delivery) {
 	ch.conn.link.AwaitFlush()
-	ch.recipient.Delivered(d)
+	if ch.sender == nil || &ch.sender.Consumer != d.Consumer {
+		ch.sender = ch.engine.Consumer(d.Consumer.Tag) // nil for direct reply-to
+	}
+	var from *engine.Queue
+	if ch.sender != nil {
+		from = ch.sender.Queue
+	}
+	if ch.recipient.Delivered(d, from); d.Consumer.AutoAck && from != nil {
+		ch.conn.autoAcked, ch.conn.autoAckedAt = from.Place, ch.conn.broker.Now()
+	}
 	m := wire.Method{ID: wire.BasicDeliver, ConsumerTag: d.Consumer.Tag, DeliveryTag: d.Tag, Redelivered: d.Redelivered}
 	ch.sendContent(&m, d.Properties(), d.Msg)
 }

@@ -2,9 +2,12 @@
 package amqp091
 
 import (
+	"time"
+
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
 	"github.com/rabbitsim/rabbitsim/internal/serve/transport"
@@ -52,6 +55,9 @@ type conn struct {
 	engine     *engine.Conn
 	channels   map[uint16]*channel
 	blocked    bool // it waits for an alarm to end
+	// autoAcked is the queue of the last delivery with auto-ack, or nil.
+	autoAcked   *engine.Place
+	autoAckedAt engine.Time
 	watchdog
 }
 
@@ -206,6 +212,7 @@ func (c *conn) fail(code int, format string, args ...any) {
 
 // Closed implements engine.Peer.
 func (c *conn) Closed(err *queue.Error) {
+	c.died()
 	c.state = closing
 	c.forgetChannels()
 	if err == nil {
@@ -220,6 +227,14 @@ func (c *conn) Closed(err *queue.Error) {
 	c.wakeIn(closeTimeout)
 }
 
+// died follows any end of a running connection but the client's own closing. The broker cannot
+// see a client's buffer, so a delivery counts as on the way until it is read, and for a minute.
+func (c *conn) died() {
+	if c.state == running && c.autoAcked != nil && (!c.link.Idle() || c.broker.Now()-c.autoAckedAt < time.Minute) {
+		c.server.Host.Warn(explain.AutoAckCut(c.autoAcked))
+	}
+}
+
 func closeMethod(id wire.ID, err *queue.Error, cause wire.ID) *wire.Method {
 	return &wire.Method{ID: id, Code: uint16(err.Code), Text: err.Text, Cause: cause}
 }
@@ -229,6 +244,7 @@ func (c *conn) Lost() { c.link.HangUp() }
 
 // Ended implements transport.Session.
 func (c *conn) Ended() {
+	c.died()
 	c.leave()
 	c.state = closed
 	c.timer.Stop()

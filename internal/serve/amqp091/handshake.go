@@ -2,6 +2,7 @@ package amqp091
 
 import (
 	"fmt"
+	"net"
 	"strings"
 	"time"
 
@@ -9,7 +10,6 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
-	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 	"github.com/rabbitsim/rabbitsim/internal/serve/transport"
 )
 
@@ -120,19 +120,28 @@ func (c *conn) open() {
 		c.Closed(queue.AsError(err)) // nil, and so without a word, if connections are refused
 		return
 	}
+	connection.ClientName, _ = c.properties["connection_name"].(string)
 	connection.SetWindow(transport.Window)
 	c.engine, c.state, c.channels = connection, running, map[uint16]*channel{}
 	c.wakeIn(c.heartbeat / 2)
 	c.send(0, &wire.Method{ID: wire.ConnectionOpenOK})
 }
 
+// A Client is what the AMQP server knows of a connection. It is the zero value for one made from Go.
+type Client struct {
+	Remote, Local        net.Addr
+	Properties           field.Table
+	Heartbeat            time.Duration
+	FrameMax, ChannelMax int
+}
+
 // Describe returns what the handshake has told of a connection, or nothing for one made from Go.
-func Describe(connection *engine.Conn) management.Client {
+func Describe(connection *engine.Conn) Client {
 	c, overAMQP := connection.Peer().(*conn)
 	if !overAMQP {
-		return management.Client{}
+		return Client{}
 	}
-	return management.Client{
+	return Client{
 		Remote: c.link.Client, Local: c.link.Local, Properties: c.properties,
 		Heartbeat: c.heartbeat, FrameMax: c.frameMax, ChannelMax: c.channelMax,
 	}

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091"
 )
 
 // A Kind is what a fault does.
@@ -45,6 +43,9 @@ type Fault struct {
 
 	Times int
 	For   time.Duration
+
+	// Alone keeps a restart or an alarm to the virtual host, and so refuses no dial.
+	Alone bool
 
 	// point, in a search, is the one frame that it is for.
 	point *Point
@@ -89,7 +90,7 @@ func (f *Fault) selects(p *Point) bool {
 	is := func(want, got string) bool { return want == "" || want == got }
 	return is(f.At, p.Frame) && is(f.Exchange, p.Exchange) && (f.Queue == "" || slices.Contains(p.Queues, f.Queue)) &&
 		(f.VHost+f.Connection == "" || p.conn != nil && is(f.VHost, p.conn.VHost().Name) &&
-			(is(f.Connection, p.conn.Name) || amqp091.Describe(p.conn).Properties["connection_name"] == f.Connection))
+			(is(f.Connection, p.conn.Name) || p.conn.ClientName == f.Connection))
 }
 
 func (f *Fault) matches(p *Point) bool {
@@ -128,6 +129,9 @@ func (f *Fault) describe(p *Point) string {
 	case HalfOpen:
 		return fmt.Sprintf("the client lost its connection%s, and the broker did not notice for %v", when, f.For)
 	case Restart:
+		if f.Alone {
+			return "the virtual host restarted" + when
+		}
 		return fmt.Sprintf("the broker restarted%s, and then refused %d dials", when, f.Times)
 	case Cancel:
 		return "the broker cancelled the consumer" + when

@@ -14,12 +14,6 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/serve/transport"
 )
 
-// A Server is a *server.Server, which this package cannot import.
-type Server interface{ Serve(net.Listener) error }
-
-// Of returns a server's injector. Package server sets it.
-var Of func(Server) *Injector
-
 // An Injector has the faults of one server. It is safe for concurrent use.
 type Injector struct {
 	host *host.Host
@@ -117,6 +111,15 @@ func (in *Injector) Disarm(only ...*Armed) {
 	in.recording = in.recording && only != nil
 }
 
+// Clear takes away every fault, and ends those that have struck.
+func (in *Injector) Clear() {
+	in.Disarm()
+	in.Hurry()
+	in.host.Lock()
+	defer in.host.Unlock()
+	in.refusals = 0
+}
+
 // Record starts to keep points: all of them, or only enough for a report.
 func (in *Injector) Record(all bool) {
 	in.host.Lock()
@@ -201,8 +204,8 @@ func (in *Injector) pass(p *Point) (struck []*Armed) {
 	return struck
 }
 
-func (in *Injector) admin(o op.Op) {
-	_, _ = in.host.Admin(nil, o) // a runaway has no one to be reported to, and shows as a warning
+func (in *Injector) admin(only *engine.VHost, o op.Op) {
+	_, _ = in.host.Admin(only, o) // a runaway has no one to be reported to, and shows as a warning
 }
 
 // A timer ends a fault. Like heartbeats it runs on real time or a bubble's, and never on the broker's own clock.

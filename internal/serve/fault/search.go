@@ -3,6 +3,7 @@ package fault
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -102,3 +103,13 @@ type Class struct {
 
 // Class returns the fault's class.
 func (f *Fault) Class() Class { return Class{f.Kind, f.At, f.After, f.Times} }
+
+// WithoutFarewell leaves out the frames with which the clients close, once all their work is done.
+func WithoutFarewell(points []*Point) []*Point {
+	for n := len(points); n > 0; n-- {
+		if frame := points[n-1].Frame; !strings.Contains(frame, ".close") && !strings.HasPrefix(frame, "basic.cancel") {
+			return points[:n]
+		}
+	}
+	return nil
+}

@@ -153,7 +153,7 @@ func (t *tap) deliver(u *unit) bool {
 	nacks := t.engine.Nacks()
 	for _, a := range u.struck {
 		if a.Kind == Nack {
-			t.in.admin(op.NackNext{Count: nacks + 1})
+			t.in.admin(nil, op.NackNext{Count: nacks + 1})
 		} else {
 			t.mute = t.mute || a.Kind.ends() // the reply is lost
 		}
@@ -167,7 +167,7 @@ func (t *tap) deliver(u *unit) bool {
 		t.Session.Lost()
 	}
 	if t.engine.Nacks() > nacks { // the publish was refused first, or waits for a commit
-		t.in.admin(op.NackNext{Count: nacks})
+		t.in.admin(nil, op.NackNext{Count: nacks})
 	}
 	for _, a := range u.struck {
 		if a.Kind != Nack {
@@ -214,11 +214,14 @@ func (t *tap) strike(a *Armed, p *Point) {
 		t.link.Resume()
 	}
 	in.later(func() {
-		in.admin(op.Mark{Text: "fault: " + a.What})
 		var ch *engine.Channel
+		var only *engine.VHost
 		if conn := t.Connection(); conn != nil {
-			ch = conn.Channel(p.channel)
+			if ch = conn.Channel(p.channel); a.Alone {
+				only = conn.VHost()
+			}
 		}
+		in.admin(only, op.Mark{Text: "fault: " + a.What})
 		switch a.Kind {
 		case Cut:
 			t.drop()
@@ -227,15 +230,17 @@ func (t *tap) strike(a *Armed, p *Point) {
 			t.link.Sever()
 			in.after(a.For, t.drop)
 		case Restart:
-			t.mute, t.input, in.refusals = false, nil, a.Times
+			if t.mute, t.input = false, nil; !a.Alone {
+				in.refusals = a.Times
+			}
 			if t.Connection() == nil { // the engine does not know it
 				t.drop()
 			}
-			in.admin(op.Restart{})
+			in.admin(only, op.Restart{})
 		case Alarm:
 			if !t.engine.Blocked() {
-				in.admin(op.BlockPublishers{On: true})
-				in.after(a.For, func() { in.admin(op.BlockPublishers{}) })
+				in.admin(only, op.BlockPublishers{On: true})
+				in.after(a.For, func() { in.admin(only, op.BlockPublishers{}) })
 			}
 		case Delay:
 			if p.FromClient {

@@ -5,24 +5,15 @@ import (
 	"errors"
 	"net"
 	"slices"
-	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
-	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091"
 )
 
-// A Client is what the AMQP server knows of a connection. It is the zero value for one made from Go.
-type Client struct {
-	Remote, Local        net.Addr
-	Properties           field.Table
-	Heartbeat            time.Duration
-	FrameMax, ChannelMax int
-}
-
 func (r *request) describeConnection(c *engine.Conn) fields {
-	client, state := r.Client(c), "running"
+	client, state := amqp091.Describe(c), "running"
 	if c.Waits(false) {
 		state = "blocked"
 	} else if r.e.Blocked() {

@@ -18,6 +18,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
 	"github.com/rabbitsim/rabbitsim/internal/serve/sameorigin"
 )
 
@@ -26,8 +27,10 @@ type Handler struct {
 	Host *host.Host
 	// Admits checks credentials. If it is nil, none are needed.
 	Admits func(user, password string) bool
-	// Client describes the far end of a connection. It is called under the lock.
-	Client func(*engine.Conn) Client
+	Faults *fault.Injector
+
+	// armed are the faults in flight that were asked for here. The host's lock guards it.
+	armed []*fault.Armed
 }
 
 type fields = jsonobject.Fields

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 )
 
 // A route's path has {vhost} for a vhost that must exist, and * for any other name.
@@ -86,7 +88,23 @@ var routes = []route{
 	{"GET", "sim/clock", readClock},
 	{"POST", "sim/clock/advance", advance},
 	{"POST", "sim/reset", reset},
+	{"GET", "sim/clock/next", nextDeadline},
+	{"POST", "sim/clock/next", advanceToNext},
 	{"GET", "sim/warnings", listWarnings},
+	{"GET", "sim/trace", listEvents},
+	{"GET", "sim/losses", listLosses},
+	{"GET", "sim/stories", listStories},
+
+	{"POST", "sim/restart", raise(op.Restart{})},
+	{"POST", "sim/faults/drop-connections", raise(op.DropConnections{})},
+	{"POST", "sim/faults/refuse-connections", raise(op.RefuseConnections{On: true})},
+	{"POST", "sim/faults/accept-connections", raise(op.RefuseConnections{})},
+	{"POST", "sim/faults/block-publishers", raise(op.BlockPublishers{On: true})},
+	{"POST", "sim/faults/unblock-publishers", raise(op.BlockPublishers{})},
+	{"POST", "sim/faults/nack-next", nackNext},
+	{"POST", "sim/faults", armFault},
+	{"GET", "sim/faults", listFaults},
+	{"DELETE", "sim/faults", clearFaults},
 }
 
 type matched struct {

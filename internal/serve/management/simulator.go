@@ -6,7 +6,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 )
 
@@ -29,6 +31,29 @@ func advance(r *request) (any, error) {
 	if err != nil {
 		return nil, fmt.Errorf(`"by" is %.60q, and must be a duration such as "250ms", "1.5s" or "48h"`, text)
 	}
+	return r.advance(by)
+}
+
+func nextDeadline(r *request) (any, error) {
+	next := r.e.NextDeadline()
+	if next.At == clock.Never {
+		return fields{"pending": false}, nil
+	}
+	in := next.At - r.e.Now()
+	return fields{
+		"pending": true, "in": in.String(), "in_ms": in.Milliseconds(), "vhost": next.Place.VHost, "queue": next.Place.Name, "what": explain.Deadline(next),
+	}, nil
+}
+
+func advanceToNext(r *request) (any, error) {
+	next := r.e.NextDeadline()
+	if next.At == clock.Never && !r.Host.Real() {
+		return nil, &refusal{http.StatusConflict, "no_deadline", "nothing is due: no message or queue is waiting for the clock"}
+	}
+	return r.advance(next.At - r.e.Now())
+}
+
+func (r *request) advance(by time.Duration) (any, error) {
 	switch err := r.unlocked(func() error { return r.Host.Advance(by) }); {
 	case errors.Is(err, host.ErrRealClock):
 		return nil, &refusal{http.StatusConflict, "real_clock", err.Error() + "; start it with --clock manual"}
@@ -46,6 +71,7 @@ func (r *request) unlocked(f func() error) error {
 }
 
 func reset(r *request) (any, error) {
+	_, _ = clearFaults(r)
 	return done, r.do(op.Reset{})
 }
 

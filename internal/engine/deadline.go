@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"cmp"
+
+	"github.com/rabbitsim/rabbitsim/clock"
+)
+
+// A Deadline is something that the clock will bring about with no client's doing.
+type Deadline struct {
+	At    Time
+	Kind  DeadlineKind
+	Place *Place
+}
+
+// A DeadlineKind says what is due.
+type DeadlineKind uint8
+
+// The kinds of deadline. A consumer timeout is not among them: it is due only to a client that fails.
+const (
+	MessagesDue DeadlineKind = iota
+	RetryDue
+	// RetentionDue and ExpiryDue come about because nothing else happens.
+	RetentionDue
+	ExpiryDue
+)
+
+// NextDeadline returns the earliest deadline that may change something, or one at clock.Never.
+func (e *Engine) NextDeadline() Deadline {
+	next, serial := Deadline{At: clock.Never}, uint64(0)
+	for _, v := range e.vhosts {
+		for _, q := range v.queues {
+			offer := func(at Time, kind DeadlineKind) {
+				if at <= Horizon && cmp.Or(cmp.Compare(at, next.At), cmp.Compare(kind, next.Kind), cmp.Compare(q.serial, serial)) < 0 {
+					next, serial = Deadline{at, kind, q.Place}, q.serial
+				}
+			}
+			if q.Type.Log {
+				offer(q.wake.When(), RetentionDue)
+			} else if q.Type.Replicated || q.Stats().Ready > 0 { // a classic queue keeps its timer when it empties
+				offer(q.wake.When(), MessagesDue)
+			}
+			if q.forwarder != nil {
+				offer(q.forwarder.timer.When(), RetryDue)
+			}
+			offer(q.lease.When(), ExpiryDue)
+		}
+	}
+	return next
+}
+
+// Unsettled returns the oldest of the queues that have unsettled deliveries, or nil.
+func (e *Engine) Unsettled() (oldest *Queue) {
+	for _, ch := range e.channels {
+		for q := range ch.queues {
+			if q.unacked > 0 && (oldest == nil || q.serial < oldest.serial) {
+				oldest = q
+			}
+		}
+	}
+	return oldest
+}

@@ -1,0 +1,24 @@
+// Package serve is how this module's own packages reach the parts of a public server.
+package serve
+
+import (
+	"net"
+	"net/url"
+
+	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
+)
+
+// Parts are those of one server.
+type Parts struct {
+	Faults  *fault.Injector
+	Clients *host.Clients
+	// Login is a user and a password that the server admits.
+	Login *url.Userinfo
+}
+
+// A Server is a *server.Server, which this package cannot import.
+type Server interface{ Serve(net.Listener) error }
+
+// Of returns a server's parts. Package server sets it.
+var Of func(Server) Parts

@@ -1,0 +1,83 @@
+package simtest_test
+
+import (
+	"testing"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rabbitsim/rabbitsim/sim"
+	"github.com/rabbitsim/rabbitsim/sim/simtest"
+)
+
+func newShared(t *testing.T, options ...sim.Option) *simtest.Shared {
+	s, err := simtest.NewShared(options...)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, s.Close()) })
+	return s
+}
+
+func TestSharedVHostsHaveTheirOwnFaultsLossesAndWarnings(t *testing.T) {
+	s := newShared(t)
+	rough, calm := s.VHost(t, ""), s.VHost(t, "")
+	require.NotEqual(t, rough.URL(), calm.URL())
+	conn, ch := open(t, calm, "", "orders")
+	fill(t, calm, "orders", nil, "transient")
+
+	_, roughCh := open(t, rough, "", "orders")
+	fill(t, rough, "lossy", sim.Table{"x-max-length": 0, "x-dead-letter-exchange": "nowhere"}, "lost")
+	rough.NackNext(1)
+	restart := rough.Inject(simtest.Fault{Kind: simtest.Restart, At: "confirm"})
+	assert.True(t, confirmed(ch, "", "orders", "first"))
+	assert.False(t, confirmed(roughCh, "", "orders", "nacked"))
+	assert.False(t, confirmed(roughCh, "", "orders", "cut"))
+	assert.True(t, restart.Struck())
+	rough.BlockPublishers()
+	require.NoError(t, rough.DropConnections())
+	require.NoError(t, rough.Restart())
+	rough.RefuseConnections()
+	_, err := amqp.Dial(rough.URL())
+	assert.Error(t, err)
+
+	assert.False(t, conn.IsClosed())
+	_, ch = open(t, calm, "")
+	assert.True(t, confirmed(ch, "", "orders", "second"))
+	calm.AssertBodies("orders", "transient", "first", "second")
+	calm.AssertNoLoss()
+	assert.Empty(t, calm.Warnings())
+	assert.Empty(t, calm.Stories("lost"))
+	assert.NotEmpty(t, rough.Warnings())
+	_, lost := rough.Losses()
+	assert.Equal(t, 1, lost)
+}
+
+func TestSharedVHostIsLeftClean(t *testing.T) {
+	s := newShared(t)
+	t.Run("first", func(t *testing.T) {
+		s.VHost(t, "")
+		b := s.VHost(t, "/")
+		assert.Equal(t, s.URL(), b.URL())
+		fill(t, b, "lossy", sim.Table{"x-max-length": 0, "x-dead-letter-exchange": "nowhere"}, "lost")
+		b.Inject(simtest.Fault{Kind: simtest.Cut, At: "publish"})
+		fill(t, b, "orders", nil)
+		_, err := b.DeleteQueue("lossy")
+		require.NoError(t, err)
+		b.NackNext(5)
+		b.RefuseConnections()
+		b.BlockPublishers()
+	})
+	assert.Equal(t, []string{"/"}, s.Broker().VHosts())
+	b := s.VHost(t, "/")
+	_, ch := open(t, b, "")
+	assert.True(t, confirmed(ch, "", "orders", "order"))
+	b.AssertBodies("orders", "order")
+	b.AssertNoLoss()
+	assert.Empty(t, b.Warnings())
+	assert.Empty(t, b.Stories("lost"))
+}
+
+func TestNewSharedReturnsWhatIsWrong(t *testing.T) {
+	_, err := simtest.NewShared(simtest.WithLockStep())
+	assert.ErrorContains(t, err, "needs a synctest bubble")
+}
