@@ -78,7 +78,7 @@ func Run(t *testing.T, limits Limits, f func(*testing.T, *Bubble)) (stuck string
 			b.identify()
 			b.mu.Unlock()
 			if limits.Simulated > 0 {
-				limit := time.AfterFunc(limits.Simulated, func() {
+				limit := time.AfterFunc(limits.Simulated+1, func() { // at no round time, when a sleeper may be waking too
 					ended <- fmt.Sprintf("the test has not ended after %v of simulated time:%s", limits.Simulated, where(b.goroutines()))
 					<-never
 				})
