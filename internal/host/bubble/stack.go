@@ -55,7 +55,10 @@ func frozen(all []goroutine) bool {
 }
 
 // scaffolding matches the functions that say nothing of where an application is.
-var scaffolding = regexp.MustCompile(`^(runtime|internal/|sync|time|iter|testing)[./a-z]*\.|^created by |/rabbitsim/(internal/|sim/simtest\.)`)
+var scaffolding = regexp.MustCompile(`^(runtime|internal|sync|time|iter|testing)(/[/a-z]+)?\.|^created by |/rabbitsim/(internal/|sim/simtest\.)`)
+
+// majorVersion matches the end of an import path that does not name its package.
+var majorVersion = regexp.MustCompile(`/v\d+\.`)
 
 // where lists the goroutines by the first functions on their stacks, those that wait for a mutex first.
 func where(all []goroutine) string {
@@ -67,7 +70,7 @@ func where(all []goroutine) string {
 			if len(pair) == 2 && len(frames) < mostFrames && !scaffolding.MatchString(pair[0]) {
 				function := pair[0][:max(strings.LastIndex(pair[0], "("), 0)]
 				file, _, _ := strings.Cut(path.Base(pair[1]), " +0x")
-				frames = append(frames, path.Base(function)+" ("+file+")")
+				frames = append(frames, path.Base(majorVersion.ReplaceAllString(function, "."))+" ("+file+")")
 			}
 		}
 		line := "\n  " + strings.TrimSuffix(g.state, " (durable)") + " in " + strings.Join(frames, "\n      from ")

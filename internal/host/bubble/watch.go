@@ -117,7 +117,7 @@ func (b *Bubble) watch(ended <-chan string, patience, limit time.Duration) (stuc
 		case <-time.After(pause):
 		}
 		if time.Since(began) > limit {
-			return fmt.Sprintf("the test has not ended after %v of real time:%s", limit, where(b.goroutines()))
+			return fmt.Sprintf("the test has not ended after %v of real time:%s", limit.Round(time.Millisecond), where(b.goroutines()))
 		}
 		var all []goroutine
 		if now := b.steps.Load(); now == steps {
