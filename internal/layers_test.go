@@ -61,7 +61,12 @@ func TestImportsFollowTheLayers(t *testing.T) {
 	manual, err := os.ReadFile("../docs/architecture.md")
 	require.NoError(t, err)
 	packages := map[string]bool{}
-	require.NoError(t, fs.WalkDir(os.DirFS(".."), ".", func(name string, _ fs.DirEntry, err error) error {
+	require.NoError(t, fs.WalkDir(os.DirFS(".."), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && name != "." {
+			if _, err := os.Stat("../" + name + "/go.mod"); err == nil {
+				return fs.SkipDir // a module of its own
+			}
+		}
 		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || strings.Contains(name, "node_modules") {
 			return err
 		}

@@ -1,0 +1,5 @@
+//go:build !race
+
+package watermill
+
+const race = false
