@@ -1,6 +1,7 @@
 package simtest_test
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"sync"
@@ -157,4 +158,27 @@ func TestLockStepGoesOnPastAMutex(t *testing.T) {
 		wg.Wait()
 		b.AssertReady("q", 3)
 	})
+}
+
+func TestTeardownLetsTheApplicationCloseButDeliversNothingNew(t *testing.T) {
+	var closed error
+	synctest.Test(t, func(t *testing.T) {
+		b := simtest.New(t)
+		conn, ch := open(t, b, "", "work")
+		fill(t, b, "delay", toQueue("work", sim.Table{"x-message-ttl": 1000}), "late")
+		deliveries, err := ch.Consume("work", "", true, false, false, false, nil)
+		require.NoError(t, err)
+		go func() {
+			for range deliveries {
+				t.Error("a delivery came after the test had ended")
+			}
+		}()
+		other, _ := open(t, b, "")
+		go func() {
+			<-t.Context().Done()
+			time.Sleep(100 * time.Millisecond)
+			closed = errors.Join(other.Close(), map[bool]error{true: amqp.ErrClosed}[conn.IsClosed()])
+		}()
+	})
+	assert.NoError(t, closed)
 }

@@ -18,6 +18,8 @@ const (
 	defaultBudget = 5000
 	// mostLogs is how many failing runs print their logs.
 	mostLogs = 3
+	// mostSpinning is how many runs may pass their limit of real time. Each leaves goroutines that may keep a core busy.
+	mostSpinning = 5
 )
 
 // Explore runs a test in a synctest bubble on a new broker, first with no fault.
@@ -67,7 +69,7 @@ type explorer struct {
 	options []sim.Option
 	only    []fault.Fault
 
-	planned, leftOut, tried, unreached, failed int
+	planned, leftOut, tried, unreached, failed, hurried, spinning int
 	// logged has the classes of the faults whose failures have been printed.
 	logged map[fault.Class]bool
 }
@@ -92,6 +94,7 @@ func (x *explorer) search(t *testing.T, seed uint64, budget int) bool {
 	case len(clean.points) == fault.MaxPoints:
 		t.Logf("rabbitsim: faults are tried at the first %d frames only", fault.MaxPoints)
 	}
+	clean.slept = clean.lasted
 	clean.limits = bubble.Limits{Real: 10*time.Second + 50*clean.took, Simulated: 2*clean.lasted + 2*time.Hour + 2*x.config.awaitTimeout}
 	x.branch(t, clean, budget)
 	return true
@@ -104,9 +107,12 @@ func (x *explorer) branch(t *testing.T, passed *run, budget int) {
 	plan := fault.Sample(all, budget)
 	x.planned, x.leftOut = x.planned+len(plan), x.leftOut+len(all)-len(plan)
 	for i, f := range plan {
+		if x.spinning == mostSpinning {
+			return
+		}
 		t.Run(f.Name(), func(t *testing.T) {
 			t.Helper()
-			r := &run{seed: passed.seed, limits: passed.limits, faults: append(slices.Clip(passed.faults), f)}
+			r := &run{seed: passed.seed, limits: passed.limits, slept: passed.slept, faults: append(slices.Clip(passed.faults), f)}
 			if x.try(t, r) && x.config.pairs && len(r.faults) == 1 {
 				spare := budget - len(plan)
 				x.branch(t, r, spare*(i+1)/len(plan)-spare*i/len(plan))
@@ -125,12 +131,18 @@ func (x *explorer) try(t *testing.T, r *run) bool {
 	} else {
 		x.play(t, r)
 	}
+	if r.hurried {
+		x.hurried++
+	}
+	if r.took > r.limits.Real {
+		x.spinning++
+	}
 	switch {
 	case r.failed || r.stuck != "":
 		x.failed++
 		if t.Fail(); !quiet {
 			x.logged[class] = true
-			t.Logf("%s\nReplay it with: %s", r.explain(), replayCommand(t.Name()))
+			t.Logf("%s%s\nReplay it with: %s", r.explain(), x.confirm(r), replayCommand(t.Name()))
 		}
 		return false
 	case r.skipped:
@@ -142,6 +154,18 @@ func (x *explorer) try(t *testing.T, r *run) bool {
 	return true
 }
 
+// confirm plays a failed run once more, and returns a remark if it then passes.
+func (x *explorer) confirm(r *run) string {
+	if r.stuck != "" {
+		return ""
+	}
+	again := &run{seed: r.seed, limits: r.limits, faults: r.faults}
+	if x.play(new(testing.T), again); again.failed || again.stuck != "" {
+		return ""
+	}
+	return "\nIt passed a second try, so it also depends on a race inside the application. Replay it with -count=100.\n"
+}
+
 func (x *explorer) summarize(t *testing.T) {
 	t.Helper()
 	summary := fmt.Sprintf("rabbitsim: %d of %d runs with faults failed", x.failed, x.tried)
@@ -150,6 +174,12 @@ func (x *explorer) summarize(t *testing.T) {
 	}
 	if x.leftOut > 0 {
 		summary += fmt.Sprintf(". The budget of %d runs left out %d", x.config.budget, x.leftOut)
+	}
+	if x.spinning == mostSpinning {
+		summary += fmt.Sprintf(". It stopped once %d had passed their limit of real time, as their goroutines may still be spinning", mostSpinning)
+	}
+	if x.hurried > 0 {
+		summary += fmt.Sprintf(". In %d a fault ended early, since synctest stops the clock while a mutex is awaited", x.hurried)
 	}
 	if x.unreached > 0 {
 		summary += fmt.Sprintf(". In %d the point was never reached again, so the test is not repeatable: "+

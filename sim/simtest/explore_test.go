@@ -108,6 +108,19 @@ var children = map[string]func(*testing.T){
 	"not repeatable": func(t *testing.T) {
 		simtest.Explore(t, func(_ *testing.T, b *simtest.Broker) { runs++; send(b, fmt.Sprint("q", runs), "a") }, atPublish)
 	},
+	"no time": func(t *testing.T) {
+		simtest.Explore(t, func(t *testing.T, b *simtest.Broker) {
+			require.NoError(t, b.DeclareQueue("q", nil))
+			go func() { _ = session(b, func(ch *amqp.Channel) error { confirmed(ch, "", "q", "a"); return nil }) }()
+			time.Sleep(2 * time.Second)
+			b.AssertReady("q", 1)
+		}, atPublish)
+	},
+	"by chance": afterFault(func() {
+		if runs++; runs == 1 {
+			panic("only once")
+		}
+	}),
 	"no such frame": func(t *testing.T) { simtest.New(t).Inject(simtest.Fault{Kind: simtest.Nack, At: "ack"}) },
 	"race": func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) { fmt.Println(race(t, simtest.New(t, simtest.WithLockStep()))) })
@@ -150,6 +163,8 @@ func TestAFailureExplainsItself(t *testing.T) {
 		"no connection":    {"no client connected"},
 		"nothing selected": {"no fault was tried"},
 		"not repeatable":   {"the point was never reached again, so the test is not repeatable"},
+		"no time":          {"The test ended 2s after the fault"},
+		"by chance":        {stuck, "It passed a second try"},
 		"no such frame":    {`a fault "nack" cannot strike at "ack", only at publish`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -253,4 +268,39 @@ func TestARestartKeepsTheTestsOwnInput(t *testing.T) {
 		send(b, "q", "b")
 		b.AssertBodies("input", "a")
 	}, simtest.WithFaults(simtest.Fault{Kind: simtest.Restart}))
+}
+
+func TestWorkersOnOneChannelAckInOneOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := simtest.New(t, simtest.WithLockStep())
+		_, ch := open(t, b, "")
+		fill(t, b, "q", nil, "a", "b", "c", "d")
+		deliveries, err := ch.Consume("q", "", false, false, false, false, nil)
+		require.NoError(t, err)
+		for range 4 {
+			<-deliveries
+		}
+		require.NoError(t, errors.Join(ch.Ack(3, false), ch.Ack(1, false), ch.Ack(4, false), ch.Ack(2, true)))
+		acked, err := b.Messages(sim.EventAcked, "q")
+		require.NoError(t, err)
+		var order string
+		for _, d := range acked {
+			order += string(d.Body)
+		}
+		assert.Equal(t, "acdb", order, "an ack of several keeps its place")
+	})
+}
+
+func TestTemporaryQueuesWithRandomNamesAreReachedAgain(t *testing.T) {
+	var tried []string
+	simtest.Explore(t, func(t *testing.T, b *simtest.Broker) {
+		tried = append(tried, t.Name())
+		name := "reply-" + rand.Text()[:7]
+		_ = session(b, func(ch *amqp.Channel) error {
+			_, err := ch.QueueDeclare(name, false, false, true, false, nil)
+			confirmed(ch, "", name, "a")
+			return err
+		})
+	}, atPublish)
+	assert.Contains(t, tried, t.Name()+"/cut_after_publish_1_to_reply-ID")
 }

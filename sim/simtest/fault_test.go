@@ -78,7 +78,7 @@ func TestCutAroundAPublish(t *testing.T) {
 
 func TestLostAckAndLostCommit(t *testing.T) {
 	everywhere(t, func(t *testing.T, b *simtest.Broker) {
-		conn, ch := open(t, b, "", "q")
+		_, ch := open(t, b, "", "q")
 		require.True(t, confirmed(ch, "", "q", "a"))
 		b.Inject(simtest.Fault{Kind: simtest.Cut, At: "ack", Queue: "q"})
 		d, _, err := ch.Get("q", false)

@@ -1,6 +1,7 @@
 package simtest
 
 import (
+	"fmt"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -19,6 +20,8 @@ type run struct {
 	seed   uint64
 	limits bubble.Limits
 	faults []fault.Fault
+	// slept is how long the clean run lasted, which a test that sleeps for a fixed time does in every run.
+	slept time.Duration
 
 	// mu guards what the bubble sets, as one that is stuck never hands it over.
 	mu     sync.Mutex
@@ -31,8 +34,8 @@ type run struct {
 	points       []*fault.Point
 	lasted, took time.Duration
 
-	failed, skipped bool
-	stuck           string
+	failed, skipped, hurried bool
+	stuck                    string
 }
 
 func (x *explorer) play(t *testing.T, r *run) {
@@ -58,7 +61,7 @@ func (x *explorer) play(t *testing.T, r *run) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			b.faults().Disarm() // nothing that follows can change what the test has seen
-			r.points, r.lasted = b.faults().Points(), b.elapsed()
+			r.points, r.lasted, r.hurried = b.faults().Points(), b.elapsed(), b.faults().Hurried()
 		}()
 		x.test(t, b)
 	})
@@ -95,7 +98,10 @@ func (r *run) explain() string {
 	}
 	text := r.broker.faults().Report(r.armed)
 	if r.stuck != "" {
-		text += "\nIn the end " + r.stuck + "\n"
+		return "The run is stuck: " + r.stuck + "\n\n" + text
+	}
+	if last := r.armed[len(r.armed)-1].Point; last != nil && r.lasted == r.slept && r.lasted-last.At < 30*time.Second {
+		text += fmt.Sprintf("\nThe test ended %v after the fault. If the application was still recovering, let more time pass.\n", r.lasted-last.At)
 	}
 	return text
 }

@@ -108,6 +108,9 @@ func (n *node) start(options []sim.Option, seed uint64) *Broker {
 	return b
 }
 
+// grace is how long an application in a bubble gets to close its connections itself.
+const grace = 5 * time.Second
+
 // windDown is how long a bubble's goroutines get to end. One that is asleep when
 // the test returns, in a pause before it reconnects, would make synctest panic.
 const windDown = 10 * time.Minute
@@ -118,7 +121,12 @@ func (b *Broker) end() {
 		defer b.bubble.Leave()
 		b.bubble.Wait() // the test's context has ended, and the application may be closing its connections
 	}
-	b.report()
+	if b.report(); b.bubble != nil {
+		e := b.host.Lock()
+		quiet := e.NextDeadline().At - e.Now() - 1 // no message may reach a test that has ended
+		b.host.Unlock()
+		b.bubble.Sleep(min(quiet, grace))
+	}
 	if b.shutDown(); b.bubble != nil {
 		b.bubble.Sleep(windDown)
 	}

@@ -25,6 +25,7 @@ type Injector struct {
 	armed    []*Armed
 	refusals int
 	timers   []*timer
+	hurried  bool
 	refused  struct {
 		at    time.Time
 		dials int
@@ -145,7 +146,7 @@ func (in *Injector) wants(method int64) bool {
 		return false
 	}
 	frame := frameNames[method]
-	if frame == "" || in.recording && (!in.reporting || reported(frame)) {
+	if frame == "" || frame == "queue.declare" || in.recording && (!in.reporting || reported(frame)) {
 		return frame != ""
 	}
 	return slices.ContainsFunc(in.armed, func(a *Armed) bool {
@@ -232,12 +233,19 @@ func (in *Injector) Hurry() bool {
 	in.host.Lock()
 	defer in.host.Unlock()
 	timers := in.timers
-	in.timers = nil
+	in.timers, in.hurried = nil, in.hurried || len(timers) > 0
 	for _, t := range timers {
 		t.Stop()
 		t.end()
 	}
 	return len(timers) > 0
+}
+
+// Hurried reports whether Hurry has cut a fault short.
+func (in *Injector) Hurried() bool {
+	in.host.Lock()
+	defer in.host.Unlock()
+	return in.hurried
 }
 
 // busyDials is how many dials may be refused at one instant of a bubble.

@@ -91,6 +91,30 @@ func (in *Injector) hold(t *tap, frame []byte) {
 	s.held = append(s.held, frame...)
 }
 
+// sortAcks puts each run of single acks in the order of their tags. Workers that share
+// a channel race to send them, and their order means nothing to the broker.
+func sortAcks(held []byte) {
+	const size, multiple = 21, 19 // of the frame, and the place of that flag in it
+	var run [][size]byte
+	end := 0
+	flush := func() {
+		slices.SortFunc(run, func(a, b [size]byte) int { return bytes.Compare(a[:], b[:]) })
+		for i := range run {
+			copy(held[end-(len(run)-i)*size:], run[i][:])
+		}
+		run = run[:0]
+	}
+	for frame := range eachFrame(held) {
+		if len(frame) == size && wire.Whole(frame).ID() == wire.BasicAck && frame[multiple] == 0 {
+			run = append(run, [size]byte(frame))
+		} else {
+			flush()
+		}
+		end += len(frame)
+	}
+	flush()
+}
+
 func (in *Injector) later(action func()) {
 	if in.pace == nil {
 		in.host.Defer(action)
@@ -143,6 +167,9 @@ func (in *Injector) Step() bool {
 }
 
 func (in *Injector) takeBatch() {
+	for _, t := range in.batch {
+		sortAcks(t.held)
+	}
 	slices.SortStableFunc(in.batch, turn.compare)
 	if in.shuffle != nil {
 		in.shuffle.Shuffle(len(in.batch), func(i, j int) { in.batch[i], in.batch[j] = in.batch[j], in.batch[i] })

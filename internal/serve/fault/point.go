@@ -82,6 +82,9 @@ type Point struct {
 // what the broker generates, UUIDs, and long runs of digits, or of letters and digits.
 var changing = regexp.MustCompile(`(amq\.gen|amq\.rabbitmq\.reply-to)[-.].*|(?i:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})|[[:alnum:]]{8,}`)
 
+// madeUp matches the end of a temporary queue's name, which applications draw at random.
+var madeUp = regexp.MustCompile(`([_.-])[[:alnum:]]{5,}$|^[[:alnum:]]{8,}$`)
+
 var unfitForAName = regexp.MustCompile(`[^\pL\pN_.-]+`)
 
 // steady returns a name as it can stand in that of a subtest, in every run.
@@ -96,7 +99,7 @@ func steady(name string) string {
 		switch {
 		case strings.HasPrefix(part, "amq."):
 			return changing.FindStringSubmatch(part)[1]
-		case digits > 3 || digits > 0 && len(part) >= 16:
+		case digits > 3 || digits > 0 && (len(part) >= 16 || strings.Trim(part, "0123456789abcdef") == ""):
 			return "ID"
 		}
 		return part
@@ -185,6 +188,10 @@ func (t *tap) pointOf(u *unit, fromClient bool) *Point {
 		if p.Exchange = m.Exchange; queue == "" && m.Exchange != "" {
 			p.Target = preposition + t.in.steady(m.Exchange)
 		}
+	}
+	if m.Temporary && queue != "" {
+		steady := t.in.steady(queue)
+		t.in.names[queue] = madeUp.ReplaceAllString(steady, "${1}ID")
 	}
 	if queue != "" {
 		p.Queues, p.Target = []string{queue}, preposition+t.in.steady(queue)

@@ -29,6 +29,8 @@ type method struct {
 	ID                                       wire.ID
 	DeliveryTag                              uint64
 	Queue, Exchange, RoutingKey, ConsumerTag string
+	// Temporary says that it declares an exclusive or auto-delete queue.
+	Temporary bool
 }
 
 // add takes in a frame that the caller keeps in frames, and reports whether the unit is
@@ -41,7 +43,7 @@ func (u *unit) add(d *wire.Decoder, frame []byte) (whole bool) {
 		if u.channel = f.Channel; f.Channel != 0 && m.ID != 0 && d.Method(f.Payload, &m) != nil { // a connection's methods name nothing
 			m.ID = 0
 		}
-		u.method = method{m.ID, m.DeliveryTag, m.Queue, m.Exchange, m.RoutingKey, m.ConsumerTag}
+		u.method = method{m.ID, m.DeliveryTag, m.Queue, m.Exchange, m.RoutingKey, m.ConsumerTag, m.ID == wire.QueueDeclare && (m.Exclusive || m.AutoDelete)}
 		if m.ID == wire.BasicPublish || m.ID == wire.BasicDeliver || m.ID == wire.BasicGetOK || m.ID == wire.BasicReturn {
 			u.msg = &message.Message{Exchange: m.Exchange, Key: m.RoutingKey}
 		}

@@ -2,7 +2,6 @@ package watermill
 
 import (
 	"errors"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -25,13 +24,8 @@ func configFor(b *simtest.Broker) amqp.Config {
 	return c
 }
 
-// start runs f beside the test, whose broker then lasts until f returns. Watermill
-// takes 100 ms to close, and leaks a goroutine if its broker goes away meanwhile.
-func start(t *testing.T, f func() error) {
-	var running sync.WaitGroup
-	running.Go(func() { _ = f() })
-	t.Cleanup(running.Wait)
-}
+// start runs f beside the test. Watermill takes 100 ms to close, which the broker waits for.
+func start(f func() error) { go func() { _ = f() }() }
 
 func happyPath(change func(*amqp.Config)) func(*testing.T, *simtest.Broker) {
 	return func(t *testing.T, b *simtest.Broker) {
@@ -40,10 +34,10 @@ func happyPath(change func(*amqp.Config)) func(*testing.T, *simtest.Broker) {
 		require.NoError(t, b.DeclareQueue(Orders, nil))
 		orders := []string{"order-1", "order-2", "order-3"}
 		var charged []string
-		start(t, func() error {
+		start(func() error {
 			return Work(t.Context(), c, func(order string) error { charged = append(charged, order); return nil })
 		})
-		start(t, func() error { return Produce(t.Context(), c, orders...) })
+		start(func() error { return Produce(t.Context(), c, orders...) })
 
 		b.Advance(5 * time.Minute)
 		assert.ElementsMatch(t, orders, charged)
@@ -92,7 +86,7 @@ func TestHandlerThatAlwaysFailsLetsTimePass(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := simtest.New(t)
 		require.NoError(t, b.DeclareQueue(Orders, nil))
-		start(t, func() error {
+		start(func() error {
 			return Work(t.Context(), configFor(b), func(string) error { return errors.New("declined") })
 		})
 		require.NoError(t, Produce(t.Context(), configFor(b), "order-1"))
