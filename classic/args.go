@@ -64,6 +64,7 @@ func (a Args) DeadLetterRoutingKey(key string) Args { return a.with(queue.DeadLe
 func (a Args) SingleActiveConsumer() Args { return a.with(queue.SingleActiveConsumer, true) }
 
 // ConsumerTimeout sets x-consumer-timeout: a delivery unacknowledged for so long closes its channel.
+// RabbitMQ 4.3 refuses it on a classic queue.
 func (a Args) ConsumerTimeout(d time.Duration) Args {
 	return a.with(queue.ConsumerTimeout, queue.WholeMillis(d))
 }

@@ -39,7 +39,9 @@ func (q *machine) Consume(now queue.Time, c *queue.Consumer, fx *queue.Effects) 
 
 func (q *machine) Cancel(now queue.Time, c *queue.Consumer, fx *queue.Effects) {
 	q.remove(now, []*queue.Consumer{c})
-	q.requeue(now, nil, fx)
+	if !q.rules.CancelLeavesIdle {
+		q.requeue(now, nil, fx)
+	}
 }
 
 func (q *machine) Release(now queue.Time, ch *queue.Channel, consumers []*queue.Consumer, held []queue.Delivery, fx *queue.Effects) {
@@ -49,7 +51,17 @@ func (q *machine) Release(now queue.Time, ch *queue.Channel, consumers []*queue.
 	delete(q.served, ch)
 	q.lastServed = nil
 	q.remove(now, consumers)
+	if q.rules.Counting == queue.CountFailures {
+		fail(held)
+	}
 	q.requeue(now, held, fx)
+}
+
+// fail counts a failure, which shows only once the message is dead-lettered.
+func fail(deliveries []queue.Delivery) {
+	for i := range deliveries {
+		deliveries[i].Failures++
+	}
 }
 
 func (q *machine) remove(now queue.Time, consumers []*queue.Consumer) {
@@ -100,11 +112,14 @@ func (q *machine) Settle(now queue.Time, deliveries []queue.Delivery, how queue.
 		}
 		q.rejoin(c)
 	}
-	switch how {
-	case queue.Requeue:
+	if how.Failed() {
+		fail(deliveries)
+	}
+	switch {
+	case how.Requeues():
 		q.requeue(now, deliveries, fx)
 		return
-	case queue.Reject:
+	case how.Rejects():
 		// A priority queue works through them level by level, the highest first.
 		slices.SortStableFunc(deliveries, func(a, b queue.Delivery) int { return q.ready.rank(&b.Entry) - q.ready.rank(&a.Entry) })
 		for _, d := range deliveries {
@@ -120,7 +135,7 @@ func (q *machine) dispatch(now queue.Time, fx *queue.Effects) {
 		if c == nil {
 			return
 		}
-		q.deliver(c, q.ready.pop(), fx)
+		q.deliver(c, q.delivery(q.ready.pop()), fx)
 		q.expire(now, fx)
 	}
 }
@@ -158,7 +173,7 @@ func (q *machine) available(c *queue.Consumer, fx *queue.Effects) bool {
 	return false
 }
 
-func (q *machine) deliver(c *queue.Consumer, e queue.Entry, fx *queue.Effects) {
+func (q *machine) deliver(c *queue.Consumer, d queue.Delivery, fx *queue.Effects) {
 	if !c.AutoAck {
 		c.Credit--
 		if c.Channel.Limit > 0 {
@@ -171,7 +186,6 @@ func (q *machine) deliver(c *queue.Consumer, e queue.Entry, fx *queue.Effects) {
 		}
 		q.served[c.Channel], q.lastServed = struct{}{}, c.Channel
 	}
-	d := delivery(e)
 	d.Consumer = c
 	fx.Delivered(d)
 }

@@ -12,6 +12,7 @@ import (
 // machine is a classic queue. This file has its messages; consumers.go has its consumers.
 type machine struct {
 	resource    queue.Resource
+	rules       queue.Rules
 	limits      queue.Limits
 	overflow    string
 	ttl         *queue.Setting
@@ -61,7 +62,7 @@ func (q *machine) Enqueue(now queue.Time, _ queue.Publisher, m *message.Message,
 	}
 	fx.Entered(e, q.ready.ahead(&e), q.ready.overtaken(&e))
 	if c := q.next(fx); c != nil {
-		q.deliver(c, e, fx)
+		q.deliver(c, queue.Delivery{Entry: e}, fx) // not marked redelivered, whatever failures it brings
 		return queue.Accepted
 	}
 	if q.ttl.Duration() == 0 && !q.deadLetters { // RabbitMQ does not even store it
@@ -126,11 +127,11 @@ func (q *machine) Get(now queue.Time, _ *queue.Channel, _ bool, fx *queue.Effect
 	}
 	e := q.ready.pop()
 	q.expire(now, fx)
-	return delivery(e), true, nil
+	return q.delivery(e), true, nil
 }
 
-func delivery(e queue.Entry) queue.Delivery {
-	return queue.Delivery{Entry: e, Redelivered: e.Returns > 0}
+func (q *machine) delivery(e queue.Entry) queue.Delivery {
+	return queue.Delivery{Entry: e, Redelivered: e.Returns > 0 || e.Failures > 0 && q.rules.Counting == queue.CountFailures}
 }
 
 // requeue puts deliveries back in their places, and applies the limits and TTLs
@@ -173,11 +174,11 @@ func (q *machine) CheckDelete(ifUnused, ifEmpty bool) (int, error) {
 func (q *machine) Restart(now queue.Time, fx *queue.Effects) {
 	old := q.ready
 	q.ready = readyList{levels: make([]level, len(old.levels))}
-	for d := range old.all() {
-		if d.Msg.DeliveryMode == message.Persistent {
-			q.ready.push(d.Entry)
+	for e := range old.all() {
+		if e.Msg.DeliveryMode == message.Persistent {
+			q.ready.push(e)
 		} else {
-			fx.Removed(queue.Forgotten, d.Entry, nil)
+			fx.Removed(queue.Forgotten, e, nil)
 		}
 	}
 	q.lastUsed = now
@@ -193,4 +194,8 @@ func (q *machine) Stats() queue.Stats {
 	return s
 }
 
-func (q *machine) Ready() iter.Seq[queue.Delivery] { return q.ready.all() }
+func (q *machine) Ready() iter.Seq[queue.Delivery] {
+	return func(yield func(queue.Delivery) bool) {
+		q.ready.all()(func(e queue.Entry) bool { return yield(q.delivery(e)) })
+	}
+}

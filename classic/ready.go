@@ -92,19 +92,19 @@ func (r *readyList) overtaken(e *queue.Entry) *queue.Entry {
 	return nil
 }
 
-func (r *readyList) all() iter.Seq[queue.Delivery] {
-	return func(yield func(queue.Delivery) bool) {
+func (r *readyList) all() iter.Seq[queue.Entry] {
+	return func(yield func(queue.Entry) bool) {
 		for rank := len(r.levels) - 1; rank >= 0; rank-- {
 			l := &r.levels[rank]
 			// A sorted slice is still a heap, and the next inspection finds it sorted.
 			slices.SortFunc(l.requeued, func(a, b queue.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
 			for _, e := range l.requeued {
-				if !yield(delivery(e)) {
+				if !yield(e) {
 					return
 				}
 			}
 			for i := range l.fresh.Len() {
-				if !yield(delivery(*l.fresh.At(i))) {
+				if !yield(*l.fresh.At(i)) {
 					return
 				}
 			}

@@ -38,6 +38,6 @@ var description = &queue.Type{
 	},
 	AcksFirst: true,
 	New: func(s queue.Setup) queue.Queue {
-		return &machine{resource: s.Resource, overflow: queue.DropHead, timer: clock.Never}
+		return &machine{resource: s.Resource, rules: s.Rules, overflow: queue.DropHead, timer: clock.Never}
 	},
 }

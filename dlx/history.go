@@ -1,6 +1,9 @@
 package dlx
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A History is the broker's record of a message's deaths. It is immutable, and
 // the zero value has none. Use it to build the headers of a dead letter.
@@ -9,6 +12,19 @@ type History struct {
 	first  *Death
 	// lastExchange is kept apart because a repeated entry keeps its first exchange.
 	lastExchange string
+	// resumed says that the first death came before this record began.
+	resumed bool
+}
+
+// Resume returns a history that goes on from earlier deaths, the latest first, as
+// RabbitMQ 3.13 does with a publisher's x-death. Its headers never have
+// x-first-death-*, which such a message brings along itself.
+func Resume(deaths []Death) History {
+	h := History{resumed: true}
+	for _, d := range slices.Backward(deaths) {
+		h.latest, h.lastExchange = &link{Death: d, older: h.latest}, d.Exchange
+	}
+	return h
 }
 
 // A link shares the older entries with the histories that it grew from.
@@ -43,10 +59,10 @@ func (h History) Add(d Death) History {
 		}
 		tail.older = same.older
 	}
-	if h.first == nil {
+	if h.first == nil && !h.resumed {
 		h.first = &head.Death
 	}
-	return History{head, h.first, d.Exchange}
+	return History{head, h.first, d.Exchange, h.resumed}
 }
 
 // Cycles reports whether entering the queue would close a loop in which no
@@ -70,13 +86,16 @@ func (h History) Headers() map[string]any {
 	for l := h.latest; l != nil; l = l.older {
 		entries = append(entries, l.table())
 	}
-	return map[string]any{
-		"x-death":                entries,
-		"x-first-death-queue":    h.first.Queue,
-		"x-first-death-reason":   string(h.first.Reason),
-		"x-first-death-exchange": h.first.Exchange,
-		"x-last-death-queue":     h.latest.Queue,
-		"x-last-death-reason":    string(h.latest.Reason),
-		"x-last-death-exchange":  h.lastExchange,
+	headers := map[string]any{
+		"x-death":               entries,
+		"x-last-death-queue":    h.latest.Queue,
+		"x-last-death-reason":   string(h.latest.Reason),
+		"x-last-death-exchange": h.lastExchange,
 	}
+	if h.first != nil {
+		headers["x-first-death-queue"] = h.first.Queue
+		headers["x-first-death-reason"] = string(h.first.Reason)
+		headers["x-first-death-exchange"] = h.first.Exchange
+	}
+	return headers
 }

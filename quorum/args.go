@@ -42,6 +42,24 @@ const (
 // String returns the strategy as x-dead-letter-strategy spells it.
 func (s Strategy) String() string { return queue.Spell(s, queue.AtMostOnce, queue.AtLeastOnce) }
 
+// A Retry says which returned messages a quorum queue delays.
+type Retry uint8
+
+// The kinds of delayed retry.
+const (
+	// RetryDisabled delays none. It is the default.
+	RetryDisabled Retry = iota
+	// RetryAll delays every return.
+	RetryAll
+	// RetryFailed delays the returns that count towards the delivery limit: by basic.reject, or the loss of the channel.
+	RetryFailed
+	// RetryReturned delays the others: by basic.nack, basic.recover or a consumer timeout.
+	RetryReturned
+)
+
+// String returns the kind as x-delayed-retry-type spells it.
+func (r Retry) String() string { return queue.Spell(r, queue.RetryTypes...) }
+
 // Table returns the arguments, x-queue-type included, in a new table.
 func (a Args) Table() map[string]any { return queue.With(a.table, queue.QueueType, name) }
 
@@ -50,14 +68,16 @@ func (a Args) with(key string, value any) Args { return Args{queue.With(a.table,
 // MaxLength sets x-max-length: how many messages may be ready.
 func (a Args) MaxLength(n int) Args { return a.with(queue.MaxLength, int64(n)) }
 
-// MaxLengthBytes sets x-max-length-bytes: the total size of the ready bodies.
+// MaxLengthBytes sets x-max-length-bytes: the total size of the ready bodies,
+// and in RabbitMQ 4.3 of their properties too.
 func (a Args) MaxLengthBytes(n int64) Args { return a.with(queue.MaxLengthBytes, n) }
 
 // Overflow sets x-overflow. A policy's overflow wins over it.
 func (a Args) Overflow(o Overflow) Args { return a.with(queue.Overflow, o.String()) }
 
 // DeliveryLimit sets x-delivery-limit: a message is delivered at most n+1
-// times. It is 20 unless set, and -1 is no limit.
+// times. It is 20 unless set, and -1 is no limit. RabbitMQ 3.13 has no limit
+// unless one is set, and takes -1 as 0. RabbitMQ 4.3 does not count a basic.nack.
 func (a Args) DeliveryLimit(n int) Args { return a.with(queue.DeliveryLimit, int64(n)) }
 
 // MessageTTL sets x-message-ttl. A message's own expiration wins if it is shorter.
@@ -91,6 +111,13 @@ func (a Args) MaxInMemoryBytes(n int64) Args { return a.with(queue.MaxInMemoryBy
 func (a Args) SingleActiveConsumer() Args { return a.with(queue.SingleActiveConsumer, true) }
 
 // ConsumerTimeout sets x-consumer-timeout: a delivery unacknowledged for so long closes its channel.
+// RabbitMQ 4.3 takes the delivery back and cancels its consumer instead.
 func (a Args) ConsumerTimeout(d time.Duration) Args {
 	return a.with(queue.ConsumerTimeout, queue.WholeMillis(d))
+}
+
+// DelayedRetry sets x-delayed-retry-type, -min and -max, which need RabbitMQ 4.3. A returned
+// message waits for minimum times its delivery count, or once if it has none, and at most maximum.
+func (a Args) DelayedRetry(which Retry, minimum, maximum time.Duration) Args {
+	return a.with(queue.RetryType, which.String()).with(queue.RetryMin, queue.WholeMillis(minimum)).with(queue.RetryMax, queue.WholeMillis(maximum))
 }

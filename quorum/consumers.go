@@ -25,7 +25,6 @@ type consumers struct {
 	autoAcksDue queue.Time
 
 	single bool
-	standby
 }
 
 func (q *consumers) users() int { return q.counted + q.gets }
@@ -60,7 +59,7 @@ func (q *machine) serve(c *queue.Consumer) {
 }
 
 func (q *machine) rejoin(c *queue.Consumer) {
-	if c.Credit > 0 && !c.Cancelled && !c.Stalled && (!q.single || c == q.active && !q.yielding) {
+	if c.Credit > 0 && !c.Cancelled && !c.Stalled && c.Overdue == 0 && (!q.single || c == q.active && !q.yielding) {
 		q.ring.Join(c)
 	}
 }
@@ -98,12 +97,15 @@ func (q *machine) settled(now queue.Time, c *queue.Consumer, n int) {
 		q.remove(now, c)
 		return
 	}
+	if q.single && c != q.active && c.Counted && c.Out == 0 { // it has timed out
+		q.uncount(c)
+	}
 	c.Credit = min(c.Credit+n, prefetch(c))
 	q.rejoin(c)
 }
 
 func (q *machine) Settle(now queue.Time, deliveries []queue.Delivery, how queue.Settlement, fx *queue.Effects) {
-	if how == queue.Requeue && q.deliveryLimit == nil { // each is an operation of its own
+	if how == queue.Requeue && q.deliveryLimit == nil && q.rules.Counting != queue.CountFailures { // each is an operation of its own
 		for _, d := range deliveries {
 			q.sendToTail(d.Entry, fx)
 			q.settled(now, d.Consumer, 1)
@@ -112,11 +114,13 @@ func (q *machine) Settle(now queue.Time, deliveries []queue.Delivery, how queue.
 		return
 	}
 	for _, d := range deliveries {
-		switch how {
-		case queue.Requeue:
-			q.giveBack(d.Entry, fx)
-		case queue.Reject:
-			d.Failures++
+		switch {
+		case how.Requeues():
+			q.giveBack(now, d.Entry, how.Failed(), fx)
+		case how.Rejects():
+			if how.Failed() || q.rules.Counting != queue.CountFailures {
+				q.fail(&d.Entry)
+			}
 			q.die(d.Entry, dlx.Rejected, nil, fx)
 		}
 	}
@@ -129,19 +133,50 @@ func (q *machine) Release(now queue.Time, ch *queue.Channel, consumers []*queue.
 	for _, c := range consumers {
 		q.remove(now, c)
 	}
-	slices.SortStableFunc(held, releaseOrder)
+	slices.SortStableFunc(held, q.byConsumer)
 	for _, d := range held {
-		d.Failures++
-		q.giveBack(d.Entry, fx)
+		q.giveBack(now, d.Entry, true, fx)
 		q.settled(now, d.Consumer, 1)
 	}
 	q.run(now, fx)
 }
 
-// releaseOrder is that of RabbitMQ's consumer keys: subscriptions by age, then
+func (q *machine) TimeOut(now queue.Time, overdue []queue.Delivery, fx *queue.Effects) {
+	slices.SortStableFunc(overdue, q.byConsumer)
+	for _, d := range overdue {
+		if c := d.Consumer; c != nil {
+			q.ring.Leave(c)
+			q.dismiss(c)
+		}
+		q.giveBack(now, d.Entry, false, fx)
+		q.settled(now, d.Consumer, 1)
+	}
+	q.run(now, fx)
+}
+
+func (q *machine) Revive(now queue.Time, c *queue.Consumer, fx *queue.Effects) {
+	if q.single {
+		q.wait(c)
+	} else {
+		q.rejoin(c)
+	}
+	q.run(now, fx)
+}
+
+// key is how a queue that goes by tags knows a delivery's consumer. A get has its delivery tag.
+func key(d *queue.Delivery) string {
+	if d.Consumer != nil {
+		return d.Consumer.Tag
+	}
+	return strconv.FormatUint(d.Tag, 10)
+}
+
+// byConsumer is the order of RabbitMQ's consumer keys: subscriptions by age, then
 // gets by their delivery tags, which it compares as text.
-func releaseOrder(a, b queue.Delivery) int {
+func (q *machine) byConsumer(a, b queue.Delivery) int {
 	switch {
+	case q.rules.ConsumersByTag:
+		return cmp.Compare(key(&a), key(&b))
 	case a.Consumer != nil && b.Consumer != nil:
 		return cmp.Compare(a.Consumer.Order, b.Consumer.Order)
 	case a.Consumer != nil:
@@ -155,14 +190,14 @@ func releaseOrder(a, b queue.Delivery) int {
 
 func (q *machine) Get(now queue.Time, _ *queue.Channel, autoAck bool, fx *queue.Effects) (queue.Delivery, bool, error) {
 	if q.single {
-		return queue.Delivery{}, false, queue.Errorf(queue.ResourceLocked, "cannot obtain access to locked %s. "+
-			`basic.get operations are not supported by <<"quorum">> queues with single active consumer`, q.resource)
+		return queue.Delivery{}, false, queue.Errorf(queue.ResourceLocked, cmp.Or(q.rules.Wording.SingleActiveGet, "cannot obtain access to locked %s. "+
+			`basic.get operations are not supported by <<"quorum">> queues with single active consumer`), q.resource)
 	}
 	q.lastUsed = now
 	if q.ready.len == 0 { // the head is never overdue: the queue is woken for it
 		return queue.Delivery{}, false, nil
 	}
-	d := delivery(q.ready.pop())
+	d := q.delivery(q.ready.pop())
 	if !autoAck {
 		q.gets++
 	}
@@ -190,25 +225,30 @@ func (q *machine) dispatch(now queue.Time, fx *queue.Effects) {
 		if c.AutoAck {
 			q.autoAcked, q.autoAcksDue = append(q.autoAcked, c), now
 		}
-		d := delivery(q.ready.pop())
+		d := q.delivery(q.ready.pop())
 		d.Consumer = c
 		fx.Delivered(d)
 	}
 }
 
 // groupByConsumer puts the deliveries of one operation in the order that they
-// are sent: in a batch for each consumer, the oldest first. That shows in the
+// are sent: in a batch for each consumer. That shows in the
 // delivery tags of a channel with several.
-func groupByConsumer(effects []queue.Effect) {
-	order := func(e *queue.Effect) uint64 {
-		if e.Consumer == nil {
-			return 0
+func (q *machine) groupByConsumer(effects []queue.Effect) {
+	if len(effects) < 2 {
+		return
+	}
+	slices.SortStableFunc(effects, func(a, b queue.Effect) int {
+		switch {
+		case a.Consumer != nil && b.Consumer != nil:
+			return q.byConsumer(a.Delivery, b.Delivery)
+		case a.Consumer != nil:
+			return 1
+		case b.Consumer != nil:
+			return -1
 		}
-		return e.Consumer.Order
-	}
-	if len(effects) > 1 {
-		slices.SortStableFunc(effects, func(a, b queue.Effect) int { return cmp.Compare(order(&a), order(&b)) })
-	}
+		return 0
+	})
 }
 
 // settleAutoAcks acks for the auto-ack consumers, as their channels would. The

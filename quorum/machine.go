@@ -3,6 +3,8 @@ package quorum
 import (
 	"cmp"
 	"iter"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/clock"
@@ -21,16 +23,20 @@ type machine struct {
 	ttl           *queue.Setting
 	deliveryLimit *queue.Setting // nil for none
 	atLeastOnce   bool
+	retry         retry
 
-	ready readyList
-	seq   uint64
-	gate  gate
+	ready      readyList
+	delayed    delayedList
+	seq        uint64
+	operations uint64
+	gate       gate
 	// held are the dead letters that wait for a target. They count towards the limits.
 	held      int
 	heldBytes int64
 	lastUsed  queue.Time
 
 	consumers
+	standby
 }
 
 func (q *machine) Configure(now queue.Time, c queue.Config, fx *queue.Effects) {
@@ -38,19 +44,29 @@ func (q *machine) Configure(now queue.Time, c queue.Config, fx *queue.Effects) {
 	q.rejects = c.Get(queue.Overflow).Text() == queue.RejectPublish // reject-publish-dlx acts as drop-head
 	q.ttl = c.Get(queue.MessageTTL)
 	q.single = c.Get(queue.SingleActiveConsumer).True()
-	q.deliveryLimit = c.Get(queue.DeliveryLimit)
-	if n, ok := field.Int(q.deliveryLimit.Value); !ok { // a declare does not check its type
-		q.deliveryLimit = defaultDeliveryLimit
-	} else if n < 0 {
-		q.deliveryLimit = nil
-	}
+	q.deliveryLimit, q.retry = q.readLimit(c.Get(queue.DeliveryLimit)), newRetry(c)
 	q.atLeastOnce = q.rejects && c.Get(queue.DeadLetterExchange) != nil &&
 		c.Get(queue.DeadLetterStrategy).Text() == queue.AtLeastOnce
 	if !q.atLeastOnce {
 		q.held, q.heldBytes = 0, 0
 	}
-	q.lastUsed = now
+	if q.operations == 0 || !q.rules.PolicyIsNoUse {
+		q.lastUsed = now
+	}
 	q.run(now, fx)
+}
+
+// readLimit returns the delivery limit in force, or nil. A declare does not check its type.
+func (q *machine) readLimit(s *queue.Setting) *queue.Setting {
+	if s == nil || q.rules.NegativeLimitBites { // there, one that is no number is never reached
+		return s
+	}
+	if n, ok := field.Int(s.Value); !ok {
+		return defaultDeliveryLimit
+	} else if n < 0 {
+		return nil
+	}
+	return s
 }
 
 func (q *machine) Enqueue(now queue.Time, from queue.Publisher, m *message.Message, fx *queue.Effects) queue.Verdict {
@@ -64,8 +80,9 @@ func (q *machine) Enqueue(now queue.Time, from queue.Publisher, m *message.Messa
 	}
 	e := queue.NewEntry(now, m, q.nextSeq(), q.ttl)
 	e.Deadline = max(e.Deadline, now+time.Millisecond) // a TTL of 0 means 1 ms
-	fx.Entered(e, q.ready.ahead(laneOf(&e)), q.ready.overtaken(laneOf(&e)))
-	q.ready.push(laneOf(&e), e)
+	lane := q.ready.laneOf(m)
+	fx.Entered(e, q.ready.ahead(lane), q.ready.overtaken(lane))
+	q.ready.push(lane, e)
 	q.run(now, fx)
 	return queue.Accepted
 }
@@ -77,41 +94,65 @@ func (q *machine) nextSeq() uint64 {
 
 // run ends every operation: consumers are served first, and the limits apply to what is left.
 func (q *machine) run(now queue.Time, fx *queue.Effects) {
+	q.operations++
 	q.activate()
 	before := len(fx.List)
 	q.dispatch(now, fx)
-	groupByConsumer(fx.List[before:])
+	q.groupByConsumer(fx.List[before:])
 	q.enforceLimits(fx)
 }
 
-func (q *machine) exceeded() *queue.Setting {
-	return q.limits.Exceeded(q.ready.len+q.held, q.ready.bytes+q.heldBytes)
+// load is what counts towards the limits.
+func (q *machine) load() (messages int, bytes int64) {
+	return q.ready.len + q.delayed.len + q.held, q.ready.bytes + q.delayed.bytes + q.heldBytes
 }
 
+func (q *machine) exceeded() *queue.Setting { return q.limits.Exceeded(q.load()) }
+
 func (q *machine) enforceLimits(fx *queue.Effects) {
-	limit := q.exceeded()
-	switch {
+	messages, bytes := q.load()
+	switch limit := q.limits.Exceeded(messages, bytes); {
 	case !q.rejects:
 		q.gate.open()
-		for ; limit != nil; limit = q.exceeded() {
-			q.die(q.ready.pop(), dlx.MaxLen, limit, fx)
+		if limit != nil {
+			q.dropHead(fx)
 		}
 	case limit != nil:
 		q.gate.block(limit, q.rules.QuorumOvershoot)
-	case drained(int64(q.ready.len+q.held), q.limits.Length) && drained(q.ready.bytes+q.heldBytes, q.limits.Bytes):
+	case drained(int64(messages), q.limits.Length) && drained(bytes, q.limits.Bytes):
 		q.gate.open()
 	}
 }
 
-// expire looks only at the head, as a classic queue does.
-func (q *machine) expire(now queue.Time, fx *queue.Effects) { q.expireUpTo(q.ready.len, now, fx) }
+// dropHead spares delayed messages, even if they alone exceed a limit.
+func (q *machine) dropHead(fx *queue.Effects) {
+	first := len(fx.List)
+	for limit := q.exceeded(); limit != nil && q.ready.len > 0; limit = q.exceeded() {
+		q.die(q.ready.pop(), dlx.MaxLen, limit, fx)
+	}
+	if q.rules.DropsReversed {
+		start := first // of this operation's effects, as far as its dead letters can tell
+		for start > 0 && fx.List[start-1].Reason != dlx.MaxLen {
+			start--
+		}
+		slices.Reverse(fx.List[start:first])
+		slices.Reverse(fx.List[start:])
+	}
+}
+
+// expire does nothing unless the head is overdue, as in a classic queue.
+func (q *machine) expire(now queue.Time, fx *queue.Effects) {
+	if q.ready.len > 0 && now >= q.ready.head().Deadline {
+		q.expireUpTo(q.ready.len, now, fx)
+	}
+}
 
 func (q *machine) expireUpTo(most int, now queue.Time, fx *queue.Effects) (done bool) {
-	for ; q.ready.len > 0 && now >= q.ready.head().Deadline; most-- {
+	for ; now >= q.ready.deadline(); most-- {
 		if most == 0 {
 			return false
 		}
-		e := q.ready.pop()
+		e := q.ready.popOverdue(now)
 		q.die(e, dlx.Expired, e.TTL, fx)
 	}
 	return true
@@ -120,7 +161,7 @@ func (q *machine) expireUpTo(most int, now queue.Time, fx *queue.Effects) (done 
 func (q *machine) die(e queue.Entry, reason dlx.Reason, cause *queue.Setting, fx *queue.Effects) {
 	if q.atLeastOnce {
 		q.held++
-		q.heldBytes += e.Size()
+		q.heldBytes += q.ready.size(e.Msg)
 	}
 	fx.Add(queue.Effect{Kind: queue.Died, Delivery: queue.Delivery{Entry: e}, Reason: reason, Cause: cause, Held: q.atLeastOnce})
 }
@@ -129,20 +170,37 @@ func (q *machine) Holding() bool { return q.atLeastOnce }
 
 func (q *machine) Forwarded(now queue.Time, m *message.Message, fx *queue.Effects) {
 	q.held--
-	q.heldBytes -= int64(len(m.Body))
+	q.heldBytes -= q.ready.size(m)
 	q.run(now, fx)
 }
 
-// giveBack puts an entry ahead of all that have never left, unless it has been
-// returned too often.
-func (q *machine) giveBack(e queue.Entry, fx *queue.Effects) {
-	e.Returns++
-	if q.deliveryLimit != nil && int64(e.Returns) > q.deliveryLimit.Int(0) {
-		q.die(e, dlx.DeliveryLimit, q.deliveryLimit, fx)
-		return
+// giveBack puts an entry ahead of all that have never left, at once or after a
+// delay, unless it has been returned too often.
+func (q *machine) giveBack(now queue.Time, e queue.Entry, failed bool, fx *queue.Effects) {
+	if e.Returns++; failed {
+		q.fail(&e)
 	}
-	q.ready.push(returned, e)
-	fx.Requeued(e)
+	count := e.Returns
+	if q.rules.Counting == queue.CountFailures {
+		count = e.Failures
+	}
+	switch {
+	case int64(count) > q.deliveryLimit.Int(math.MaxInt64):
+		q.die(e, dlx.DeliveryLimit, q.deliveryLimit, fx)
+	case q.retry.delays(failed):
+		delay, cause := q.retry.delay(e.Failures)
+		q.delayed.push(delayed{e, clock.After(now, delay), q.operations}, q.ready.size(e.Msg))
+		fx.Delayed(e, clock.After(now, delay), cause)
+	default:
+		q.ready.push(returned, e)
+		fx.Requeued(e)
+	}
+}
+
+func (q *machine) fail(e *queue.Entry) {
+	if q.rules.Counting != queue.CountLocalReturns {
+		e.Failures++
+	}
 }
 
 // sendToTail is a requeue with no delivery limit: it keeps a poison message from blocking the rest.
@@ -154,13 +212,14 @@ func (q *machine) sendToTail(e queue.Entry, fx *queue.Effects) {
 }
 
 // delivery counts the returns to this queue. Until there is one it shows the
-// failures that a dead letter brought from other quorum queues.
-func delivery(e queue.Entry) queue.Delivery {
+// failures that a dead letter brought from other queues.
+func (q *machine) delivery(e queue.Entry) queue.Delivery {
 	count := cmp.Or(e.Returns, e.Failures)
-	return queue.Delivery{Entry: e, DeliveryCount: count, Redelivered: count > 0}
+	return queue.Delivery{Entry: e, DeliveryCount: count, Redelivered: count > 0, Acquired: count > 0 && q.rules.Counting == queue.CountFailures}
 }
 
 func (q *machine) Wake(now queue.Time, fx *queue.Effects) {
+	q.releaseDue(now, fx)
 	if q.expireUpTo(queue.WakeBatch, now, fx) {
 		q.settleAutoAcks(now)
 		q.run(now, fx)
@@ -170,11 +229,18 @@ func (q *machine) Wake(now queue.Time, fx *queue.Effects) {
 func (q *machine) Restart(now queue.Time, fx *queue.Effects) { q.run(now, fx) }
 
 func (q *machine) Purge(_ queue.Time, fx *queue.Effects) (int, error) {
-	n := q.ready.len
-	for d := range q.ready.all() {
-		fx.Removed(queue.Purged, d.Entry, nil)
+	n := q.ready.len + q.delayed.len
+	for e := range q.ready.all() {
+		fx.Removed(queue.Purged, e, nil)
 	}
-	q.ready = readyList{}
+	for _, e := range q.Delayed() {
+		fx.Removed(queue.Purged, e, nil)
+	}
+	q.ready, q.delayed = newReadyList(&q.rules), delayedList{}
+	if q.rules.PurgeTakesHeld {
+		n += q.held
+		q.held, q.heldBytes = 0, 0
+	}
 	q.enforceLimits(fx)
 	return n, nil
 }
@@ -199,10 +265,8 @@ func (q *machine) CheckDelete(ifUnused, ifEmpty bool) (int, error) {
 }
 
 func (q *machine) Stats() queue.Stats {
-	s := queue.Stats{Ready: q.ready.len, ReadyBytes: q.ready.bytes, Deadline: clock.Never, IdleSince: q.lastUsed}
-	if q.ready.len > 0 {
-		s.Deadline = q.ready.head().Deadline
-	}
+	s := queue.Stats{Ready: q.ready.len, ReadyBytes: q.ready.bytes, Delayed: q.delayed.len, IdleSince: q.lastUsed}
+	s.Deadline = min(q.ready.deadline(), q.delayed.due())
 	if len(q.autoAcked) > 0 {
 		s.Deadline = q.autoAcksDue
 	}
@@ -212,4 +276,8 @@ func (q *machine) Stats() queue.Stats {
 	return s
 }
 
-func (q *machine) Ready() iter.Seq[queue.Delivery] { return q.ready.all() }
+func (q *machine) Ready() iter.Seq[queue.Delivery] {
+	return func(yield func(queue.Delivery) bool) {
+		q.ready.all()(func(e queue.Entry) bool { return yield(q.delivery(e)) })
+	}
+}

@@ -9,6 +9,7 @@ import (
 
 // standby is the state of x-single-active-consumer.
 type standby struct {
+	byAge  bool
 	active *queue.Consumer
 	// yielding says that the active consumer gets no more, and gives way to one
 	// of higher priority once it has settled what it holds.
@@ -18,19 +19,22 @@ type standby struct {
 }
 
 // succession prefers the highest priority, then the largest prefetch, then the oldest.
-func succession(a, b *queue.Consumer) int {
+func (s *standby) succession(a, b *queue.Consumer) int {
+	if s.byAge {
+		return cmp.Compare(b.Order, a.Order)
+	}
 	return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(prefetch(a), prefetch(b)), cmp.Compare(b.Order, a.Order))
 }
 
 func (s *standby) wait(c *queue.Consumer) {
-	i, _ := slices.BinarySearchFunc(s.waiting, c, succession)
+	i, _ := slices.BinarySearchFunc(s.waiting, c, s.succession)
 	s.waiting = slices.Insert(s.waiting, i, c)
 }
 
 func (s *standby) dismiss(c *queue.Consumer) {
 	if c == s.active {
 		s.active, s.yielding = nil, false
-	} else if i, found := slices.BinarySearchFunc(s.waiting, c, succession); found {
+	} else if i, found := slices.BinarySearchFunc(s.waiting, c, s.succession); found {
 		s.waiting = slices.Delete(s.waiting, i, i+1)
 	}
 }
@@ -38,7 +42,7 @@ func (s *standby) dismiss(c *queue.Consumer) {
 // activate settles who is served.
 func (q *machine) activate() {
 	if old := q.active; old != nil {
-		if n := len(q.waiting); n > 0 && q.waiting[n-1].Priority > old.Priority {
+		if n := len(q.waiting); n > 0 && !q.byAge && q.waiting[n-1].Priority > old.Priority {
 			q.yielding = true
 			q.ring.Leave(old)
 		}

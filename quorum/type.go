@@ -46,5 +46,7 @@ var description = &queue.Type{
 		}
 		return nil
 	},
-	New: func(s queue.Setup) queue.Queue { return &machine{resource: s.Resource, rules: s.Rules} },
+	New: func(s queue.Setup) queue.Queue {
+		return &machine{resource: s.Resource, rules: s.Rules, ready: newReadyList(&s.Rules), standby: standby{byAge: s.Rules.SuccessionByAge}}
+	},
 }

@@ -122,11 +122,15 @@ func (ch *Channel) Ack(tag uint64, flags ...Flag) error {
 }
 
 // Nack rejects a delivery, which is dead-lettered or discarded unless it is
-// requeued. It takes [Requeue] and [Multiple]; without Multiple it is AMQP's basic.reject.
+// requeued. It takes [Requeue] and [Multiple]; without Multiple it is AMQP's basic.reject,
+// and with it basic.nack, which RabbitMQ 4.3 does not count towards a delivery limit.
 func (ch *Channel) Nack(tag uint64, flags ...Flag) error {
 	bits, err := readFlags(flags, op.Multiple|op.Requeue)
 	if err != nil {
 		return err
+	}
+	if !bits.Has(op.Multiple) {
+		return errorOf(ch.do(op.Reject{Tag: tag, Flags: bits}))
 	}
 	return errorOf(ch.do(op.Nack{Tag: tag, Flags: bits}))
 }

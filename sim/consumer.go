@@ -53,7 +53,7 @@ func (c *Consumer) Next() (d Delivery, ok bool) {
 // Cancel ends the subscription. Its deliveries stay unsettled, with the channel.
 func (c *Consumer) Cancel() error {
 	return c.ch.b.act(func(*engine.Engine) error {
-		if c.cancelled {
+		if known := c.ch.engine.Consumer(c.tag); known == nil || known.Handle != c { // one that has timed out is still known
 			return c.ch.engine.Err()
 		}
 		c.cancelled = true

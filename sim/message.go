@@ -96,7 +96,7 @@ func (m *Message) read(o *op.Publish, exchange, key string, flags []Flag) (err e
 	}
 	p.FlagNonZero()
 	o.Exchange, o.Key, o.Body = exchange, key, m.Body
-	if len(m.Body) <= message.MaxBody { // a larger one is refused, and need not be copied first
+	if len(m.Body) <= message.LargestBody { // a larger one is refused, and need not be copied first
 		o.Body = copyBody(m.Body)
 	}
 	return nil

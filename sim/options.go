@@ -2,11 +2,12 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/benbjohnson/clock"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/profile"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 )
 
 const defaultTraceLimit = 10_000
@@ -45,7 +46,8 @@ func WithTraceLimit(events uint) Option {
 	return option(func(c *config) { c.engine.TraceLimit = int(min(events, 1<<30)) })
 }
 
-// A Profile is a set of rules for the broker to follow. More may be added.
+// A Profile is a set of rules for the broker to follow. docs/versions.md in the
+// repository says how they differ. More may be added.
 type Profile int
 
 const (
@@ -56,6 +58,12 @@ const (
 	//   - redeclaring a quorum queue renews its x-expires;
 	//   - a quorum queue refuses the argument x-overflow=reject-publish-dlx.
 	Textbook
+	// RabbitMQ313 is the profile "3.13": RabbitMQ as recorded from version 3.13.7.
+	RabbitMQ313
+	// RabbitMQ41 is the profile "4.1": RabbitMQ as recorded from version 4.1.3.
+	RabbitMQ41
+	// RabbitMQ43 is the profile "4.3": RabbitMQ as recorded from version 4.3.5.
+	RabbitMQ43
 )
 
 // Profiles returns all the profiles, the default first.
@@ -67,16 +75,13 @@ func Profiles() []Profile {
 	return all
 }
 
-// ParseProfile returns the profile with that name.
+// ParseProfile returns the profile with that name. A full version, such as "3.13.7", stands for its series.
 func ParseProfile(name string) (Profile, error) {
-	var names []string
-	for p, known := range profile.All {
-		if known.Name == name {
-			return Profile(p), nil
-		}
-		names = append(names, known.Name)
+	p, err := profile.Parse(name)
+	if err != nil {
+		return 0, err
 	}
-	return 0, fmt.Errorf("unknown profile %q: it must be one of %q", name, names)
+	return Profile(slices.Index(profile.All, p)), nil
 }
 
 // String returns the profile's name.

@@ -22,6 +22,10 @@ const (
 	EventDelivered EventKind = "delivered"
 	EventAcked     EventKind = "acked"
 	EventRequeued  EventKind = "requeued"
+	// EventTimedOut is a quorum queue of RabbitMQ 4.3 taking back a delivery at its consumer timeout.
+	EventTimedOut EventKind = "timed-out"
+	// EventDue is a requeued message becoming ready at the end of a delayed retry.
+	EventDue EventKind = "due"
 	// EventDied is a message leaving a queue for a [dlx.Reason], whether or not it is then dead-lettered.
 	EventDied EventKind = "died"
 	// EventRetried is a later attempt at at-least-once dead-lettering.
@@ -54,6 +58,7 @@ const (
 var eventKinds = [...]EventKind{
 	engine.Published: EventPublished, engine.Enqueued: EventEnqueued, engine.Refused: EventRefused,
 	engine.Delivered: EventDelivered, engine.Acked: EventAcked, engine.Requeued: EventRequeued,
+	engine.Overdue: EventTimedOut, engine.Due: EventDue,
 	engine.Died: EventDied, engine.Retried: EventRetried, engine.CycleDropped: EventCycleDropped,
 	engine.Purged: EventPurged, engine.Trimmed: EventTrimmed, engine.Discarded: EventDiscarded,
 	engine.QueueDeclared: EventQueueDeclared, engine.QueueDeleted: EventQueueDeleted,

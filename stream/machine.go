@@ -16,6 +16,7 @@ const retentionInterval = time.Hour
 // machine is a stream. This file has its writing and retention; readers.go has its consumers.
 type machine struct {
 	resource    queue.Resource
+	wording     queue.Wording
 	start       time.Time
 	segmentSize int64
 	maxBytes    *queue.Setting

@@ -33,9 +33,9 @@ func (q *machine) Consume(now queue.Time, c *queue.Consumer, fx *queue.Effects) 
 	}
 	switch {
 	case c.Prefetch == 0:
-		return queue.Errorf(queue.PreconditionFailed, "consumer prefetch count is not set for stream %s", q.resource)
+		return queue.Errorf(queue.PreconditionFailed, cmp.Or(q.wording.StreamPrefetch, "consumer prefetch count is not set for stream %s"), q.resource)
 	case c.AutoAck:
-		return queue.Errorf(queue.NotImplemented, "automatic acknowledgement not supported by stream %s", q.resource)
+		return queue.Errorf(queue.NotImplemented, cmp.Or(q.wording.StreamAutoAck, "automatic acknowledgement not supported by stream %s"), q.resource)
 	}
 	if err := c.Channel.CheckNoLimit(q.resource); err != nil {
 		return err

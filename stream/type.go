@@ -34,7 +34,7 @@ var description = &queue.Type{
 	Log:        true,
 	Check:      check,
 	New: func(s queue.Setup) queue.Queue {
-		return &machine{resource: s.Resource, start: s.Start, log: log{segments: []*segment{{}}}, timer: clock.Never}
+		return &machine{resource: s.Resource, wording: s.Rules.Wording, start: s.Start, log: log{segments: []*segment{{}}}, timer: clock.Never}
 	},
 }
 

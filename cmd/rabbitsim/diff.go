@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/profile"
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/play/differential"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
 )
@@ -88,7 +88,7 @@ func (d *diffRun) run(cmd *cobra.Command) error {
 }
 
 func (d *diffRun) check(ctx context.Context, cmd *cobra.Command, seed uint64) error {
-	comparison := differential.Comparison{Real: d.broker.record, Simulated: differential.Simulator(*profile.Named(profileOf(cmd).String()))}
+	comparison := differential.Comparison{Real: d.broker.record, Simulated: differential.Simulator(*profile.All[profileOf(cmd)])}
 	verdict, lines, err := comparison.Check(ctx, seed)
 	if err != nil {
 		return err

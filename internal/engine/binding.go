@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"cmp"
+	"strings"
+
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
@@ -32,11 +35,13 @@ type bindingKey struct {
 }
 
 // Destination returns what the binding leads to; its Kind is "queue" or "exchange".
-func (b *Binding) Destination() queue.Resource {
-	if b.To.queue != nil {
-		return b.To.queue.resource()
+func (b *Binding) Destination() queue.Resource { return b.To.resource() }
+
+func (t *target) resource() queue.Resource {
+	if t.queue != nil {
+		return t.queue.resource()
 	}
-	return b.Source.v.exchangeResource(b.To.exchange.Name)
+	return t.exchange.v.exchangeResource(t.exchange.Name)
 }
 
 // Bindings returns the bindings from the exchange, oldest first. The default exchange has none.
@@ -65,6 +70,9 @@ func (ch *Channel) binding(add bool, o op.Bind) error {
 			o.Key = name
 		}
 		to = ch.v.queueResource(stripLineBreaks(name))
+		if ch.e.Profile().RefusesReplyBinding && strings.HasPrefix(to.Name, replyTo+".") {
+			return queue.Errorf(queue.AccessRefused, "cannot bind or unbind to a volatile (direct reply-to) queue")
+		}
 	}
 	return ch.changeBinding(add, to, stripLineBreaks(o.Source), o.Key, o.Args)
 }
@@ -84,9 +92,9 @@ func (ch *Channel) changeBinding(add bool, destination queue.Resource, source, k
 	}
 	if add {
 		if x.router == nil { // most predeclared exchanges never need one
-			x.router = exchange.New[*target](x.Kind)
+			x.router = exchange.New(x.Kind, byKindAndName)
 		}
-		if err := firstError(checkLength("routing key", key), x.router.Check(args)); err != nil {
+		if err := firstError(checkLength("routing key", key), x.router.Check(args), x.checkKey(key)); err != nil {
 			return err
 		}
 	}
@@ -104,6 +112,29 @@ func (ch *Channel) changeBinding(add bool, destination queue.Resource, source, k
 		ch.v.unbindAll([]*Binding{b})
 	}
 	return nil
+}
+
+func (x *Exchange) checkKey(key string) error {
+	most := x.v.e.Profile().MaxHashes
+	if most == 0 || x.Kind != exchange.Topic {
+		return nil
+	}
+	hashes := 0
+	for word := range strings.SplitSeq(key, ".") {
+		if word == "#" {
+			hashes++
+		}
+	}
+	if hashes > most {
+		return queue.Errorf(queue.PreconditionFailed, "Topic binding key '%s' uses %d '#' wildcards, at most %d are allowed", key, hashes, most)
+	}
+	return nil
+}
+
+// byKindAndName puts exchanges before queues.
+func byKindAndName(a, b *target) int {
+	x, y := a.resource(), b.resource()
+	return cmp.Or(cmp.Compare(x.Kind, y.Kind), cmp.Compare(x.Name, y.Name))
 }
 
 func (v *VHost) target(r queue.Resource) *target {

@@ -22,7 +22,7 @@ type Outbox interface {
 	Fetched(d *Delivery, remaining int)
 	// Returned gives back a mandatory message that reached no queue.
 	Returned(m *message.Message)
-	// Cancelled says that the consumer's queue has been deleted.
+	// Cancelled says that the consumer's queue has been deleted, or that it has timed out.
 	Cancelled(c *queue.Consumer)
 	// Closed is called when the broker closes this channel alone: for a failed
 	// operation, or at any time for a consumer timeout.
@@ -43,6 +43,8 @@ func (Deaf) Closed(*queue.Error)       {} //nolint:revive
 type Channel struct {
 	// Number is the client's number for it.
 	Number uint16
+	// IgnoresCancel says that the client has not asked to hear when the broker cancels a consumer.
+	IgnoresCancel bool
 
 	made
 	e    *Engine
@@ -150,8 +152,10 @@ func (ch *Channel) release(reason error) {
 		}
 	}
 	for p := range ch.unacked.all() {
-		held[p.queue] = append(held[p.queue], p.Delivery)
-		p.queue.unacked--
+		if !p.timedOut {
+			held[p.queue] = append(held[p.queue], p.Delivery)
+			p.queue.unacked--
+		}
 	}
 	for _, q := range ch.queues.list() {
 		delete(q.channels, ch)
@@ -162,7 +166,7 @@ func (ch *Channel) release(reason error) {
 		}
 	}
 	for p := range ch.unacked.all() {
-		if p.queue.machine == nil && !p.queue.Type.Log {
+		if p.queue.machine == nil && !p.queue.Type.Log && !p.timedOut {
 			p.queue.discard(&p.Entry, nil)
 		}
 	}

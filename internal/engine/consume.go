@@ -31,7 +31,7 @@ type stall struct {
 }
 
 func (ch *Channel) qos(o op.Qos) {
-	if !o.Flags.Has(op.Global) {
+	if !o.Flags.Has(op.Global) || ch.e.Profile().NoGlobalPrefetch {
 		ch.prefetch, o.Prefetch = int(o.Prefetch), 0
 	}
 	if ch.face.Limit == 0 {
@@ -59,10 +59,10 @@ func (ch *Channel) consume(o op.Consume) error {
 	}
 	// A queue knows a consumer by its tag, so one that comes back still holds what it held.
 	c := ch.consumers[tag]
-	if c == nil || c.Queue != q {
+	if c == nil || c.Queue != q || c.Overdue > 0 {
 		c = &Consumer{Consumer: queue.Consumer{Channel: &ch.face, Tag: tag, Order: ch.e.nextSerial()}, Queue: q, Channel: ch}
 	}
-	c.Args, c.Priority, c.Prefetch = args, priority, ch.prefetch
+	c.Args, c.Priority, c.Prefetch, c.Timeout = args, priority, ch.prefetch, q.timeoutFor(args)
 	c.AutoAck, c.Exclusive, c.Cancelled = flags.Has(op.AutoAck), flags.Has(op.Exclusive), false
 	if err := q.machine.Consume(ch.e.Now(), &c.Consumer, &ch.e.fx); err != nil {
 		c.Cancelled = true
@@ -162,12 +162,19 @@ func (ch *Channel) hand(q *Queue, d *Delivery, autoAck bool) {
 	if autoAck {
 		return
 	}
+	p := pending{Delivery: *d, queue: q, since: ch.e.Now()}
 	if d.Consumer != nil {
 		d.Consumer.Held++
+		p.timeout = d.Consumer.Timeout
+	} else {
+		p.timeout = q.timeoutFor(nil)
+	}
+	if p.timeout != nil {
+		q.watch(&p)
 	}
 	q.unacked++
 	q.use(ch)
-	if ch.unacked.push(pending{Delivery: *d, queue: q, since: ch.e.Now()}); ch.unacked.len == 1 {
+	if ch.unacked.push(p); ch.unacked.len == 1 {
 		ch.watchTimeout()
 	}
 }

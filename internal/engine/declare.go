@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"maps"
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
@@ -46,8 +47,14 @@ func (q *Queue) declared(flags op.Flags) Result {
 
 func (ch *Channel) declareQueue(name string, flags op.Flags, args field.Table) (Result, error) {
 	v := ch.v
-	if _, set := args[typeArgument]; !set {
-		args = queue.With(args, queue.QueueType, v.DefaultType(flags))
+	kind, set := args[typeArgument]
+	untyped := !set && v.e.Profile().LeavesTypeOut && v.DefaultQueueType == ""
+	effective := args // which differ from those kept only in an empty type
+	if !set || kind == "" && v.e.Profile().EmptyTypeIsDefault {
+		effective = queue.With(args, queue.QueueType, v.DefaultType(flags))
+	}
+	if !set {
+		args = effective
 	}
 	if flags.Has(op.Exclusive) {
 		if ch.conn == nil {
@@ -56,7 +63,7 @@ func (ch *Channel) declareQueue(name string, flags op.Flags, args field.Table) (
 		flags &^= op.Durable
 	}
 	if name == "" {
-		if t := v.e.Types().Named(field.Plain(args[typeArgument])); t != nil && t.Replicated {
+		if t := v.e.Types().Named(field.Plain(effective[typeArgument])); t != nil && t.Replicated {
 			return Result{}, queue.Errorf(queue.PreconditionFailed, "Cannot declare a server-named queue for type %s", t.Module)
 		}
 		name = ch.e.generateName("amq.gen-")
@@ -64,12 +71,12 @@ func (ch *Channel) declareQueue(name string, flags op.Flags, args field.Table) (
 		return Result{}, err
 	}
 	if q := v.queues[name]; q != nil {
-		if err := ch.checkRedeclare(q, flags, args); err != nil {
+		if err := ch.checkRedeclare(q, flags, args, untyped); err != nil {
 			return Result{}, err
 		}
 		return q.declared(flags), nil
 	}
-	t, err := v.checkNewQueue(v.queueResource(name), flags, args)
+	t, err := v.checkNewQueue(v.queueResource(name), flags, effective)
 	if err != nil {
 		return Result{}, err
 	}
@@ -77,7 +84,7 @@ func (ch *Channel) declareQueue(name string, flags op.Flags, args field.Table) (
 	if flags.Has(op.Exclusive) {
 		owner = ch.conn
 	}
-	v.addQueue(name, t, flags, args, owner)
+	v.addQueue(name, t, flags, args, owner).untyped = untyped
 	return Result{Name: name}, nil
 }
 
@@ -114,6 +121,11 @@ func (v *VHost) checkNewQueue(r queue.Resource, flags op.Flags, args field.Table
 	if err != nil {
 		return nil, err
 	}
+	if p := v.e.Profile(); p.RefusesTransient && !flags.Has(op.Durable) && !flags.Has(op.Exclusive) {
+		return nil, errDeprecated("transient_nonexcl_queues")
+	} else if _, set := args["x-"+queue.MasterLocator]; set && p.RefusesMasterLocator {
+		return nil, errDeprecated("queue_master_locator")
+	}
 	if property := unfitFor(t, flags); property != "" {
 		return nil, queue.Errorf(queue.PreconditionFailed, "invalid property '%s' for %s", property, r)
 	}
@@ -123,16 +135,36 @@ func (v *VHost) checkNewQueue(r queue.Resource, flags op.Flags, args field.Table
 	return t, err
 }
 
+func errDeprecated(feature string) error {
+	return queue.Errorf(queue.InternalError, "Feature `%s` is deprecated.\nBy default, this feature is not permitted anymore.\n"+
+		"The feature will be removed from a future major RabbitMQ version, regardless of the configuration; actual version to be determined.\n"+
+		"To continue using this feature when it is not permitted by default, set the following parameter in your configuration:\n"+
+		`    "deprecated_features.permit.%[1]s = true"`, feature)
+}
+
+// withoutType returns the arguments as a broker has them that did not fill in the type.
+func withoutType(args field.Table, untyped bool) field.Table {
+	if untyped {
+		args = maps.Clone(args)
+		delete(args, typeArgument)
+	}
+	return args
+}
+
 // checkRedeclare compares only what the queue's type knows, and validates nothing.
-func (ch *Channel) checkRedeclare(q *Queue, flags op.Flags, args field.Table) error {
+func (ch *Channel) checkRedeclare(q *Queue, flags op.Flags, args field.Table, untyped bool) error {
 	if flags.Has(op.Exclusive) != (q.Owner != nil) {
 		return q.errLocked()
 	}
 	if err := firstError(ch.checkAccess(q), checkSameFlags(q.resource(), flags, q.Flags, op.Durable, op.AutoDelete)); err != nil {
 		return err
 	}
+	current := q.Args
+	if !field.Equivalent(args[typeArgument], current[typeArgument]) { // no type at all is the same as classic
+		args, current = withoutType(args, untyped), withoutType(current, q.untyped)
+	}
 	for _, key := range q.Type.Arguments {
-		if err := checkSameArgument(q.resource(), "x-"+key, args, q.Args); err != nil {
+		if err := checkSameArgument(q.resource(), "x-"+key, args, current); err != nil {
 			return err
 		}
 	}
@@ -202,6 +234,9 @@ func (ch *Channel) purge(name string) (n int, err error) {
 	if err == nil {
 		n, err = q.machine.Purge(ch.e.Now(), &ch.e.fx)
 		q.collect()
+		if q.forwarder != nil && ch.e.Profile().Rules.PurgeTakesHeld {
+			q.forwarder.abandon(Event{Kind: Purged})
+		}
 	}
 	return n, err
 }

@@ -10,13 +10,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/classic"
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/deque"
-	"github.com/rabbitsim/rabbitsim/internal/core/profile"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
-	"github.com/rabbitsim/rabbitsim/quorum"
-	"github.com/rabbitsim/rabbitsim/stream"
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 )
 
 // Time is the time since the broker began.
@@ -25,12 +22,11 @@ type Time = queue.Time
 // Horizon is as far as the clock goes: 250 years, short of where a Duration overflows.
 const Horizon = 250 * 365 * 24 * time.Hour
 
-var queueTypes = queue.Types{queue.Unseal(classic.Type), queue.Unseal(quorum.Type), queue.Unseal(stream.Type)}
-
 // Options set up an engine.
 type Options struct {
 	// Start is the date at time 0.
-	Start   time.Time
+	Start time.Time
+	// Profile is RabbitMQ 4.2 if it is the zero value.
 	Profile profile.Profile
 	// TraceLimit is how many events the trace keeps.
 	TraceLimit int
@@ -67,6 +63,9 @@ type Engine struct {
 
 // New returns a broker with the virtual host "/".
 func New(o Options) *Engine {
+	if o.Profile.Types == nil {
+		o.Profile = profile.RabbitMQ42
+	}
 	e := &Engine{options: o}
 	e.init()
 	return e
@@ -88,7 +87,10 @@ func (e *Engine) reset() {
 func (e *Engine) Options() Options { return e.options }
 
 // Types returns the broker's queue types.
-func (e *Engine) Types() queue.Types { return queueTypes }
+func (e *Engine) Types() queue.Types { return e.options.Profile.Types }
+
+// Profile returns the broker's profile, which must not be changed.
+func (e *Engine) Profile() *profile.Profile { return &e.options.Profile }
 
 // Now returns the time.
 func (e *Engine) Now() Time { return e.clock.Now() }

@@ -89,6 +89,10 @@ const (
 	Delivered
 	Acked
 	Requeued
+	// Overdue is a delivery taken back by a consumer timeout. What becomes of it follows.
+	Overdue
+	// Due is the end of a delayed retry.
+	Due
 	Died
 	Retried
 	CycleDropped
@@ -164,6 +168,9 @@ const (
 	// Draining, on Refused, says that the queue is within its limits, and refuses until it has drained further.
 	Draining
 
+	// Delayed, on Requeued, says that the message is not ready until the Deadline.
+	Delayed
+
 	// OwnerClosed to Unused are why a queue was deleted, and so why its messages were Discarded.
 	OwnerClosed
 	NotDurable
@@ -178,9 +185,10 @@ const (
 	NoReplyConsumer
 	StrategyEnded
 
-	// ChannelGone and QueueGone are those of ConsumerCancelled.
+	// ChannelGone to TimedOut are those of ConsumerCancelled.
 	ChannelGone
 	QueueGone
+	TimedOut
 )
 
 var deathReasons = [...]dlx.Reason{

@@ -49,7 +49,9 @@ func (v *VHost) declareExchange(o op.DeclareExchange) error {
 	name, kind, flags, args := o.Name, o.Kind, o.Flags, o.Args
 	x, resource := v.exchanges[name], v.exchangeResource(name)
 	switch {
-	case !flags.Has(op.Passive) && !slices.Contains(exchange.Kinds, kind):
+	case !flags.Has(op.Passive) && slices.Contains(v.e.Profile().Atoms, kind):
+		return queue.Errorf(queue.PreconditionFailed, "invalid exchange type '%s'", kind)
+	case !flags.Has(op.Passive) && !slices.Contains(v.e.Profile().Exchanges, kind):
 		return queue.Errorf(queue.PreconditionFailed, "unknown exchange type '%s'", kind)
 	case name == "":
 		return errDefaultExchange()

@@ -208,13 +208,15 @@ func (f *forwarder) reconfigure() {
 		f.q.v.e.unpark(nil)
 		f.retry()
 	} else {
-		f.abandon(StrategyEnded)
+		f.abandon(Event{Kind: Discarded, Why: StrategyEnded, Lost: true})
 	}
 }
 
-func (f *forwarder) abandon(why Why) {
+// abandon gives up the held letters, with such an event for each.
+func (f *forwarder) abandon(end Event) {
 	for m := range f.q.Held() {
-		f.q.v.e.record(Event{Kind: Discarded, Place: f.q.Place, Msg: m, Why: why, Lost: true})
+		end.Place, end.Msg = f.q.Place, m
+		f.q.v.e.record(end)
 	}
 	f.stop()
 	f.q.forwarder = nil

@@ -76,7 +76,7 @@ func (ch *Channel) Do(o op.Op) (r Result, err error) {
 		o.Tag = ch.lastIfAll(op.Ack(o))
 		err = ch.answer(note(ch, o).Tag, o.Flags, refusal(o.Flags))
 	case op.Reject:
-		err = ch.answer(note(ch, o).Tag, o.Flags&^op.Multiple, refusal(o.Flags))
+		err = ch.answer(note(ch, o).Tag, o.Flags&^op.Multiple, ch.rejection(o.Flags))
 	case op.Recover:
 		err = ch.recover(note(ch, o))
 	case op.Get:

@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"strconv"
 	"strings"
 
+	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
@@ -41,6 +43,9 @@ func (ch *Channel) setProperties(m *message.Message, given *message.Properties) 
 	if m.Path, p.Headers, err = takeExtraKeys(p.Headers); err != nil {
 		return err
 	}
+	if ch.e.Profile().ResumesDeaths {
+		p.Headers = resumeDeaths(m, p.Headers)
+	}
 	if p.Flags&message.HasUserID != 0 && ch.conn != nil && p.UserID != ch.conn.User {
 		return queue.Errorf(queue.PreconditionFailed, "user_id property set to '%s' but authenticated user was '%s'", p.UserID, ch.conn.User)
 	}
@@ -49,6 +54,30 @@ func (ch *Channel) setProperties(m *message.Message, given *message.Properties) 
 		ch.lastRest = m.Rest
 	}
 	return nil
+}
+
+// resumeDeaths has the message go on from the history in its x-death, and returns
+// the headers without the entries of it that are not whole.
+func resumeDeaths(m *message.Message, headers field.Table) field.Table {
+	entries, isArray := headers["x-death"].([]any)
+	if !isArray {
+		return headers
+	}
+	var deaths []dlx.Death
+	for _, entry := range entries {
+		t, _ := entry.(field.Table)
+		if read, err := dlx.Deaths(field.Table{"x-death": []any{entry}}); err == nil && t["exchange"] != nil && t["routing-keys"] != nil && t["time"] != nil {
+			deaths = append(deaths, read...)
+		}
+	}
+	history := dlx.Resume(deaths)
+	m.Path = cmp.Or(m.Path, &message.Path{})
+	m.Path.Claimed = &history
+	headers = maps.Clone(headers)
+	if headers["x-death"] = []any{}; len(deaths) > 0 {
+		headers["x-death"] = history.Headers()["x-death"]
+	}
+	return headers
 }
 
 // parseExpiration's errors are the Erlang terms that RabbitMQ prints.

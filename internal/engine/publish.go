@@ -27,8 +27,8 @@ type publish struct {
 }
 
 func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
-	if len(o.Body) > message.MaxBody {
-		return Outcome{}, ErrTooLarge(uint64(len(o.Body)))
+	if err := ch.CheckSize(uint64(len(o.Body))); err != nil {
+		return Outcome{}, err
 	}
 	x, m := ch.v.exchanges[o.Exchange], &message.Message{Body: o.Body, Exchange: o.Exchange, Key: o.Key}
 	err := firstError(checkLength("routing key", o.Key), ch.setProperties(m, &o.Properties))
@@ -70,9 +70,12 @@ func (ch *Channel) refusePublish(m *message.Message, err error) error {
 	return err
 }
 
-// ErrTooLarge is the refusal of a body over message.MaxBody.
-func ErrTooLarge(size uint64) *queue.Error {
-	return queue.Errorf(queue.PreconditionFailed, "message size %d is larger than configured max size %d", size, message.MaxBody)
+// CheckSize refuses a body that is larger than the broker takes.
+func (ch *Channel) CheckSize(size uint64) *queue.Error {
+	if most := ch.e.Profile().MaxBody; size > uint64(most) {
+		return queue.Errorf(queue.PreconditionFailed, "message size %d is larger than configured max size %d", size, most)
+	}
+	return nil
 }
 
 // send enqueues a routed message; commit is 0 outside a transaction.

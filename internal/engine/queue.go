@@ -31,7 +31,7 @@ type Queue struct {
 	// machine is nil once the queue is deleted.
 	machine                  queue.Queue
 	expires, consumerTimeout *queue.Setting
-	wake, lease              clock.Timer[alarm]
+	wake, lease, timeout     clock.Timer[alarm]
 	forwarder                *forwarder
 	consumers                set[*Consumer]
 	// channels are those that the machine must hear of when they close.
@@ -39,6 +39,8 @@ type Queue struct {
 	lastChannel *Channel
 	unacked     int
 	loops       loops
+	// untyped says that RabbitMQ would not have filled in x-queue-type.
+	untyped bool
 	// epitaph says why the queue is gone, for the stories of what it still held.
 	epitaph Why
 	calls   uint64 // counts the calls of the machine
@@ -53,6 +55,14 @@ func (q *Queue) Stats() queue.Stats { return q.machine.Stats() }
 // Ready lists the ready messages in delivery order.
 func (q *Queue) Ready() iter.Seq[Delivery] { return q.machine.Ready() }
 
+// Delayed lists the messages that wait for a delayed retry, each with when it is due.
+func (q *Queue) Delayed() iter.Seq2[Time, queue.Entry] {
+	if d, ok := q.machine.(queue.Delayer); ok {
+		return d.Delayed()
+	}
+	return func(func(Time, queue.Entry) bool) {}
+}
+
 // Machine returns the state machine, for inspections that only one type can answer.
 func (q *Queue) Machine() queue.Queue { return q.machine }
 
@@ -64,7 +74,7 @@ func (q *Queue) Unacked() iter.Seq2[*Channel, Delivery] {
 	return func(yield func(*Channel, Delivery) bool) {
 		for _, ch := range q.channels.list() {
 			for p := range ch.unacked.all() {
-				if p.queue == q && !yield(ch, p.Delivery) {
+				if p.queue == q && !p.timedOut && !yield(ch, p.Delivery) {
 					return
 				}
 			}
@@ -87,12 +97,13 @@ func (v *VHost) queueResource(name string) queue.Resource {
 	return queue.Resource{Kind: "queue", Name: name, VHost: v.Name}
 }
 
-func (v *VHost) addQueue(name string, t *queue.Type, flags op.Flags, args field.Table, owner *Conn) {
+func (v *VHost) addQueue(name string, t *queue.Type, flags op.Flags, args field.Table, owner *Conn) *Queue {
 	e := v.e
 	q := &Queue{Place: &Place{v.Name, name}, Type: t, Flags: flags & (op.Durable | op.AutoDelete | op.Exclusive), Args: args, Owner: owner, v: v}
 	q.target = target{made: made{e.nextSerial()}, queue: q}
 	q.wake = clock.Timer[alarm]{Value: wakeAlarm{q}, Rank: rankWake + q.serial}
 	q.lease = clock.Timer[alarm]{Value: leaseAlarm{q}, Rank: rankExpires + q.serial}
+	q.timeout = clock.Timer[alarm]{Value: overdueAlarm{q}, Rank: rankTimeout + q.serial}
 	q.machine = t.New(queue.Setup{Resource: q.resource(), Rules: e.options.Profile.Rules, Start: e.options.Start})
 	v.queues[name] = q
 	if owner != nil {
@@ -101,6 +112,7 @@ func (v *VHost) addQueue(name string, t *queue.Type, flags op.Flags, args field.
 	e.record(Event{Kind: QueueDeclared, Place: q.Place, Detail: &Detail{Op: op.DeclareQueue{Name: name, Flags: flags, Args: args}, Type: t}})
 	q.matchPolicies()
 	q.configure()
+	return q
 }
 
 func (q *Queue) matchPolicies() (changed bool) {
@@ -161,6 +173,10 @@ func (q *Queue) apply(fx *queue.Effect) {
 		}
 	case queue.Requeued:
 		event.Kind = Requeued
+	case queue.Delayed:
+		event.Kind, event.Why, event.Deadline = Requeued, Delayed, fx.Deadline
+	case queue.Due:
+		event.Kind = Due
 	case queue.Purged:
 		event.Kind = Purged
 	case queue.Trimmed:
@@ -191,15 +207,18 @@ func (q *Queue) apply(fx *queue.Effect) {
 func (q *Queue) delete(why Why, cause *queue.Setting) {
 	e := q.v.e
 	e.routeDeadLetters()
-	e.record(Event{Kind: QueueDeleted, Place: q.Place, Why: why, Cause: cause, Detail: &Detail{Messages: q.Stats().Ready + q.HeldCount()}})
+	e.record(Event{Kind: QueueDeleted, Place: q.Place, Why: why, Cause: cause, Detail: &Detail{Messages: q.Stats().Ready + q.Stats().Delayed + q.HeldCount()}})
 	q.epitaph = why
 	if !q.Type.Log {
 		for d := range q.Ready() {
 			q.discard(&d.Entry, cause)
 		}
 	}
+	for _, entry := range q.Delayed() {
+		q.discard(&entry, cause)
+	}
 	if q.forwarder != nil {
-		q.forwarder.abandon(q.epitaph)
+		q.forwarder.abandon(Event{Kind: Discarded, Why: why, Lost: true})
 	}
 	for _, c := range q.Consumers() {
 		c.Channel.unsubscribe(c, QueueGone)
@@ -213,6 +232,7 @@ func (q *Queue) delete(why Why, cause *queue.Setting) {
 	}
 	e.clock.Set(&q.wake, clock.Never)
 	e.clock.Set(&q.lease, clock.Never)
+	e.clock.Set(&q.timeout, clock.Never)
 	delete(q.v.queues, q.Name)
 	q.machine, q.channels, q.lastChannel = nil, nil, nil
 	q.consumerTimeout = queue.ConsumerTimeoutKey.Default

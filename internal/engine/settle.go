@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
@@ -15,6 +14,17 @@ func refusal(flags op.Flags) queue.Settlement {
 		return queue.Requeue
 	}
 	return queue.Reject
+}
+
+// rejection is the settlement of a basic.reject.
+func (ch *Channel) rejection(flags op.Flags) queue.Settlement {
+	switch {
+	case ch.e.Profile().Rules.Counting != queue.CountFailures:
+		return refusal(flags)
+	case flags.Has(op.Requeue):
+		return queue.RequeueFailed
+	}
+	return queue.RejectFailed
 }
 
 // lastIfAll reads the tag 0 with Multiple as that of the newest unsettled delivery, if there is one.
@@ -86,16 +96,26 @@ func (ch *Channel) settle(batch []pending, how queue.Settlement) {
 			return cmp.Or(cmp.Compare(a.queue.Name, b.queue.Name), cmp.Compare(a.consumerTag(), b.consumerTag()), cmp.Compare(a.Tag, b.Tag))
 		})
 	}
-	pushed := 0
+	pushed, first := 0, 0
 	for i := range batch {
 		p := &batch[i]
-		ch.group = append(ch.group, p.Delivery)
+		if !p.timedOut {
+			ch.group = append(ch.group, p.Delivery)
+		}
 		if p.Consumer != nil {
 			pushed++
 		}
-		if p.Consumer == nil || i+1 == len(batch) || batch[i+1].Consumer != p.Consumer {
+		if p.Consumer != nil && i+1 < len(batch) && batch[i+1].Consumer == p.Consumer {
+			continue
+		}
+		if len(ch.group) > 0 {
 			ch.settleGroup(p.queue, ch.group, how)
 			ch.group = reuse(ch.group)
+		}
+		for ; first <= i; first++ {
+			if batch[first].timedOut {
+				ch.settleLate(&batch[first])
+			}
 		}
 	}
 	// The shared prefetch is freed last, so a requeue goes to other channels first.
@@ -133,34 +153,4 @@ func (ch *Channel) settleGroup(q *Queue, group []Delivery, how queue.Settlement)
 		q.machine.Settle(ch.e.Now(), group, how, &ch.e.fx)
 		q.collect()
 	}
-}
-
-// deadline is when the channel's oldest delivery times out. RabbitMQ looks at no other.
-func (ch *Channel) deadline() Time {
-	if ch.unacked.len == 0 {
-		return clock.Never
-	}
-	p := ch.unacked.oldest()
-	return clock.After(p.since, p.queue.consumerTimeout.Duration())
-}
-
-// watchTimeout only ever brings the timer forward, which spares most deliveries the heap.
-func (ch *Channel) watchTimeout() {
-	if at := ch.deadline(); at < ch.timeout.When() {
-		ch.e.clock.Set(&ch.timeout, at)
-	}
-}
-
-type timeoutAlarm struct{ ch *Channel }
-
-func (a timeoutAlarm) ring(e *Engine) bool {
-	ch := a.ch
-	if ch.deadline() > e.Now() {
-		ch.watchTimeout()
-		return false
-	}
-	limit := ch.unacked.oldest().queue.consumerTimeout
-	ch.abort(queue.Errorf(queue.PreconditionFailed, "delivery acknowledgement on channel %d timed out. Timeout value used: %d ms. "+
-		"This timeout value can be configured, see consumers doc guide to learn more", ch.Number, limit.Int(0)), limit)
-	return true
 }

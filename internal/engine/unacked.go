@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/deque"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
 // A pending is an unsettled delivery.
@@ -13,6 +14,10 @@ type pending struct {
 	// queue is nil in the gap that a settled delivery leaves.
 	queue *Queue
 	since Time
+	// timeout is fixed at the delivery under Rules.TimeoutCancels, and otherwise nil.
+	timeout *queue.Setting
+	// timedOut says that the queue has taken the message back. The tag still awaits its answer.
+	timedOut bool
 }
 
 // An unackedList holds a channel's unsettled deliveries in tag order. Taking one

@@ -114,7 +114,7 @@ func (v *VHost) list(operator bool) *policy.List {
 }
 
 func (v *VHost) setPolicy(o op.SetPolicy) error {
-	p, err := policy.New(o, v.e.Types())
+	p, err := policy.New(o, v.e.Types(), v.e.Profile().PolicyKeys)
 	if err != nil {
 		v.e.record(Event{Kind: PolicyRefused, Place: &v.place, Detail: &Detail{Err: err}})
 		return err

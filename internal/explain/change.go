@@ -22,6 +22,7 @@ var endings = map[engine.Why]string{
 	engine.Abandoned:    "it is auto-delete, and its last consumer is gone",
 	engine.Unused:       "it was unused for too long",
 	engine.ChannelGone:  "its channel closed",
+	engine.TimedOut:     "it held a delivery for too long, and gets no more until it has settled that",
 	engine.QueueGone:    "its queue was deleted",
 }
 

@@ -62,7 +62,14 @@ func explain(ev *engine.Event) string {
 	case engine.Acked:
 		return "acknowledged in " + q
 	case engine.Requeued:
+		if ev.Why == engine.Delayed {
+			return fmt.Sprintf("returned unacknowledged to %s, to wait %v for its retry%s", q, ev.Deadline-ev.At, cause)
+		}
 		return "returned unacknowledged to " + q
+	case engine.Overdue:
+		return "taken back by " + q + ", as it was not acknowledged in time" + cause
+	case engine.Due:
+		return "ready again in " + q + " after its delay"
 	case engine.Died:
 		return death(ev, q, cause) + "; " + deadLettering(ev)
 	case engine.Retried:

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,7 +25,10 @@ func knownArguments(types queue.Types) (names []string) {
 
 // argumentsOf adds those that a type reads though a redeclare does not compare them.
 func argumentsOf(t *queue.Type) []string {
-	keys := append(slices.Clone(t.Arguments), queue.ConsumerTimeout)
+	keys := slices.Clone(t.Arguments)
+	if t.Has(queue.ConsumerTimeout) {
+		keys = append(keys, queue.ConsumerTimeout)
+	}
 	if t.Log {
 		keys = append(keys, queue.FilterSize)
 	}
@@ -149,8 +153,26 @@ func lintSettings(q *engine.Queue, w *Warnings) {
 	if s := q.Config.Get(queue.DeadLetterRoutingKey); s != nil && !deadLetters {
 		w.noEffect(q, s.String(), "the queue has no dead-letter exchange", `set x-dead-letter-exchange, which may be ""`)
 	}
+	lintRetry(q, w)
 	if atLeastOnce && (overflow != queue.RejectPublish || !deadLetters) {
 		w.noEffect(q, q.Config.Get(queue.DeadLetterStrategy).String(),
 			"it needs reject-publish and a dead-letter exchange", "set x-overflow=reject-publish and x-dead-letter-exchange")
+	}
+}
+
+// lintRetry looks at the arguments of delayed retry, which a declare does not check.
+func lintRetry(q *engine.Queue, w *Warnings) {
+	kind, least, most := q.Config.Get(queue.RetryType), q.Config.Get(queue.RetryMin), q.Config.Get(queue.RetryMax)
+	const fixKind = "set x-delayed-retry-type to all, failed or returned"
+	switch {
+	case kind == nil && cmp.Or(least, most) != nil:
+		w.noEffect(q, cmp.Or(least, most).String(), "nothing says which returns to delay", fixKind)
+	case kind == nil, kind.Text() == queue.RetryDisabled:
+	case !slices.Contains(queue.RetryTypes, kind.Text()):
+		w.noEffect(q, kind.String(), "it is not a type of retry, which a declare does not check", fixKind)
+	case least.Int(0) <= 0:
+		w.noEffect(q, kind.String(), "it needs a minimum delay", "set x-delayed-retry-min to a whole number of milliseconds above 0")
+	case most != nil && most.Int(0) <= 0:
+		w.noEffect(q, most.String(), "it is not a whole number above 0, so the delay never grows", "give it in milliseconds, or remove it")
 	}
 }

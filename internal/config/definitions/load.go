@@ -52,7 +52,7 @@ func (l *loader) standIn(e *engine.Engine) error {
 		}
 		for _, q := range original.Queues() {
 			if err == nil && !reserved(q.Name) {
-				err = l.do(v, op.DeclareQueue{Name: q.Name})
+				err = l.do(v, op.DeclareQueue{Name: q.Name, Flags: op.Durable})
 			}
 		}
 		if err != nil {

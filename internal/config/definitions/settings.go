@@ -35,7 +35,8 @@ func (l *loader) policy(v *engine.VHost, o *jsonobject.Object) error {
 }
 
 func (l *loader) setPolicy(v *engine.VHost, spec op.SetPolicy) error {
-	mirroring := take(spec.Definition, func(key string) bool { return strings.HasPrefix(key, "ha-") })
+	_, mirrors := l.e.Profile().PolicyKeys[policy.MirrorMode]
+	mirroring := take(spec.Definition, func(key string) bool { return !mirrors && strings.HasPrefix(key, "ha-") })
 	plugins := take(spec.Definition, func(key string) bool {
 		return strings.HasPrefix(key, "federation-") || key == "shards-per-node" || key == "routing-key"
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
@@ -50,7 +51,7 @@ func (l *loader) exchange(v *engine.VHost, o *jsonobject.Object) error {
 		return nil
 	case strings.ContainsAny(name, "\r\n"):
 		return errLineBreak
-	case strings.HasPrefix(kind, "x-") && !existed:
+	case strings.HasPrefix(kind, "x-") && !existed && !slices.Contains(l.e.Profile().Exchanges, kind):
 		l.leftOut[queue.Resource{Kind: "exchange", Name: name, VHost: v.Name}] = true
 		l.notSimulated(v, "publish straight to the queues behind it", "exchange %q has the type %q, so it and its bindings are left out", name, kind)
 		return nil

@@ -87,3 +87,31 @@ func Keys(t Table) []string {
 	slices.Sort(keys)
 	return keys
 }
+
+// Size returns the bytes that a value takes on the wire, without its type's tag.
+func Size(v any) int {
+	size := 4 // the length in front
+	switch v := v.(type) {
+	case nil:
+		return 0
+	case Decimal:
+		return 5
+	case time.Time:
+		return 8
+	case string:
+		size += len(v)
+	case []byte:
+		size += len(v)
+	case []any:
+		for _, item := range v {
+			size += 1 + Size(item)
+		}
+	case Table:
+		for key, item := range v {
+			size += 1 + len(key) + 1 + Size(item)
+		}
+	default:
+		return int(reflect.TypeOf(v).Size())
+	}
+	return size
+}

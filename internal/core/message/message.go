@@ -23,8 +23,8 @@ type Message struct {
 	Rest *Rest
 	// Path is nil for a message with one routing key that has never died.
 	Path *Path
-	// Failures counts rejections in quorum queues, and channels that closed
-	// while holding it from one. It travels with a dead letter.
+	// Failures counts rejections, and channels that closed while holding it, as
+	// far as the broker's version counts them. It travels with a dead letter.
 	Failures     uint32
 	Flags        Flags
 	Priority     uint8
@@ -62,6 +62,10 @@ type Path struct {
 	Blind []string
 	// Deaths is the zero History until the message is dead-lettered.
 	Deaths dlx.History
+	// Claimed is the history in a publisher's x-death, where the broker carries that on. It may be nil.
+	Claimed *dlx.History
+	// expirationSize is what the expiration property took, before a death removed it.
+	expirationSize uint8
 }
 
 // Dead reports whether m is a dead letter.
@@ -85,16 +89,51 @@ func (m *Message) ID() string {
 // Properties returns the properties as a consumer sees them, death history
 // included. The caller must not change the headers.
 func (m *Message) Properties() Properties {
+	p := m.own()
+	if m.Dead() {
+		p.SetHeaders(m.Path.Deaths.Headers())
+	}
+	return p
+}
+
+// own returns the properties without the death history.
+func (m *Message) own() Properties {
 	var p Properties
 	if r := m.Rest; r != nil {
 		p = Properties{Usual: *r.usual, Headers: r.Headers, MessageID: r.MessageID, CorrelationID: r.CorrelationID, Timestamp: r.Timestamp}
 	}
 	p.Flags, p.Priority, p.DeliveryMode = m.Flags, m.Priority, m.DeliveryMode
 	p.Expiration = m.expiration()
-	if m.Dead() {
-		p.SetHeaders(m.Path.Deaths.Headers())
-	}
 	return p
+}
+
+// PropertySize returns the bytes that the properties took in the content header
+// when the message was published. Dead-lettering does not change that.
+func (m *Message) PropertySize() int {
+	size := 2 // the flags
+	if m.Path != nil {
+		size += int(m.Path.expirationSize)
+	}
+	if m.Flags == 0 {
+		return size
+	}
+	p := m.own()
+	for _, property := range p.All() {
+		if p.Flags&property.Flag == 0 {
+			continue
+		}
+		switch v := property.Value.(type) {
+		case *string:
+			size += 1 + len(*v)
+		case *uint8:
+			size++
+		case *int64:
+			size += 8
+		case *field.Table:
+			size += field.Size(*v)
+		}
+	}
+	return size
 }
 
 // SetHeaders lays headers over those of p, in a new table.
@@ -123,6 +162,12 @@ func (m *Message) Died(queue string, reason dlx.Reason, at time.Time) *Message {
 	letter, path := &both.letter, &both.path
 	if m.Path != nil {
 		*path = *m.Path
+	}
+	if path.Claimed != nil {
+		path.Deaths, path.Claimed = *path.Claimed, nil
+	}
+	if m.Flags&HasExpiration != 0 {
+		path.expirationSize = uint8(1 + len(m.expiration()))
 	}
 	keys := append([]string{m.Key}, path.Extra...)
 	for _, blind := range path.Blind {

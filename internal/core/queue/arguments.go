@@ -21,6 +21,7 @@ const (
 var (
 	OverflowModes = []string{DropHead, RejectPublish, RejectPublishDLX}
 	Strategies    = []string{AtMostOnce, AtLeastOnce}
+	RetryTypes    = []string{RetryDisabled, RetryAll, RetryFailed, RetryReturned}
 	QueueModes    = []string{"default", "lazy"}
 	Locators      = []string{"client-local", "balanced", "random", "least-leaders", "min-masters"}
 )
@@ -31,14 +32,18 @@ func ValidFilterSize(v any) bool {
 	return 16 <= n && n <= 255
 }
 
-// A check returns the fault in a value, as the Erlang term that RabbitMQ prints, or "".
-type check func(v any, args field.Table) string
+// A Check returns the fault in a value, as the Erlang term that RabbitMQ prints, or "".
+type Check func(v any, args field.Table) string
+
+type keyCheck struct {
+	key   string
+	check Check
+}
+
+var consumerChecks = []keyCheck{{"priority", anyInteger}, {"cancel-on-ha-failover", boolean}, {ConsumerTimeout, atLeast(0)}}
 
 // checks are in the order in which RabbitMQ finds faults. It has none for x-delivery-limit.
-var checks = []struct {
-	key string
-	check
-}{
+var checks = []keyCheck{
 	{Expires, integer(1, MaxTTL, "value_too_large")},
 	{MessageTTL, integer(0, MaxTTL, "value_too_large")},
 	{DeadLetterRoutingKey, routingKey},
@@ -50,11 +55,14 @@ var checks = []struct {
 	{MaxPriority, integer(0, 255, "max_value_exceeded")},
 	{Overflow, oneOf(OverflowModes, "invalid_overflow")},
 	{QueueMode, named("queue mode", QueueModes)},
-	{QueueVersion, queueVersion},
+	{QueueVersion, VersionsFrom(1)},
 	{SingleActiveConsumer, boolean},
+	{ConsumerTimeout, atLeast(0)},
+	{DisconnectedTimeout, atLeast(0)},
 	{InitialGroupSize, atLeast(1)},
 	{MaxAge, maxAge},
 	{SegmentSize, atLeast(0)},
+	{FilterSize, atLeast(0)},
 	{InitialClusterSize, atLeast(1)},
 	{LeaderLocator, oneOf(Locators, "invalid_queue_locator_arg")},
 }
@@ -87,6 +95,9 @@ func (types Types) CheckArguments(q Resource, args field.Table) (*Type, error) {
 	}
 	for _, c := range checks {
 		if v, set := args["x-"+c.key]; set && t.Takes(c.key) {
+			if own := t.Checks[c.key]; own != nil {
+				c.check = own
+			}
 			if fault := c.check(v, args); fault != "" {
 				return nil, invalid(q, c.key, fault)
 			}
@@ -101,11 +112,17 @@ func (types Types) CheckArguments(q Resource, args field.Table) (*Type, error) {
 // CheckConsumerArguments validates what all types have in common, and returns x-priority.
 func (types Types) CheckConsumerArguments(q Resource, t *Type, args field.Table) (priority int64, err error) {
 	takes := func(t *Type, name string) bool { return slices.Contains(t.ConsumerArguments, name) }
-	if v, set := args["x-priority"]; set && takes(t, "x-priority") {
-		if priority, set = field.Int(v); !set {
-			return 0, invalid(q, "priority", notInteger(v))
+	for _, c := range consumerChecks {
+		if v, set := args["x-"+c.key]; set && takes(t, "x-"+c.key) {
+			if fault := c.check(v, args); fault != "" {
+				return 0, invalid(q, c.key, fault)
+			}
 		}
 	}
+	if _, set := args["x-credit"]; set && takes(t, "x-credit") {
+		return 0, Errorf(NotImplemented, "x-credit is not simulated: RabbitMQ's AMQP 1.0 plugin uses it for its own consumers")
+	}
+	priority, _ = field.Int(args["x-priority"])
 	return priority, types.checkForeign(q, t, args, takes)
 }
 
@@ -139,9 +156,16 @@ func unsupported(what, value string) string {
 	return strconv.Quote(text)
 }
 
-func atLeast(least int64) check { return integer(least, 1<<63-1, "") }
+func anyInteger(v any, _ field.Table) string {
+	if _, ok := field.Int(v); !ok {
+		return notInteger(v)
+	}
+	return ""
+}
 
-func integer(least, most int64, tooLarge string) check {
+func atLeast(least int64) Check { return integer(least, 1<<63-1, "") }
+
+func integer(least, most int64, tooLarge string) Check {
 	return func(v any, _ field.Table) string {
 		switch n, ok := field.Int(v); {
 		case !ok:
@@ -157,7 +181,7 @@ func integer(least, most int64, tooLarge string) check {
 	}
 }
 
-func oneOf(values []string, fault string) check {
+func oneOf(values []string, fault string) Check {
 	return func(v any, _ field.Table) string {
 		if text, ok := v.(string); !ok {
 			return unacceptable(v)
@@ -168,7 +192,7 @@ func oneOf(values []string, fault string) check {
 	}
 }
 
-func named(what string, values []string) check {
+func named(what string, values []string) Check {
 	return func(v any, args field.Table) string { return oneOf(values, unsupported(what, field.Plain(v)))(v, args) }
 }
 
@@ -189,12 +213,18 @@ func routingKey(v any, args field.Table) string {
 	return ""
 }
 
-func queueVersion(v any, args field.Table) string {
-	if n, ok := field.Int(v); ok && (n == 0 || n > 2) {
-		return unsupported("queue version", field.Plain(v))
+// VersionsFrom is the check of x-queue-version in a broker whose oldest storage format is that.
+func VersionsFrom(oldest int64) Check {
+	return func(v any, args field.Table) string {
+		if n, ok := field.Int(v); ok && n >= 0 && (n < oldest || n > 2) {
+			return unsupported("queue version", field.Plain(v))
+		}
+		return atLeast(0)(v, args)
 	}
-	return atLeast(0)(v, args)
 }
+
+// AnyValue is the check that finds no fault.
+func AnyValue(any, field.Table) string { return "" }
 
 func maxAge(v any, _ field.Table) string {
 	if text, ok := v.(string); !ok {

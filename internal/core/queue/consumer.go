@@ -59,6 +59,10 @@ type Consumer struct {
 	Handle any
 	// Held counts its unsettled deliveries. The channel keeps it, and a queue does not read it.
 	Held int
+	// Timeout is how long it may hold a delivery under Rules.TimeoutCancels.
+	Timeout *Setting
+	// Overdue counts the deliveries that have timed out and that it has yet to settle. The channel keeps it.
+	Overdue int
 	// Cancelled is set by the channel before Cancel and Release.
 	Cancelled bool
 	// Stalled is set from a Stalled effect until just before Resume.

@@ -39,6 +39,9 @@ const (
 	Trimmed
 	Forgotten
 	Stalled
+	Delayed
+	// Due is a Delayed entry becoming ready.
+	Due
 )
 
 // Add reports an effect that has no method of its own.
@@ -73,6 +76,12 @@ func (fx *Effects) Delivered(d Delivery) {
 
 // Requeued reports an entry that is ready again.
 func (fx *Effects) Requeued(e Entry) { fx.Add(Effect{Kind: Requeued, Delivery: Delivery{Entry: e}}) }
+
+// Delayed reports a returned entry that is not ready until it is due, which the effect has as its Deadline.
+func (fx *Effects) Delayed(e Entry, due Time, cause *Setting) {
+	e.Deadline = due
+	fx.Add(Effect{Kind: Delayed, Delivery: Delivery{Entry: e}, Cause: cause})
+}
 
 // Died reports an entry that is to be dead-lettered or discarded.
 func (fx *Effects) Died(e Entry, reason dlx.Reason, cause *Setting) {

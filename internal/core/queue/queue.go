@@ -60,10 +60,26 @@ type Holder interface {
 	Forwarded(now Time, m *message.Message, fx *Effects)
 }
 
+// A Suspender is a Queue whose consumers time out under Rules.TimeoutCancels.
+type Suspender interface {
+	// TimeOut takes back overdue deliveries, whose consumers get no more while any is Overdue.
+	TimeOut(now Time, overdue []Delivery, fx *Effects)
+	// Revive serves a consumer again that has nothing Overdue any more.
+	Revive(now Time, c *Consumer, fx *Effects)
+}
+
+// A Delayer is a Queue that can keep a returned message back for a time.
+type Delayer interface {
+	// Delayed lists those messages, each with when it is due, the earliest first.
+	Delayed() iter.Seq2[Time, Entry]
+}
+
 // Stats are a queue's counts and deadlines.
 type Stats struct {
 	Ready      int
 	ReadyBytes int64
+	// Delayed counts the messages that wait for a retry, and are not ready.
+	Delayed int
 	// Deadline is when the queue next wants waking, or clock.Never.
 	Deadline Time
 	// IdleSince is when x-expires began to count, or clock.Never while the queue is in use.
@@ -100,7 +116,19 @@ const (
 	Ack Settlement = iota
 	Requeue
 	Reject
+	// RequeueFailed and RejectFailed are those of basic.reject under CountFailures.
+	RequeueFailed
+	RejectFailed
 )
+
+// Requeues reports whether the message goes back to its queue.
+func (s Settlement) Requeues() bool { return s == Requeue || s == RequeueFailed }
+
+// Rejects reports whether the message is dead-lettered or discarded.
+func (s Settlement) Rejects() bool { return s == Reject || s == RejectFailed }
+
+// Failed reports whether it counts as a failure under CountFailures.
+func (s Settlement) Failed() bool { return s >= RequeueFailed }
 
 // An Entry is one queue's copy of a message.
 type Entry struct {
@@ -113,7 +141,7 @@ type Entry struct {
 	Seq uint64
 	// Returns counts how often it has come back unacknowledged.
 	Returns uint32
-	// Failures starts as Msg.Failures; only a quorum queue adds to it.
+	// Failures starts as Msg.Failures. Rules.Counting says what adds to it.
 	Failures uint32
 }
 
@@ -142,6 +170,8 @@ type Delivery struct {
 	Redelivered   bool
 	// FromStream says to send Seq as x-stream-offset.
 	FromStream bool
+	// Acquired says to send DeliveryCount as x-acquired-count, and any Failures as x-delivery-count.
+	Acquired bool
 }
 
 // Bare reports whether the delivery has no properties at all.
@@ -156,6 +186,10 @@ func (d *Delivery) Properties() message.Properties {
 	switch {
 	case d.FromStream:
 		p.SetHeaders(field.Table{"x-stream-offset": int64(d.Seq)})
+	case d.Acquired && d.Failures > 0:
+		p.SetHeaders(field.Table{"x-acquired-count": int64(d.DeliveryCount), "x-delivery-count": int64(d.Failures)})
+	case d.Acquired:
+		p.SetHeaders(field.Table{"x-acquired-count": int64(d.DeliveryCount)})
 	case d.DeliveryCount > 0:
 		p.SetHeaders(field.Table{"x-delivery-count": int64(d.DeliveryCount)})
 	}

@@ -38,6 +38,10 @@ const (
 	QueueVersion         = "queue-version"
 	LeaderLocator        = "queue-leader-locator"
 	MasterLocator        = "queue-master-locator"
+	DisconnectedTimeout  = "consumer-disconnected-timeout"
+	RetryType            = "delayed-retry-type"
+	RetryMin             = "delayed-retry-min"
+	RetryMax             = "delayed-retry-max"
 )
 
 // The values of Overflow and DeadLetterStrategy.
@@ -47,6 +51,14 @@ const (
 	RejectPublishDLX = "reject-publish-dlx"
 	AtMostOnce       = "at-most-once"
 	AtLeastOnce      = "at-least-once"
+)
+
+// The values of RetryType.
+const (
+	RetryDisabled = "disabled"
+	RetryAll      = "all"
+	RetryFailed   = "failed"
+	RetryReturned = "returned"
 )
 
 // A Source is where a setting came from.

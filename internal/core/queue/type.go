@@ -2,6 +2,7 @@ package queue
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"time"
 
@@ -30,10 +31,17 @@ type Type struct {
 	Log bool
 	// AcksFirst types take the acks of a transaction before anything else in it.
 	AcksFirst bool
+	// Checks replace the usual checks of some arguments, by key.
+	Checks map[string]Check
 	// Check, if set, has the last word on the arguments of a new queue.
 	Check func(q Resource, args field.Table, rules Rules) error
 	// New returns a queue that is yet to be configured.
 	New func(Setup) Queue
+}
+
+// Has reports whether the type acts on the setting with that key.
+func (t *Type) Has(key string) bool {
+	return slices.ContainsFunc(t.Keys, func(k Key) bool { return k.Name == key })
 }
 
 // A Key is one setting of a queue type.
@@ -55,11 +63,12 @@ func Default(key string, value any) *Setting {
 // A Winner is the rule for a conflict between two values of a setting.
 type Winner uint8
 
-// The rules. Under LowerWins a negative number means no limit, and so loses.
+// The rules. Under LowerWins a negative number means no limit, and so loses; under SmallerWins it wins.
 const (
 	ArgumentWins Winner = iota
 	PolicyWins
 	LowerWins
+	SmallerWins
 )
 
 // Setup is what a queue knows of its surroundings.
@@ -68,18 +77,6 @@ type Setup struct {
 	Rules    Rules
 	// Start is the date at time 0.
 	Start time.Time
-}
-
-// Rules are the behaviours in which brokers differ. The zero value is RabbitMQ 4.2.
-type Rules struct {
-	// ArgumentsWin lets a declared argument beat a user policy for every key.
-	ArgumentsWin bool
-	// DeclareRenewsQuorum counts a declare as use for a quorum queue's x-expires.
-	DeclareRenewsQuorum bool
-	// RefuseQuorumRejectDLX refuses reject-publish-dlx as a quorum queue's argument.
-	RefuseQuorumRejectDLX bool
-	// QuorumOvershoot is how many more publishes a quorum queue takes after it has begun to refuse.
-	QuorumOvershoot int
 }
 
 // Sealed lets a public package export a Type that only this module can read.
@@ -119,5 +116,5 @@ func Spell[T ~uint8](i T, names ...string) string {
 	return strconv.Itoa(int(i))
 }
 
-// ConsumerTimeoutKey is the same for every type: 30 minutes unless set.
+// ConsumerTimeoutKey is the same for every type that has it: 30 minutes unless set.
 var ConsumerTimeoutKey = Key{Name: ConsumerTimeout, Winner: LowerWins, Default: Default(ConsumerTimeout, int64(30*60*1000))}

@@ -9,13 +9,14 @@ import (
 
 // The names of the exchange types.
 const (
-	Direct  = "direct"
-	Fanout  = "fanout"
-	Headers = "headers"
-	Topic   = "topic"
+	Direct      = "direct"
+	Fanout      = "fanout"
+	Headers     = "headers"
+	Topic       = "topic"
+	ModulusHash = "x-modulus-hash"
 )
 
-// Kinds are the names of the types, sorted.
+// Kinds are the names of the types that every broker has, sorted.
 var Kinds = []string{Direct, Fanout, Headers, Topic}
 
 // A Router is the contract of an exchange type. T is what a binding leads to.
@@ -30,9 +31,11 @@ type Router[T any] interface {
 	Route(out []T, m *message.Message) []T
 }
 
-// New returns a router with no bindings for one of Kinds.
-func New[T any](kind string) Router[T] {
+// New returns a router with no bindings for a type. byName orders destinations as RabbitMQ does.
+func New[T any](kind string, byName func(a, b T) int) Router[T] {
 	switch kind {
+	case ModulusHash:
+		return &modulus[T]{byName: byName}
 	case Direct:
 		return &direct[T]{}
 	case Fanout:

@@ -24,7 +24,7 @@ func topicMatches(pattern, key []string) bool {
 func TestTopicAgreesWithTheDefinition(t *testing.T) {
 	words := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "*", "#"}), 0, 4)
 	rapid.Check(t, func(t *rapid.T) {
-		table, key := New[int](Topic), words.Draw(t, "key")
+		table, key := New[int](Topic, nil), words.Draw(t, "key")
 		var want []int
 		var removed []*Binding[int]
 		for i, pattern := range rapid.SliceOf(words).Draw(t, "patterns") {

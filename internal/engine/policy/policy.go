@@ -6,15 +6,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"math"
 	"reflect"
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
-	"github.com/rabbitsim/rabbitsim/internal/text/spell"
 )
 
 // AlternateExchange is the one key that a policy sets on an exchange.
@@ -29,16 +26,16 @@ type Policy struct {
 // Invalid is the error of New.
 type Invalid struct{ error }
 
-// New validates a policy for a broker with those queue types.
-func New(s op.SetPolicy, types queue.Types) (*Policy, error) {
+// New validates a policy for a broker with those queue types and keys.
+func New(s op.SetPolicy, types queue.Types, keys Keys) (*Policy, error) {
 	p := &Policy{SetPolicy: s}
-	if err := p.validate(types); err != nil {
+	if err := p.validate(types, keys); err != nil {
 		return nil, Invalid{fmt.Errorf("%s: %w", p, err)}
 	}
 	return p, nil
 }
 
-func (p *Policy) validate(types queue.Types) (err error) {
+func (p *Policy) validate(types queue.Types, keys Keys) (err error) {
 	kinds := []string{"all", "exchanges", "queues"}
 	for _, t := range types {
 		kinds = append(kinds, t.ApplyTo)
@@ -52,9 +49,12 @@ func (p *Policy) validate(types queue.Types) (err error) {
 		return errors.New("its definition is empty")
 	}
 	for _, key := range field.Keys(p.Definition) {
-		if err := CheckKey(key, p.Definition[key], p.Operator); err != nil {
+		if err := keys.Check(key, p.Definition[key], p.Operator); err != nil {
 			return err
 		}
+	}
+	if err := cmp.Or(checkRetry(p.Definition), checkMirroring(p.Definition)); err != nil {
+		return err
 	}
 	p.pattern, err = compile(p.Pattern)
 	return err
@@ -135,89 +135,4 @@ func (l List) ForQueue(name string, t *queue.Type) *Policy {
 // ForExchange returns the one policy that applies to an exchange, or nil.
 func (l List) ForExchange(name string) *Policy {
 	return l.first(func(p *Policy) bool { return p.SelectsExchange(name) })
-}
-
-// A key describes the values that a policy may give to one key.
-type key struct {
-	want     string
-	valid    func(v any) bool
-	operator bool // an operator policy may set it too
-}
-
-func (k key) forOperators() key {
-	k.operator = true
-	return k
-}
-
-func between(least, most int64, want string) key {
-	return key{want: want, valid: func(v any) bool {
-		n, ok := field.Int(v)
-		return ok && least <= n && n <= most
-	}}
-}
-
-func atLeast(least int64) key {
-	return between(least, math.MaxInt64, fmt.Sprintf("a whole number of %d or more", least))
-}
-
-func text(want string, valid func(string) bool) key {
-	return key{want: want, valid: func(v any) bool {
-		s, ok := v.(string)
-		return ok && valid(s)
-	}}
-}
-
-func oneOf(values []string) key {
-	return text(fmt.Sprintf("one of %q", values), func(s string) bool { return slices.Contains(values, s) })
-}
-
-var anyText = text("text", func(string) bool { return true })
-
-var keys = map[string]key{
-	AlternateExchange:          anyText,
-	queue.DeadLetterExchange:   anyText,
-	queue.DeadLetterRoutingKey: anyText,
-	queue.DeadLetterStrategy:   oneOf(queue.Strategies),
-	queue.ConsumerTimeout:      atLeast(0),
-	queue.MessageTTL:           atLeast(0).forOperators(),
-	queue.Expires:              atLeast(1).forOperators(),
-	queue.MaxLength:            atLeast(0).forOperators(),
-	queue.MaxLengthBytes:       atLeast(0).forOperators(),
-	queue.MaxInMemoryLength:    atLeast(0).forOperators(),
-	queue.MaxInMemoryBytes:     atLeast(0).forOperators(),
-	queue.TargetGroupSize:      atLeast(1).forOperators(),
-	queue.DeliveryLimit:        between(math.MinInt64, math.MaxInt64, "a whole number").forOperators(),
-	queue.Overflow:             oneOf(queue.OverflowModes).forOperators(),
-	queue.QueueVersion:         between(1, 2, "1 or 2").forOperators(),
-	queue.QueueMode:            oneOf(queue.QueueModes),
-	queue.LeaderLocator:        oneOf([]string{"client-local", "balanced", "random", "least-leaders"}),
-	queue.MasterLocator:        oneOf([]string{"client-local", "min-masters", "random"}).forOperators(),
-	queue.InitialClusterSize:   atLeast(0),
-	queue.SegmentSize:          between(0, queue.MaxSegmentSize, "a whole number from 0 to 3000000000"),
-	queue.FilterSize:           {want: "a whole number from 16 to 255", valid: queue.ValidFilterSize},
-	queue.MaxAge: text(`a number and one of the units Y, M, D, h, m and s, such as "7D"`, func(s string) bool {
-		_, ok := queue.ParseAge(s)
-		return ok
-	}),
-}
-
-// CheckKey says why a policy, or an operator policy, cannot set a key to that value.
-func CheckKey(name string, value any, operator bool) error {
-	k, known := keys[name]
-	switch {
-	case !known:
-		if nearest, edits := spell.Nearest(name, slices.Sorted(maps.Keys(keys))); edits <= 2 {
-			return fmt.Errorf("a policy cannot set %q; did you mean %q?", name, nearest)
-		}
-		return fmt.Errorf("a policy cannot set %q", name)
-	case operator && !k.operator:
-		return fmt.Errorf("an operator policy cannot set %q", name)
-	case !k.valid(value):
-		shown := field.Plain(value)
-		if _, isText := value.(string); isText {
-			shown = fmt.Sprintf("the text %q", value)
-		}
-		return fmt.Errorf("%s is %s, and must be %s", name, shown, k.want)
-	}
-	return nil
 }

@@ -47,17 +47,30 @@ func (o Offers) winner(key queue.Key, rules queue.Rules) *queue.Setting {
 			rule = queue.LowerWins
 		}
 	}
-	// The two policies meet first: the lower number, or else the operator's value.
-	managed := lower(o.Operator, o.User)
+	managed := meet(o.Operator, o.User)
 	switch {
 	case o.Argument == nil && managed == nil:
 		return key.Default
 	case managed == nil, o.Argument != nil && rule == queue.ArgumentWins:
 		return o.Argument
-	case rule == queue.LowerWins:
+	case rule == queue.SmallerWins && o.Argument.Int(0) < 0:
+		return o.Argument
+	case rule == queue.LowerWins, rule == queue.SmallerWins:
 		return lower(o.Argument, managed)
 	}
 	return managed
+}
+
+// meet settles between the two policies, before they meet the argument: the
+// lower number, but the longer delay, or else the operator's value.
+func meet(operator, user *queue.Setting) *queue.Setting {
+	if user != nil && user.Key == queue.RetryMin {
+		if operator.Int(0) >= user.Int(0) {
+			return operator
+		}
+		return user
+	}
+	return lower(operator, user)
 }
 
 // lower returns the stricter limit, or a if there is nothing to choose by. A
@@ -78,7 +91,7 @@ func Merged(user, operator *Policy) field.Table {
 			continue
 		}
 		for key := range p.Definition {
-			merged[key] = lower(operator.setting(key), user.setting(key)).Value
+			merged[key] = meet(operator.setting(key), user.setting(key)).Value
 		}
 	}
 	return merged

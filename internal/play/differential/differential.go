@@ -6,8 +6,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/profile"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/play/local"
 	"github.com/rabbitsim/rabbitsim/internal/play/player"

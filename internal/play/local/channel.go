@@ -12,9 +12,11 @@ import (
 // A channel is a [player.Channel] over the engine's, and that one's [engine.Outbox].
 type channel struct {
 	engine.Deaf
-	target       *Target
-	ch           *engine.Channel
-	news         player.News
+	target *Target
+	ch     *engine.Channel
+	news   player.News
+	// dropped are the consumers that the broker has cancelled. A client ignores what it sends them later.
+	dropped      map[*queue.Consumer]bool
 	listed, gone bool // in the target's informed; reported as closed
 }
 
@@ -28,11 +30,20 @@ func (c *channel) inform() *player.News {
 }
 
 func (c *channel) Deliver(d *engine.Delivery) {
+	if c.dropped[d.Consumer] {
+		return
+	}
 	news := c.inform()
 	news.Deliveries = append(news.Deliveries, received(d))
 }
 
+func (c *channel) Consuming(consumer *queue.Consumer) { delete(c.dropped, consumer) }
+
 func (c *channel) Cancelled(consumer *queue.Consumer) {
+	if c.dropped == nil {
+		c.dropped = map[*queue.Consumer]bool{}
+	}
+	c.dropped[consumer] = true
 	news := c.inform()
 	news.Cancelled = append(news.Cancelled, consumer.Tag)
 }

@@ -42,6 +42,7 @@ func (c *conn) handleChannelFrame(f wire.Frame) {
 	default:
 		ch = &channel{conn: c, number: f.Channel}
 		ch.engine, _ = c.engine.OpenChannel(f.Channel, ch) // it fails only on a closed connection
+		ch.engine.IgnoresCancel = !c.capable("consumer_cancel_notify")
 		c.channels[f.Channel], ch.recipient = ch, c.server.Clients.Recipient(ch.engine)
 		ch.send(&wire.Method{ID: wire.ChannelOpenOK})
 	}
@@ -115,7 +116,7 @@ func (ch *channel) Returned(m *message.Message) {
 
 // Cancelled implements engine.Outbox.
 func (ch *channel) Cancelled(c *queue.Consumer) {
-	if ch.conn.capable("consumer_cancel_notify") {
+	if !ch.engine.IgnoresCancel {
 		ch.send(&wire.Method{ID: wire.BasicCancel, ConsumerTag: c.Tag, NoWait: true})
 	}
 }

@@ -57,6 +57,13 @@ func (ch *channel) handleMethod(m *wire.Method) {
 	case wire.BasicCancel:
 		ch.do(op.Cancel{Tag: m.ConsumerTag})
 		reply.ConsumerTag = m.ConsumerTag
+	case wire.BasicCancelOK: // the answer to a consumer timeout
+		if c.broker.Options().Profile.Rules.TimeoutCancels {
+			ch.do(op.Cancel{Tag: m.ConsumerTag})
+		} else {
+			c.fail(queue.CommandInvalid, "unimplemented method")
+		}
+		return
 	case wire.BasicPublish:
 		ch.beginPublish(m, flags)
 		return

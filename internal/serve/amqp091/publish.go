@@ -4,7 +4,6 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
-	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
 )
 
@@ -58,8 +57,8 @@ func (ch *channel) takeHeader(f wire.Frame) {
 		c.fail(queue.UnexpectedFrame, notHeader)
 	case h.Class != wire.ClassBasic:
 		c.fail(queue.UnexpectedFrame, "expected content header for class 60, got one for class %d instead", h.Class)
-	case h.BodySize > message.MaxBody:
-		ch.engine.Fail(engine.ErrTooLarge(h.BodySize))
+	case ch.engine.CheckSize(h.BodySize) != nil:
+		ch.engine.Fail(ch.engine.CheckSize(h.BodySize))
 	default:
 		p.awaits, p.properties, p.size = wire.FrameBody, h.Properties, int(h.BodySize)
 	}

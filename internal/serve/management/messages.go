@@ -113,7 +113,7 @@ func getMessages(r *request) (any, error) {
 		return nil, missing("queue")
 	}
 	r.body.Need("ackmode", "count", "encoding")
-	count, truncate := r.body.Count("count", 0, math.MaxInt32), int(r.body.Count("truncate", message.MaxBody, math.MaxInt32))
+	count, truncate := r.body.Count("count", 0, math.MaxInt32), int(r.body.Count("truncate", math.MaxInt32, math.MaxInt32))
 	encoding := r.body.Text("encoding", "")
 	mode, known := ackModes[r.body.Text("ackmode", "")]
 	switch {

@@ -7,7 +7,6 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
 )
 
 const nodeName = "rabbit@rabbitsim"
@@ -26,7 +25,7 @@ func overview(r *request) (any, error) {
 		channels += len(c.Channels())
 	}
 	var kinds []fields
-	for _, kind := range exchange.Kinds {
+	for _, kind := range r.e.Profile().Exchanges {
 		kinds = append(kinds, fields{"name": kind, "description": "AMQP " + kind + " exchange", "enabled": true})
 	}
 	version := r.e.Options().Profile.Version
