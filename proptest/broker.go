@@ -3,11 +3,14 @@ package proptest
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 
+	"pgregory.net/rapid"
+
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
-	"pgregory.net/rapid"
 )
 
 // A Broker is a simulated broker for one case of a property. Use it as any
@@ -26,8 +29,14 @@ type Broker struct {
 }
 
 // New returns an empty broker, which is closed when the case ends. If the case
-// fails, the shrunk case is logged as a scenario.
+// fails, the shrunk case is logged as a scenario. Unless an option gives the
+// profile, the environment variable RABBITSIM_PROFILE does.
 func New(t *rapid.T, options ...sim.Option) *Broker {
+	p, err := profile.FromEnvironment(os.Getenv)
+	if err != nil {
+		t.Fatalf("proptest: %v", err)
+	}
+	options = append([]sim.Option{sim.WithProfile(sim.Profile(slices.Index(profile.All, p)))}, options...)
 	b := &Broker{Broker: sim.New(options...), t: t}
 	b.transcript = scenario.Transcribe(b.Broker)
 	t.Cleanup(func() {
@@ -89,7 +98,8 @@ const clientCount = 3
 type client struct {
 	ch        *sim.Channel
 	consumers []*consumer
-	unsettled []receipt // ordered by tag
+	ended     []*consumer // one that has timed out is served again once it has settled
+	unsettled []receipt   // ordered by tag
 }
 
 type consumer struct {
@@ -221,14 +231,20 @@ func (c *client) receive(r *result, got receipt) {
 
 // collect takes in the client's deliveries, and forgets what has ended.
 func (c *client) collect(index int, r *result) {
-	for _, from := range c.consumers {
+	for _, from := range slices.Concat(c.consumers, c.ended) {
 		for d, ok := from.Next(); ok; d, ok = from.Next() {
 			c.receive(r, receipt{d, index, from.queue, from.tag, from.autoAck})
 		}
 	}
 	slices.SortFunc(c.unsettled, byTag)
 	slices.SortFunc(r.received, byTag)
-	c.consumers = slices.DeleteFunc(c.consumers, func(from *consumer) bool { return from.Cancelled() })
+	c.consumers = slices.DeleteFunc(c.consumers, func(from *consumer) bool {
+		ended := from.Cancelled()
+		if ended {
+			c.ended = append(c.ended, from)
+		}
+		return ended
+	})
 	if c.ch != nil && c.ch.Err() != nil {
 		r.returned = append(r.returned, c.unsettled...)
 		*c = client{}

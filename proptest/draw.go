@@ -149,3 +149,24 @@ func Message() *rapid.Generator[sim.Message] {
 		return m
 	})
 }
+
+var delayedRetry = choices{
+	"delayed-retry-type": rapid.SampledFrom([]any{"all", "failed", "returned"}),
+	"delayed-retry-min":  rapid.SampledFrom([]any{int64(50), int64(100), int64(1000)}),
+	"delayed-retry-max":  rapid.SampledFrom([]any{int64(1000), int64(2500)}),
+}
+
+// DelayedRetryArgs draws the arguments of a quorum queue as [QueueArgs] does, with
+// delayed retry and at times a short consumer timeout. They need [sim.RabbitMQ43].
+func DelayedRetryArgs() *rapid.Generator[sim.Table] {
+	return rapid.Custom(func(t *rapid.T) sim.Table {
+		args := QueueArgs("quorum").Draw(t, "arguments")
+		for _, key := range slices.Sorted(maps.Keys(delayedRetry)) {
+			args["x-"+key] = delayedRetry[key].Draw(t, key)
+		}
+		if sometimes(t, "times out") {
+			args["x-consumer-timeout"] = rapid.SampledFrom([]int64{1000, 100}).Draw(t, "consumer-timeout")
+		}
+		return args
+	})
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -16,8 +17,11 @@ type view struct {
 	sim.QueueInfo
 	ready []sim.Delivery
 	held  []sim.Delivery // unsettled by the drawn clients
-	// shared says that the code under test consumes from it.
+	// shared says that the code under test consumes from it, or that it has
+	// messages that no inspection shows: delayed ones, or those of a consumer that timed out.
 	shared bool
+	// padded says that its bytes include the properties.
+	padded bool
 }
 
 func (b *Broker) inspect() (views []view) {
@@ -40,7 +44,8 @@ func (b *Broker) inspect() (views []view) {
 				}
 			}
 		}
-		v.shared = q.Consumers != consumers || q.Unacked != len(v.held)
+		v.shared = q.Consumers != consumers || q.Unacked != len(v.held) || q.Delayed > 0
+		v.padded = q.Type == "quorum" && profile.All[b.Profile()].Rules.PropertiesCount
 		views = append(views, v)
 	}
 	return views
@@ -75,7 +80,7 @@ func checkCounts(v view) error {
 	for _, d := range v.ready {
 		bytes += len(d.Body)
 	}
-	if v.Ready != len(v.ready) || int(v.ReadyBytes) != bytes {
+	if v.Ready != len(v.ready) || int(v.ReadyBytes) < bytes || int(v.ReadyBytes) > bytes && !v.padded {
 		return fmt.Errorf("counts %d messages of %d bytes, but holds %d of %d", v.Ready, v.ReadyBytes, len(v.ready), bytes)
 	}
 	return nil

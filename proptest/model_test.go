@@ -33,7 +33,11 @@ func TestAgreesWithModel(t *testing.T) {
 	for _, mix := range typeMixes {
 		t.Run(mix.name, func(t *testing.T) {
 			t.Parallel()
-			rapid.Check(t, func(t *rapid.T) { runPair(t, mix.types) })
+			rapid.Check(t, func(t *rapid.T) { runPair(t, sim.RabbitMQ42, mix.types) })
+		})
+		t.Run(mix.name+" in 4.3", func(t *testing.T) {
+			t.Parallel()
+			rapid.Check(t, func(t *rapid.T) { runPair(t, sim.RabbitMQ43, mix.types) })
 		})
 	}
 }
@@ -41,7 +45,11 @@ func TestAgreesWithModel(t *testing.T) {
 // Agreement means little on a rule that no case reaches.
 func TestGeneratorsReachEveryRule(t *testing.T) {
 	t.Parallel()
-	missing := []string{
+	reach(t, sim.RabbitMQ43, []string{
+		"quorum delay of failed", "quorum delay of returned", "quorum level expired", "quorum delivery_limit",
+		"timeout cancels", "timeout closes", "consumer revived",
+	})
+	reach(t, sim.RabbitMQ42, []string{
 		"classic drop-head by length", "classic drop-head by bytes",
 		"classic reject-publish by length", "classic reject-publish by bytes",
 		"classic reject-publish-dlx by length", "classic reject-publish-dlx by bytes",
@@ -61,10 +69,14 @@ func TestGeneratorsReachEveryRule(t *testing.T) {
 		"dead letter chain", "dead letter cycle", "repeated death", "dead letter unroutable", "dead letter refused",
 		"dead letter confirmed", "dead letter held", "dead letter retried",
 		"publish unroutable", "nacked but queued elsewhere", "alternate exchange", "consumer timeout",
-	}
+	})
+}
+
+func reach(t *testing.T, profile sim.Profile, missing []string) {
+	t.Helper()
 	for seed := 0; seed < 1000 && len(missing) > 0; seed++ {
 		types := typeMixes[seed%len(typeMixes)].types
-		seen := rapid.Custom(func(t *rapid.T) map[string]int { return runPair(t, types) }).Example(seed)
+		seen := rapid.Custom(func(t *rapid.T) map[string]int { return runPair(t, profile, types) }).Example(seed)
 		missing = slices.DeleteFunc(missing, func(rule string) bool { return seen[rule] > 0 })
 	}
 	assert.Empty(t, missing, "no case reached these")
@@ -81,8 +93,11 @@ type pair struct {
 }
 
 // runPair plays one case, and returns the rules that it reached.
-func runPair(t *rapid.T, types []string) map[string]int {
-	p := &pair{t: t, sim: New(t), topology: drawTopology(t, types...)}
+func runPair(t *rapid.T, profile sim.Profile, types []string) map[string]int {
+	p := &pair{t: t, sim: New(t, sim.WithProfile(profile)), topology: drawTopology(t, types...)}
+	if p.model.Is43 = profile == sim.RabbitMQ43; p.model.Is43 {
+		p.adaptTo43(t)
+	}
 	p.start = p.sim.Now()
 	if rarely(t, "policy first") {
 		p.setPolicy(t)
@@ -323,6 +338,9 @@ func (p *pair) translate(d sim.Delivery) model.Delivery {
 	}}
 	if n, ok := take("x-delivery-count").(int64); ok {
 		out.Count = int(n)
+	}
+	if n, ok := take("x-acquired-count").(int64); ok {
+		out.Acquired = int(n)
 	}
 	if n, ok := take("x-stream-offset").(int64); ok {
 		out.Offset = int(n)

@@ -100,8 +100,8 @@ func (b *Broker) traffic() (tr traffic) {
 			tr.queues = append(tr.queues, q.Name)
 		}
 		tr.addresses = append(tr.addresses, Operation{key: q.Name})
-		for _, key := range []string{"message-ttl", "expires"} {
-			if ms, ok := number(q, key); ok && ms > 1 {
+		for _, key := range []string{"message-ttl", "expires", "delayed-retry-min", "consumer-timeout"} {
+			if ms, ok := number(q, key); ok && ms > 1 && q.Settings[key].Source != sim.FromDefault {
 				d := time.Duration(ms) * time.Millisecond
 				tr.waits = append(tr.waits, d, d-time.Millisecond)
 			}

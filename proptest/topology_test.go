@@ -21,6 +21,7 @@ type topology struct {
 	// among streams alone messages have none, and where dead letters can reach a
 	// stream its sizes are below that of any one message.
 	onlyStreams bool
+	retries     bool // policies may set delayed retry
 }
 
 // Each exchange is named after its kind.
@@ -75,6 +76,19 @@ func (top topology) drawArgs(t *rapid.T, types []string) sim.Table {
 		args["x-consumer-timeout"] = int64(1000)
 	}
 	return args
+}
+
+// adaptTo43 takes out what RabbitMQ 4.3 refuses, and adds what it brings.
+func (top *topology) adaptTo43(t *rapid.T) {
+	top.retries = true
+	for _, name := range top.names {
+		args := top.args[name]
+		if args["x-queue-type"] != "quorum" {
+			delete(args, "x-consumer-timeout")
+		} else if rapid.Bool().Draw(t, "retries") {
+			maps.Copy(args, DelayedRetryArgs().Draw(t, "retry"))
+		}
+	}
 }
 
 func (top topology) exchanges() *rapid.Generator[string] {
@@ -137,6 +151,11 @@ func (top topology) drawPolicy(t *rapid.T) model.Policy {
 	names := rapid.SliceOfN(oneOf(slices.Sorted(maps.Keys(keys))...), 1, 3).Draw(t, "keys")
 	for _, key := range names {
 		p.Definition[key] = keys[key].Draw(t, fmt.Sprint("value of ", key))
+	}
+	if top.retries && kind == "quorum" && sometimes(t, "retries") {
+		for _, key := range slices.Sorted(maps.Keys(delayedRetry)) {
+			p.Definition[key] = delayedRetry[key].Draw(t, key)
+		}
 	}
 	return p
 }

@@ -99,6 +99,7 @@ func (q *machine) settled(now queue.Time, c *queue.Consumer, n int) {
 	}
 	if q.single && c != q.active && c.Counted && c.Out == 0 { // it has timed out
 		q.uncount(c)
+		q.lastUsed = now
 	}
 	c.Credit = min(c.Credit+n, prefetch(c))
 	q.rejoin(c)

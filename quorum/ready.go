@@ -106,14 +106,23 @@ func (r *readyList) take(lane int) queue.Entry {
 	return e
 }
 
-// popOverdue takes the next entry that expires: the head, or with strict priorities the head of any lane.
+// popOverdue takes the next entry that expires: the head, or with strict
+// priorities the head of any lane. Those that have been kept waiting go lane by
+// lane. Those due just now go by arrival, as in RabbitMQ they are moments apart.
 func (r *readyList) popOverdue(now queue.Time) queue.Entry {
-	for used := r.used; r.strict() && used != 0; used &= used - 1 {
-		if lane := bits.TrailingZeros64(used); now >= r.lanes[lane].At(0).Deadline {
+	if !r.strict() {
+		return r.pop()
+	}
+	oldest := -1
+	for used := r.used; used != 0; used &= used - 1 {
+		lane := bits.TrailingZeros64(used)
+		if e := r.lanes[lane].At(0); e.Deadline < now {
 			return r.take(lane)
+		} else if e.Deadline == now && (oldest < 0 || e.Seq < r.lanes[oldest].At(0).Seq) {
+			oldest = lane
 		}
 	}
-	return r.pop()
+	return r.take(oldest)
 }
 
 // deadline is when popOverdue next has an entry.

@@ -28,6 +28,8 @@ type QueueInfo struct {
 	Unacked int
 	// Held counts the dead letters that a quorum queue keeps, under at-least-once, until a target takes them.
 	Held int
+	// Delayed counts the requeued messages that wait for a delayed retry. They are not Ready.
+	Delayed int
 	// Consumers counts the subscriptions, whether active or standing by.
 	Consumers int
 }
@@ -97,7 +99,7 @@ func queueInfo(q *engine.Queue) QueueInfo {
 	info := QueueInfo{
 		Name: q.Name, Type: q.Type.Name, Arguments: field.Clone(q.Args), Settings: map[string]Setting{},
 		Durable: q.Flags.Has(op.Durable), AutoDelete: q.Flags.Has(op.AutoDelete), Exclusive: q.Flags.Has(op.Exclusive),
-		Ready: stats.Ready, ReadyBytes: stats.ReadyBytes, Unacked: q.UnackedCount(), Held: q.HeldCount(), Consumers: q.ConsumerCount(),
+		Ready: stats.Ready, ReadyBytes: stats.ReadyBytes, Unacked: q.UnackedCount(), Held: q.HeldCount(), Delayed: stats.Delayed, Consumers: q.ConsumerCount(),
 	}
 	if q.Policy != nil {
 		info.Policy = q.Policy.Name

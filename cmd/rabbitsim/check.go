@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
+	"github.com/rabbitsim/rabbitsim/internal/config/upgrade"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -19,6 +22,7 @@ func newCheckCommand() *cobra.Command {
 	var (
 		asJSON bool
 		ignore []string
+		from   profileFlag
 	)
 	cmd := &cobra.Command{
 		Use:   "check FILE",
@@ -26,9 +30,13 @@ func newCheckCommand() *cobra.Command {
 		Long: `Load a RabbitMQ definitions.json, or standard input for -, and print each queue's
 effective settings and the warnings that can be known without traffic.
 
+With --from, report instead what an upgrade from that version to the one in
+--profile does to the topology: what is refused, and what is treated differently.
+
 It exits with 0 if there is no warning, 1 if there is, and 2 if the file does not load.`,
 		Example: `  rabbitsim check definitions.json
-  rabbitsim check --json --ignore not-simulated definitions.json`,
+  rabbitsim check --json --ignore not-simulated definitions.json
+  rabbitsim check definitions.json --from 3.13 --profile 4.3`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("check needs one definitions file, or - for standard input")
@@ -36,17 +44,27 @@ It exits with 0 if there is no warning, 1 if there is, and 2 if the file does no
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			b := sim.New(sim.WithProfile(profileOf(cmd)), sim.WithTraceLimit(0))
-			if _, err := loadDefinitions(cmd, b, args[0]); err != nil {
+			b, upgrading := sim.New(sim.WithProfile(profileOf(cmd)), sim.WithTraceLimit(0)), cmd.Flags().Changed("from")
+			loaded := b
+			if upgrading {
+				loaded = sim.New(sim.WithProfile(from.Profile), sim.WithTraceLimit(0))
+			}
+			if _, err := loadDefinitions(cmd, loaded, args[0]); err != nil {
 				return err
 			}
-			r, err := newCheckReport(b, ignore)
+			warnings := b.Warnings()
+			if upgrading {
+				warnings = upgradeFindings(loaded, b)
+			}
+			r, err := newCheckReport(b, warnings, ignore)
 			if err != nil {
 				return err
 			}
 			write := r.writeText
 			if asJSON {
 				write = r.writeJSON
+			} else if upgrading {
+				write = r.writeWarnings
 			}
 			if err := write(cmd.OutOrStdout()); err != nil || len(r.Warnings) == 0 {
 				return err
@@ -55,8 +73,23 @@ It exits with 0 if there is no warning, 1 if there is, and 2 if the file does no
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the same as JSON")
+	cmd.Flags().Var(&from, "from", "report what an upgrade from this version changes")
+	cmd.Flag("from").DefValue = ""
 	cmd.Flags().StringSliceVar(&ignore, "ignore", nil, "leave out the warnings with these `CODES`, separated by commas")
 	return cmd
+}
+
+// upgradeFindings moves the topology of one broker to another, which is empty, and says what that changes.
+func upgradeFindings(from, to *sim.Broker) (findings []sim.Warning) {
+	before, _ := host.Of(from)
+	after, _ := host.Of(to)
+	old, next := before.Lock(), after.Lock()
+	defer before.Unlock()
+	defer after.Unlock()
+	for _, w := range upgrade.Try(old, next) {
+		findings = append(findings, sim.Warning(w))
+	}
+	return findings
 }
 
 // loadDefinitions adds the topology in a file, or in standard input for "-", to
@@ -105,7 +138,7 @@ type checkedWarning struct {
 	Fix   string `json:"fix"`
 }
 
-func newCheckReport(b *sim.Broker, ignore []string) (*checkReport, error) {
+func newCheckReport(b *sim.Broker, warnings []sim.Warning, ignore []string) (*checkReport, error) {
 	r := &checkReport{Queues: []checkedQueue{}, Warnings: []checkedWarning{}}
 	for _, name := range b.VHosts() {
 		v, err := b.VHost(name)
@@ -120,7 +153,7 @@ func newCheckReport(b *sim.Broker, ignore []string) (*checkReport, error) {
 			r.Queues = append(r.Queues, checkedQueue{name, q.Name, q.Type, q.Policy, q.OperatorPolicy, settings})
 		}
 	}
-	for _, w := range b.Warnings() {
+	for _, w := range warnings {
 		if !slices.Contains(ignore, w.Code) {
 			r.Warnings = append(r.Warnings, checkedWarning(w))
 		}
@@ -153,6 +186,11 @@ func (r *checkReport) writeText(w io.Writer) error {
 		}
 		fmt.Fprintln(out)
 	}
+	return cmp.Or(r.writeWarnings(out), out.Flush())
+}
+
+func (r *checkReport) writeWarnings(w io.Writer) error {
+	out := bufio.NewWriter(w)
 	for _, warning := range r.Warnings {
 		fmt.Fprintf(out, "warning %s\n\n", sim.Warning(warning))
 	}

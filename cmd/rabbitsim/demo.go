@@ -20,6 +20,7 @@ var lessonFiles embed.FS
 // lessonNames are in the order to teach them.
 var lessonNames = []string{
 	"overflow", "confirms", "ttl", "expires", "dead-letter", "retry", "priority", "quorum", "stream", "policy", "migrate",
+	"upgrade", "delayed-retry",
 }
 
 func lessonText(name string) string {
@@ -38,8 +39,9 @@ func newDemoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo [LESSON]",
 		Short: "List the lessons, or play one",
-		Long: `List the lessons, or play one. Their results were recorded from RabbitMQ 4.2.5.
-Where another profile behaves differently, the lesson shows both.`,
+		Long: `List the lessons, or play one. Their results were recorded from RabbitMQ 4.2.5,
+unless the lesson says otherwise. Where another profile behaves differently, the
+lesson shows both.`,
 		Example: `  rabbitsim demo overflow
   rabbitsim demo retry --step
   rabbitsim demo ttl --html ttl.html
@@ -70,7 +72,7 @@ Where another profile behaves differently, the lesson shows both.`,
 			if err != nil {
 				return err
 			}
-			b, others := brokersOfEachProfile(profileOf(cmd))
+			b, others := brokersOfEachProfile(profileFor(cmd, s))
 			return view.show(cmd, s, b, others...)
 		},
 	}
@@ -83,7 +85,7 @@ Where another profile behaves differently, the lesson shows both.`,
 func listLessons(cmd *cobra.Command) {
 	for _, name := range lessonNames {
 		title, _, _ := strings.Cut(lessonText(name), "\n")
-		fmt.Fprintf(cmd.OutOrStdout(), "%-12s %s\n", name, strings.TrimPrefix(title, "# "))
+		fmt.Fprintf(cmd.OutOrStdout(), "%-14s %s\n", name, strings.TrimPrefix(title, "# "))
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), "\nPlay one with \"rabbitsim demo NAME\", or open them in a browser with \"rabbitsim play\".")
 }

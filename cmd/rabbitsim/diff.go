@@ -22,6 +22,7 @@ type diffRun struct {
 	seed, count uint64
 	folder      string
 	shrink      bool
+	profile     *profile.Profile
 
 	mu       sync.Mutex // guards what follows, and the output
 	played   uint64
@@ -36,7 +37,8 @@ func newDiffCommand() *cobra.Command {
 		Long: `Diff generates scenarios that mix limits, TTLs, dead-lettering, consumers and
 policies, and plays each on the simulator and on your RabbitMQ. One that differs
 is played twice more, more slowly. If it still differs it is shrunk and saved
-with RabbitMQ's results, and the exit status is 1.
+with RabbitMQ's results, and the exit status is 1. The simulator takes the profile
+of the broker's version, unless --profile names another.
 
 Each scenario gets a virtual host of its own, which is removed afterwards, so the
 user needs the administrator tag. Use a test broker: this is a steady load.`,
@@ -61,6 +63,11 @@ func (d *diffRun) run(cmd *cobra.Command) error {
 	version, err := d.broker.connect(ctx)
 	if err != nil {
 		return err
+	}
+	if d.profile = profile.All[profileOf(cmd)]; !cmd.Flags().Changed("profile") {
+		if d.profile, err = profile.Parse(version); err != nil {
+			return fmt.Errorf("the broker's version: %w; choose one with --profile", err)
+		}
 	}
 	out := cmd.OutOrStdout()
 	fmt.Fprintf(out, "playing seeds %d to %d on RabbitMQ %s\n", d.seed, d.seed+d.count-1, printableLines(version))
@@ -88,7 +95,7 @@ func (d *diffRun) run(cmd *cobra.Command) error {
 }
 
 func (d *diffRun) check(ctx context.Context, cmd *cobra.Command, seed uint64) error {
-	comparison := differential.Comparison{Real: d.broker.record, Simulated: differential.Simulator(*profile.All[profileOf(cmd)])}
+	comparison := differential.Comparison{Real: d.broker.record, Simulated: differential.Simulator(*d.profile)}
 	verdict, lines, err := comparison.Check(ctx, seed)
 	if err != nil {
 		return err
@@ -101,7 +108,7 @@ func (d *diffRun) check(ctx context.Context, cmd *cobra.Command, seed uint64) er
 		if err := os.MkdirAll(d.folder, 0o777); err != nil {
 			return err
 		}
-		if err := os.WriteFile(path, []byte(script.Format(lines)), 0o666); err != nil {
+		if err := os.WriteFile(path, []byte(script.Format(script.WithProfile(lines, d.profile))), 0o666); err != nil {
 			return err
 		}
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
-	"github.com/rabbitsim/rabbitsim/sim"
 )
 
 // errFailed ends a command with status 1, once it has printed its findings.
@@ -38,7 +37,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.PersistentFlags().Var(&profileFlag{}, "profile", "the rules that the simulator follows: 4.2 or textbook")
+	addProfileFlag(root)
 	root.AddCommand(
 		newRunCommand(),
 		newDemoCommand(),
@@ -79,19 +78,4 @@ func version() string {
 		return info.Main.Version
 	}
 	return "(devel)"
-}
-
-// A profileFlag is the value of --profile.
-type profileFlag struct{ sim.Profile }
-
-func (f *profileFlag) Type() string { return "name" }
-
-func (f *profileFlag) Set(name string) (err error) {
-	f.Profile, err = sim.ParseProfile(name)
-	return err
-}
-
-// profileOf returns the profile that the command line chose.
-func profileOf(cmd *cobra.Command) sim.Profile {
-	return cmd.Flag("profile").Value.(*profileFlag).Profile
 }

@@ -161,7 +161,11 @@ func (p playground) play(r *http.Request) ([]byte, error) {
 		return nil, err
 	}
 	var html bytes.Buffer
-	b, others := brokersOfEachProfile(p.profile)
+	chosen, named := s.Profile()
+	if !named {
+		chosen = p.profile
+	}
+	b, others := brokersOfEachProfile(chosen)
 	err = s.WritePage(ctx, &html, b, others...)
 	return html.Bytes(), err
 }

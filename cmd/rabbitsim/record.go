@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/play/player"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
@@ -24,7 +25,8 @@ func newRecordCommand() *cobra.Command {
 		Use:   "record --amqp URL --http URL PATH...",
 		Short: "Fill in a scenario's results from a real RabbitMQ",
 		Long: `Record plays a scenario on your RabbitMQ and prints it with that broker's result
-lines. "rabbitsim test" then shows whether the simulator agrees.
+lines, and a profile line for its version. "rabbitsim test" then shows whether the
+simulator agrees.
 
 Each scenario gets a virtual host of its own, which is removed afterwards, so the
 user needs the administrator tag. An advance step waits in real time.`,
@@ -62,11 +64,16 @@ func runRecord(cmd *cobra.Command, broker *realBroker, paths []string, write boo
 	if err != nil {
 		return err
 	}
+	recordedIn, err := profile.Parse(version)
+	if err != nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), "no profile line is written:", printableLines(err.Error()))
+	}
 	errs := make([]error, len(files))
 	var wg sync.WaitGroup
 	for i, file := range files {
 		wg.Go(func() {
 			recorded, err := broker.record(ctx, scenarios[i], 1)
+			recorded = script.WithProfile(recorded, recordedIn)
 			if err == nil && write {
 				err = replaceFile(file, script.Format(recorded))
 			} else if err == nil {

@@ -37,6 +37,10 @@ const (
 	CodeRequeueLoop        = "requeue-loop"
 	CodeNotSimulated       = "not-simulated"
 	CodeDanglingBinding    = "binding-dangling"
+	CodeUpgradeRefused     = "upgrade-refused"
+	CodeUpgradeSetting     = "upgrade-setting"
+	CodeUpgradePolicy      = "upgrade-policy"
+	CodeUpgradeBehaviour   = "upgrade-behaviour"
 )
 
 // MaxWarnings bounds the warnings that are kept as they are raised.

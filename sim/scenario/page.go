@@ -58,8 +58,10 @@ func (s *Scenario) WritePage(ctx context.Context, w io.Writer, b *sim.Broker, ot
 		if err != nil {
 			return err
 		}
-		if len(show.Runs) == 0 || !reflect.DeepEqual(run.Frames, show.Runs[0].Frames) {
+		if i := slices.IndexFunc(show.Runs, func(r scene.Run) bool { return reflect.DeepEqual(run.Frames, r.Frames) }); i < 0 {
 			show.Runs = append(show.Runs, *run)
+		} else if i > 0 { // the first goes by the name that was chosen
+			show.Runs[i].Profile += ", " + run.Profile
 		}
 	}
 	return page.Write(w, show)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/play/local"
 	"github.com/rabbitsim/rabbitsim/internal/play/player"
@@ -73,6 +74,9 @@ func (s *Scenario) Record(ctx context.Context, b *sim.Broker) (*Scenario, error)
 	lines, err := player.Record(ctx, t, s.lines)
 	if err != nil {
 		return nil, inFile(s.name, err)
+	}
+	if script.ProfileOf(lines) != nil {
+		lines = script.WithProfile(lines, profile.All[b.Profile()])
 	}
 	return &Scenario{name: s.name, lines: lines}, nil
 }

@@ -16,7 +16,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
+	"github.com/rabbitsim/rabbitsim/sim"
 )
 
 // A Scenario is a parsed scenario. It never changes, and may be played any number of times.
@@ -73,6 +75,14 @@ func inFile(name string, err error) error {
 		return &Error{File: name, Line: mistake.Line, Err: mistake.Cause}
 	}
 	return &Error{File: name, Err: err}
+}
+
+// Profile returns the profile that the scenario names in a line such as
+// "profile 4.3", if it has one. A scenario is played on the broker that it is
+// given, so pass this to [sim.WithProfile].
+func (s *Scenario) Profile() (p sim.Profile, named bool) {
+	i := slices.Index(profile.All, script.ProfileOf(s.lines))
+	return sim.Profile(max(i, 0)), i >= 0
 }
 
 // Steps returns the scenario's steps, in order.

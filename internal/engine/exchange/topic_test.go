@@ -46,7 +46,7 @@ func TestTopicAgreesWithTheDefinition(t *testing.T) {
 }
 
 func TestManyHashesDoNotBlowUp(t *testing.T) {
-	table, key := New[int](Topic), strings.Repeat("a.", 127)
+	table, key := New[int](Topic, nil), strings.Repeat("a.", 127)
 	table.Bind(&Binding[int]{Key: strings.Repeat("#.", 100) + "x", To: 1})
 	require.Empty(t, table.Route(nil, &message.Message{Key: key + "y"}))
 	require.Equal(t, []int{1}, table.Route(nil, &message.Message{Key: key + "x"}))

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/text/textfile"
 )
 
@@ -21,11 +22,12 @@ const (
 	MaxBodyBytes = 1 << 30   // all bodies together
 )
 
-// A Line is a comment, a blank, or a step with the results written under it.
+// A Line is a comment, a blank, the name of a profile, or a step with the results written under it.
 type Line struct {
 	Number  int
-	Text    string // trimmed; empty for a blank
-	Step    *Step  // nil for a comment or a blank
+	Text    string           // trimmed; empty for a blank
+	Step    *Step            // nil for the other kinds of line
+	Profile *profile.Profile // nil but for the line "profile NAME"
 	Results []string
 }
 
@@ -117,6 +119,10 @@ func (p *parser) line(l Line) (err error) {
 		p.lines = p.lines[:p.open+1] // blanks between a step and its results are dropped
 		p.lines[p.open].Results = append(p.lines[p.open].Results, strings.TrimSpace(l.Text[1:]))
 		return nil
+	case strings.HasPrefix(l.Text, profileWord) && strings.Fields(l.Text)[0] == profileWord:
+		if l.Profile, err = p.profile(strings.Fields(l.Text)[1:]); err != nil {
+			return err
+		}
 	case !utf8.ValidString(l.Text):
 		// Only steps are held to this: an error in a result may be cut inside a character.
 		return errors.New(`the line is not UTF-8: save the file as UTF-8, or write a byte as "\xff"`)

@@ -130,9 +130,9 @@ func toneOf(ev *engine.Event) scene.Tone {
 		return scene.Notable
 	}
 	switch ev.Kind {
-	case engine.Died, engine.Retried, engine.CycleDropped, engine.Trimmed, engine.PolicyRefused:
+	case engine.Died, engine.Retried, engine.CycleDropped, engine.Trimmed, engine.PolicyRefused, engine.Overdue:
 		return scene.Notable
-	case engine.Requeued, engine.Fault:
+	case engine.Requeued, engine.Due, engine.Fault:
 		return scene.Plain
 	case engine.Enqueued:
 		if ev.Deadline != clock.Never {
@@ -142,7 +142,7 @@ func toneOf(ev *engine.Event) scene.Tone {
 		if ev.Why != 0 { // nobody asked for it
 			return scene.Notable
 		}
-	case engine.ChannelClosed:
+	case engine.ChannelClosed, engine.ConsumerCancelled:
 		if ev.Cause != nil {
 			return scene.Notable
 		}

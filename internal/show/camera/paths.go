@@ -40,6 +40,8 @@ func (c *Camera) follow(ev *engine.Event) []*node {
 	case engine.Acked:
 		delete(f.holders, copyKey{q, ev.Msg.Number})
 		return nil
+	case engine.Due:
+		return []*node{c.delayedTray(q), q}
 	case engine.Purged:
 		return []*node{q, c.end(q, ev, scene.Removed, "purged")}
 	case engine.Trimmed:
@@ -56,6 +58,8 @@ func (c *Camera) follow(ev *engine.Event) []*node {
 	switch {
 	case ev.Lost:
 		return append(path, c.end(q, ev, scene.Lost, ""))
+	case ev.Why == engine.Delayed:
+		return append(path, c.delayedTray(q))
 	case ev.Fate == engine.Held:
 		return append(path, c.heldTray(q))
 	case ev.Fate == engine.Routed:

@@ -22,7 +22,7 @@ const (
 func (c *Camera) inspectQueue(q *engine.Queue, n *node) scene.State {
 	stats := q.Stats()
 	s := scene.State{
-		Detail: q.Type.Name, Count: stats.Ready, Bytes: stats.ReadyBytes, Unacked: q.UnackedCount(), Held: q.HeldCount(),
+		Detail: q.Type.Name, Count: stats.Ready, Bytes: stats.ReadyBytes, Unacked: q.UnackedCount(), Held: q.HeldCount(), Delayed: stats.Delayed,
 		MaxCount: limit(q, queue.MaxLength), MaxBytes: limit(q, queue.MaxLengthBytes), ExpiresAt: c.deadline(q.ExpiresAt()),
 	}
 	s.Head, s.Tail = c.ends(q, stats.Ready)
@@ -35,6 +35,9 @@ func (c *Camera) inspectQueue(q *engine.Queue, n *node) scene.State {
 	}
 	if s.Held > 0 {
 		c.heldTray(n)
+	}
+	if s.Delayed > 0 {
+		c.delayedTray(n)
 	}
 	return s
 }
@@ -114,6 +117,10 @@ func (c *Camera) tray(owner *node, kind scene.Kind, name string) *node {
 
 func (c *Camera) heldTray(q *node) *node { return c.tray(q, scene.Held, "held for a retry") }
 
+const delayedName = "delayed"
+
+func (c *Camera) delayedTray(q *node) *node { return c.tray(q, scene.Held, delayedName) }
+
 // put adds a message to a tray, and returns the tray.
 func (c *Camera) put(tray *node, m *message.Message) *node {
 	tray.count++
@@ -136,6 +143,15 @@ func (c *Camera) inspectTray(q *engine.Queue, n *node) scene.State {
 	s := scene.State{Count: n.count}
 	var holds []*message.Message
 	switch {
+	case n.kind == scene.Held && q != nil && n.name == delayedName:
+		for due, e := range q.Delayed() {
+			if len(s.Tail) == trayChips {
+				break
+			}
+			s.Tail = append(s.Tail, scene.Chip{Message: c.message(e.Msg), Due: c.deadline(due)})
+		}
+		s.Count = q.Stats().Delayed
+		return s
 	case n.kind == scene.Held && q != nil:
 		holds = slices.Collect(q.Held())
 		s.Count = len(holds)
@@ -179,6 +195,8 @@ func describeConsumer(q *engine.Queue, tag string, unacked int) (detail string, 
 	case tag == "":
 	case i < 0:
 		parts, gone = append(parts, "cancelled"), true
+	case consumers[i].Overdue > 0:
+		parts = append(parts, "timed out")
 	case consumers[i].AutoAck:
 		parts = append(parts, "auto-ack")
 	case consumers[i].Prefetch > 0:

@@ -75,6 +75,7 @@ type State struct {
 	Count     int    `json:"count,omitempty"`
 	Unacked   int    `json:"unacked,omitempty"`
 	Held      int    `json:"-"` // the page has a tray for these
+	Delayed   int    `json:"-"` // and for these
 	Bytes     int64  `json:"bytes,omitempty"`
 	MaxCount  *int64 `json:"maxCount,omitempty"`
 	MaxBytes  *int64 `json:"maxBytes,omitempty"`

@@ -26,15 +26,19 @@ func (w *Writer) queues(o Outcome, others []Outcome, when func(int64) string) {
 		}
 	}
 	own := slices.Clone(rows)
+	var variants []variant[row]
 	for _, other := range others {
 		for _, s := range other.Frame.States {
 			r := row{other.Run.Nodes[s.Node].Name, draw(other.Run, s, other.Frame.Time)}
 			if s.Gone || slices.Contains(own, r) {
 				w.changed(other.Run, s)
 			} else if w.changed(other.Run, s) || slices.ContainsFunc(own, func(o row) bool { return o.name == r.name }) {
-				rows = append(rows, row{r.name, r.picture + inProfile(other.Run)})
+				variants = addVariant(variants, r, other.Run, func(a, b row) bool { return a == b })
 			}
 		}
+	}
+	for _, v := range variants {
+		rows = append(rows, row{v.shown.name, v.shown.picture + v.suffix()})
 	}
 
 	shown := rows[:min(len(rows), mostQueues)]
@@ -61,7 +65,7 @@ func (w *Writer) changed(run *scene.Run, s scene.State) bool {
 	}
 	last, known := w.pictures[key]
 	w.pictures[key] = draw(run, s, 0)
-	return w.pictures[key] != last && (known || s.Count+s.Unacked+s.Held > 0 || s.ExpiresAt != nil)
+	return w.pictures[key] != last && (known || s.Count+s.Unacked+s.Held+s.Delayed > 0 || s.ExpiresAt != nil)
 }
 
 // draw writes a queue with its head at the left, as in `[a b _] 2/3`.
@@ -127,6 +131,9 @@ func figures(s scene.State, now int64) []string {
 	}
 	if s.Held > 0 {
 		all = append(all, scene.Count(s.Held)+" held for a retry")
+	}
+	if s.Delayed > 0 {
+		all = append(all, scene.Count(s.Delayed)+" delayed")
 	}
 	if s.ExpiresAt != nil {
 		all = append(all, "deleted in "+scene.Duration(*s.ExpiresAt-now)+" if unused")

@@ -121,15 +121,39 @@ func (w *Writer) Outcome(o Outcome, others ...Outcome) {
 		}
 	}
 	w.results(o.Frame.Results, "")
+	var variants []variant[[]string]
 	for _, other := range others {
 		if !slices.Equal(other.Frame.Results, o.Frame.Results) {
-			w.results(other.Frame.Results, inProfile(other.Run))
+			variants = addVariant(variants, other.Frame.Results, other.Run, slices.Equal)
 		}
+	}
+	for _, v := range variants {
+		w.results(v.shown, v.suffix())
 	}
 	w.queues(o, others, when)
 }
 
-func inProfile(run *scene.Run) string { return "  (in profile " + run.Profile + ")" }
+// A variant is what some other profiles agree on.
+type variant[T any] struct {
+	shown    T
+	profiles []string
+}
+
+func addVariant[T any](list []variant[T], shown T, run *scene.Run, equal func(a, b T) bool) []variant[T] {
+	i := slices.IndexFunc(list, func(v variant[T]) bool { return equal(v.shown, shown) })
+	if i < 0 {
+		return append(list, variant[T]{shown, []string{run.Profile}})
+	}
+	list[i].profiles = append(list[i].profiles, run.Profile)
+	return list
+}
+
+func (v variant[T]) suffix() string {
+	if len(v.profiles) == 1 {
+		return "  (in profile " + v.profiles[0] + ")"
+	}
+	return "  (in profiles " + strings.Join(v.profiles, ", ") + ")"
+}
 
 func (w *Writer) results(results []string, suffix string) {
 	if len(results) == 0 && suffix != "" {

@@ -11,8 +11,11 @@ type Broker struct {
 	// Seen counts the notable things that have happened, by name, so that a
 	// test can tell which rules its cases have reached.
 	Seen map[string]int
+	// Is43 makes it RabbitMQ 4.3 and not 4.2. Set it before anything else.
+	Is43 bool
 
 	now         time.Duration
+	started     int64    // consumers so far
 	queues      []*queue // in declaration order
 	exchanges   []exchange
 	bindings    []Binding
@@ -49,7 +52,8 @@ type behaviour interface {
 	consume(*consumer)
 	cancel(*consumer)
 	// settle takes deliveries to one consumer, or one get, oldest first.
-	settle([]*unacked, Settlement)
+	// failed says that the answer was a basic.reject under 4.3.
+	settle(group []*unacked, how Settlement, failed bool)
 	release(*Channel)
 	purge()
 	ready() []Delivery
@@ -118,6 +122,10 @@ func (b *Broker) Purge(name string) (n, code int) {
 		return 0, 540
 	}
 	n = len(q.ready())
+	if qq, ok := q.behaviour.(*quorum); ok && b.Is43 {
+		length, _ := qq.load()
+		n = int(length)
+	}
 	q.purge()
 	b.finish()
 	return n, 0

@@ -15,7 +15,6 @@ type Channel struct {
 
 	broker    *Broker
 	lastTag   int
-	started   int64      // consumers so far
 	unacked   []*unacked // oldest first
 	consumers []*consumer
 	inbox     []Delivery
@@ -28,9 +27,11 @@ type consumer struct {
 	autoAck  bool
 	priority int64
 	prefetch int
-	born     int64 // counts the channel's consumers from 1; 0 for a get
+	born     int64 // counts the broker's consumers from 1; 0 for a get
 	args     Table
-	batch    []*entry // checked out by a quorum queue's current command, not yet sent
+	timeout  time.Duration // under 4.3
+	told     bool          // the client has heard that it timed out
+	batch    []*entry      // checked out by a quorum queue's current command, not yet sent
 }
 
 type unacked struct {
@@ -38,6 +39,7 @@ type unacked struct {
 	by    *consumer
 	entry *entry // nil on a stream
 	since time.Duration
+	late  bool // it has timed out under 4.3
 }
 
 // Settlement is a client's answer to a delivery.
@@ -63,7 +65,9 @@ func (ch *Channel) Closed() bool { return !slices.Contains(ch.broker.channels, c
 // Consumers returns the tags of the channel's consumers.
 func (ch *Channel) Consumers() (tags []string) {
 	for _, c := range ch.consumers {
-		tags = append(tags, c.tag)
+		if !c.told {
+			tags = append(tags, c.tag)
+		}
 	}
 	return tags
 }
@@ -77,6 +81,7 @@ func (ch *Channel) Received() []Delivery {
 
 // Publish reports whether the message reached a queue, and whether all took it.
 func (ch *Channel) Publish(m Message) (routed, acked bool) {
+	m.properties = propertySize(m)
 	queues := ch.broker.route(m)
 	refusals := 0
 	for _, q := range queues {
@@ -114,8 +119,9 @@ func (ch *Channel) Consume(name, tag string, autoAck bool, args Table) (code int
 	case q.kind == "stream" && autoAck:
 		return ch.result(540)
 	}
-	ch.started++
-	c := &consumer{channel: ch, queue: q, born: ch.started, tag: tag, autoAck: autoAck, prefetch: ch.Prefetch, args: args}
+	ch.broker.started++
+	c := &consumer{channel: ch, queue: q, born: ch.broker.started, tag: tag, autoAck: autoAck, prefetch: ch.Prefetch, args: args}
+	c.timeout = q.consumerTimeout
 	c.priority, _ = args["x-priority"].(int64)
 	ch.consumers = append(ch.consumers, c)
 	q.consume(c)
@@ -133,15 +139,16 @@ func (ch *Channel) Cancel(tag string) {
 	ch.broker.finish()
 }
 
-// Settle answers one unacked delivery, or with multiple all up to it.
+// Settle answers one unacked delivery, or with multiple all up to it. A refusal
+// of one is a basic.reject, and of several a basic.nack.
 func (ch *Channel) Settle(tag int, multiple bool, how Settlement) {
-	ch.settle(filter(ch.unacked, func(u *unacked) bool { return u.tag == tag || multiple && u.tag < tag }), how)
+	ch.settle(filter(ch.unacked, func(u *unacked) bool { return u.tag == tag || multiple && u.tag < tag }), how, ch.broker.Is43 && !multiple && how != Ack)
 }
 
 // Recover requeues every unacked delivery.
-func (ch *Channel) Recover() { ch.settle(slices.Clone(ch.unacked), Requeue) }
+func (ch *Channel) Recover() { ch.settle(slices.Clone(ch.unacked), Requeue, false) }
 
-func (ch *Channel) settle(rest []*unacked, how Settlement) {
+func (ch *Channel) settle(rest []*unacked, how Settlement, failed bool) {
 	slices.SortStableFunc(rest, func(a, b *unacked) int {
 		return cmp.Or(cmp.Compare(a.by.queue.name, b.by.queue.name), cmp.Compare(a.by.tag, b.by.tag))
 	})
@@ -149,10 +156,16 @@ func (ch *Channel) settle(rest []*unacked, how Settlement) {
 		by := rest[0].by
 		group := filter(rest, func(u *unacked) bool { return u.by == by })
 		rest = filter(rest, func(u *unacked) bool { return u.by != by })
-		if ch.broker.exists(by.queue) {
-			by.queue.settle(group, how)
-		} else {
+		if !ch.broker.exists(by.queue) {
 			ch.forget(group...)
+			continue
+		}
+		if live := filter(group, func(u *unacked) bool { return !u.late }); len(live) > 0 {
+			by.queue.settle(live, how, failed)
+		}
+		if late := filter(group, func(u *unacked) bool { return u.late }); len(late) > 0 {
+			ch.forget(late...)
+			by.queue.behaviour.(*quorum).revive(by)
 		}
 	}
 	ch.broker.finish()
@@ -183,7 +196,7 @@ func (ch *Channel) result(code int) int {
 
 // timeout watches only the oldest unacked delivery, as RabbitMQ does.
 func (ch *Channel) timeout() timer {
-	if len(ch.unacked) == 0 {
+	if len(ch.unacked) == 0 || ch.broker.Is43 {
 		return timer{at: Never}
 	}
 	oldest, limit := ch.unacked[0], defaultConsumerTimeout
@@ -199,7 +212,7 @@ func (ch *Channel) timeout() timer {
 }
 
 func (ch *Channel) holding(q *queue) []*unacked {
-	return filter(ch.unacked, func(u *unacked) bool { return u.by.queue == q })
+	return filter(ch.unacked, func(u *unacked) bool { return u.by.queue == q && !u.late })
 }
 
 func (ch *Channel) forget(settled ...*unacked) {
@@ -207,7 +220,7 @@ func (ch *Channel) forget(settled ...*unacked) {
 }
 
 func (c *consumer) holding() []*unacked {
-	return filter(c.channel.unacked, func(u *unacked) bool { return u.by == c })
+	return filter(c.channel.unacked, func(u *unacked) bool { return u.by == c && !u.late })
 }
 
 func (c *consumer) hasCredit() bool {
@@ -220,7 +233,7 @@ func (c *consumer) deliver(d Delivery, e *entry) {
 	d.Consumer, d.Tag = c.tag, ch.lastTag
 	ch.inbox = append(ch.inbox, d)
 	if !c.autoAck {
-		ch.unacked = append(ch.unacked, &unacked{d.Tag, c, e, ch.broker.now})
+		ch.unacked = append(ch.unacked, &unacked{d.Tag, c, e, ch.broker.now, false})
 	}
 }
 

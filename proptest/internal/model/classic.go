@@ -70,6 +70,7 @@ func (q *classic) enqueue(m Message, _ publisher) bool {
 	e := &entry{Message: m, arrival: q.arrivals, deadline: after(q.broker.now, min(q.ttl, m.Expiration))}
 	if c := q.nextConsumer(); c != nil {
 		q.deliver(c, e)
+		c.channel.inbox[len(c.channel.inbox)-1].Redelivered = false // it was never stored
 		return true
 	}
 	if q.ttl == 0 && !q.deadLetter.hasExchange {
@@ -125,7 +126,7 @@ func (q *classic) fetch(c *consumer) {
 }
 
 func (q *classic) view(e *entry) Delivery {
-	return Delivery{Message: e.Message, Redelivered: e.returns > 0, Offset: -1}
+	return Delivery{Message: e.Message, Redelivered: e.returns > 0 || q.broker.Is43 && e.failures > 0, Offset: -1}
 }
 
 func (q *classic) deliver(c *consumer, e *entry) {
@@ -204,6 +205,9 @@ func (q *classic) release(ch *Channel) {
 		return
 	}
 	q.dismiss(func(c *consumer) bool { return c.channel == ch })
+	for _, u := range held {
+		q.fail(u.entry, q.broker.Is43)
+	}
 	q.requeue(held)
 }
 
@@ -219,7 +223,10 @@ func (q *classic) requeue(held []*unacked) {
 	q.dispatch()
 }
 
-func (q *classic) settle(group []*unacked, how Settlement) {
+func (q *classic) settle(group []*unacked, how Settlement, failed bool) {
+	for _, u := range group {
+		q.fail(u.entry, failed)
+	}
 	c := group[0].by
 	c.channel.forget(group...)
 	if slices.Contains(q.blocked, c) {

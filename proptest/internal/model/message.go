@@ -31,6 +31,8 @@ type Message struct {
 	// failures counts rejections and lost consumers on quorum queues. It is
 	// invisible until the message is dead-lettered into another quorum queue.
 	failures int
+	// properties is the size of the content header's properties, as published.
+	properties int
 }
 
 // Death is one entry of x-death.
@@ -52,6 +54,7 @@ type Delivery struct {
 	Tag         int
 	Redelivered bool
 	Count       int // x-delivery-count, or 0
+	Acquired    int // x-acquired-count, or 0
 	Offset      int // x-stream-offset, or -1
 }
 

@@ -11,6 +11,8 @@ type quorum struct {
 	*queue
 	backlog
 	arrivals int
+	delayed  []waiting // the next one first
+	commands int
 
 	consumers []*consumer // oldest first, without the cancelled
 	line      []*consumer // those with credit, in order of service
@@ -25,13 +27,16 @@ type quorum struct {
 // backlog holds the ready messages.
 type backlog struct {
 	returned, high, normal []*entry
-	turn                   int // dequeues from the two levels so far
+	strict                 []*entry // under 4.3, in place of high and normal
+	turn                   int      // dequeues from the two levels so far
 }
 
 // pop returns the next message, or nil. On a copy it leaves the original alone.
 func (l *backlog) pop() *entry {
 	from := &l.returned
-	if len(l.returned) == 0 {
+	if len(l.returned) == 0 && len(l.strict) > 0 {
+		from = &l.strict
+	} else if len(l.returned) == 0 {
 		normalsTurn := l.turn%3 == 2 && len(l.normal) > 0 && len(l.high) > 0 && l.normal[0].arrival < l.high[0].arrival
 		switch {
 		case len(l.high) > 0 && !normalsTurn:
@@ -51,7 +56,9 @@ func (l *backlog) pop() *entry {
 func (l backlog) head() *entry { return l.pop() }
 
 func (q *quorum) configure(s settings) {
-	q.settings, q.lastUsed = s, q.broker.now
+	if q.settings = s; !q.broker.Is43 || q.commands == 0 {
+		q.lastUsed = q.broker.now
+	}
 	switch {
 	case !s.atLeastOnce:
 		q.forwarder = nil
@@ -67,13 +74,21 @@ func (q *quorum) redeclared() {}
 
 // load returns what counts towards the limits.
 func (q *quorum) load() (length, bytes int64) {
-	all := slices.Concat(q.returned, q.high, q.normal)
+	all := slices.Concat(q.returned, q.high, q.normal, q.strict)
+	for _, w := range q.delayed {
+		all = append(all, w.entry)
+	}
 	if q.forwarder != nil {
 		for _, h := range q.forwarder.held {
 			all = append(all, &entry{Message: h.Message})
 		}
 	}
-	return int64(len(all)), totalBytes(all)
+	for _, e := range all {
+		if q.broker.Is43 {
+			bytes += int64(e.properties)
+		}
+	}
+	return int64(len(all)), bytes + totalBytes(all)
 }
 
 func (q *quorum) overLimit() bool {
@@ -103,9 +118,13 @@ func (q *quorum) enqueue(m Message, from publisher) bool {
 	q.arrivals++
 	lifetime := max(min(q.ttl, m.Expiration), time.Millisecond)
 	e := &entry{Message: m, arrival: q.arrivals, deadline: after(q.broker.now, lifetime)}
-	if m.Priority > 4 {
+	switch {
+	case q.broker.Is43:
+		q.strict = append(q.strict, e)
+		slices.SortStableFunc(q.strict, func(a, b *entry) int { return cmp.Compare(level(b), level(a)) })
+	case m.Priority > 4:
 		q.high = append(q.high, e)
-	} else {
+	default:
 		q.normal = append(q.normal, e)
 	}
 	q.checkout()
@@ -114,8 +133,12 @@ func (q *quorum) enqueue(m Message, from publisher) bool {
 
 // checkout ends nearly every command: expire and deliver, then meet the limits.
 func (q *quorum) checkout() {
+	q.commands++
 	q.electSingle()
 	for {
+		if e := q.head(); q.broker.Is43 && e != nil && e.deadline <= q.broker.now {
+			q.sweep()
+		}
 		for e := q.head(); e != nil && e.deadline <= q.broker.now; e = q.head() {
 			q.die(q.pop(), "expired")
 		}
@@ -138,7 +161,7 @@ func (q *quorum) checkout() {
 func (q *quorum) enforceLimits() {
 	if q.overflow == "drop-head" {
 		q.blocked = nil
-		for q.overLimit() {
+		for q.overLimit() && q.head() != nil {
 			length, _ := q.load()
 			q.broker.saw("quorum drop-head" + byLimit(length > q.maxLength))
 			q.die(q.pop(), "maxlen")
@@ -171,6 +194,9 @@ func (q *quorum) die(e *entry, reason string) {
 
 func (q *quorum) view(e *entry) Delivery {
 	count := cmp.Or(e.returns, e.failures)
+	if q.broker.Is43 {
+		return Delivery{Message: e.Message, Redelivered: count > 0, Count: e.failures, Acquired: count, Offset: -1}
+	}
 	return Delivery{Message: e.Message, Redelivered: count > 0, Count: count, Offset: -1}
 }
 
@@ -179,7 +205,7 @@ func (q *quorum) singleActive() bool { return q.args["x-single-active-consumer"]
 // offer puts a consumer in line if it may have a message and is not there yet.
 func (q *quorum) offer(c *consumer) {
 	serving := slices.Contains(q.consumers, c) && (!q.singleActive() || c == q.single && !q.yielding)
-	if serving && c.hasCredit() && !slices.Contains(q.line, c) {
+	if serving && !c.suspended() && c.hasCredit() && !slices.Contains(q.line, c) {
 		q.line = joinLine(q.line, c)
 	}
 }
@@ -189,8 +215,9 @@ func (q *quorum) electSingle() {
 	if !q.singleActive() {
 		return
 	}
+	candidates := filter(q.consumers, func(c *consumer) bool { return !c.suspended() })
 	if q.single != nil {
-		outranked := slices.ContainsFunc(q.consumers, func(c *consumer) bool { return c.priority > q.single.priority })
+		outranked := slices.ContainsFunc(candidates, func(c *consumer) bool { return c.priority > q.single.priority })
 		if q.yielding = q.yielding || outranked; !q.yielding {
 			return
 		}
@@ -200,8 +227,8 @@ func (q *quorum) electSingle() {
 		}
 	}
 	q.single, q.yielding = nil, false
-	if len(q.consumers) > 0 {
-		q.single = slices.MinFunc(q.consumers, func(a, b *consumer) int {
+	if len(candidates) > 0 {
+		q.single = slices.MinFunc(candidates, func(a, b *consumer) int {
 			return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(b.prefetch, a.prefetch))
 		})
 		q.offer(q.single)
@@ -217,7 +244,7 @@ func (q *quorum) get(ch *Channel, autoAck bool) int {
 	if e == nil {
 		return 0
 	}
-	c := &consumer{channel: ch, queue: q.queue, autoAck: autoAck}
+	c := &consumer{channel: ch, queue: q.queue, autoAck: autoAck, timeout: q.consumerTimeout}
 	c.deliver(q.view(e), e)
 	if autoAck {
 		q.checkout()
@@ -239,7 +266,9 @@ func (q *quorum) dismiss(c *consumer) {
 	if q.single == c {
 		q.single = nil
 	}
-	q.lastUsed = q.broker.now
+	if !q.parked(c) {
+		q.lastUsed = q.broker.now
+	}
 }
 
 func (q *quorum) cancel(c *consumer) {
@@ -247,25 +276,28 @@ func (q *quorum) cancel(c *consumer) {
 	q.checkout()
 }
 
-func (q *quorum) giveBack(e *entry) {
-	if e.returns++; int64(e.returns) > q.deliveryLimit {
+func (q *quorum) giveBack(e *entry, failed bool) {
+	if q.fail(e, failed); q.broker.Is43 {
+		q.giveBack43(e, failed)
+	} else if e.returns++; int64(e.returns) > q.deliveryLimit {
 		q.die(e, "delivery_limit")
 	} else {
 		q.returned = append(q.returned, e)
 	}
 }
 
-func (q *quorum) settle(group []*unacked, how Settlement) {
+func (q *quorum) settle(group []*unacked, how Settlement, failed bool) {
 	q.startBurst()
+	toTail := how == Requeue && q.deliveryLimit == unlimited && !q.broker.Is43
 	c := group[0].by
 	for _, u := range group {
 		c.channel.forget(u)
 		q.offer(c)
 		switch {
 		case how == Reject:
-			u.entry.failures++
+			q.fail(u.entry, failed || !q.broker.Is43)
 			q.die(u.entry, "rejected")
-		case how == Requeue && q.deliveryLimit == unlimited:
+		case toTail:
 			// Each is enqueued anew, by a command of its own, and loses its priority.
 			q.broker.saw("quorum requeue to the tail")
 			q.arrivals++
@@ -274,31 +306,23 @@ func (q *quorum) settle(group []*unacked, how Settlement) {
 			q.normal = append(q.normal, u.entry)
 			q.checkout()
 		case how == Requeue:
-			q.giveBack(u.entry)
+			q.giveBack(u.entry, failed)
 		}
 	}
-	if !slices.Contains(q.consumers, c) {
+	if !slices.Contains(q.consumers, c) || q.parked(c) {
 		q.lastUsed = q.broker.now
 	}
-	if how != Requeue || q.deliveryLimit != unlimited {
+	if !toTail {
 		q.checkout()
 	}
 }
 
 func (q *quorum) release(ch *Channel) {
 	q.startBurst()
-	// RabbitMQ sorts consumers by age and puts gets after them, by their
-	// delivery tags read as text.
 	held := ch.holding(q.queue)
-	slices.SortStableFunc(held, func(a, b *unacked) int {
-		if a.by.tag == "" && b.by.tag == "" {
-			return cmp.Compare(strconv.Itoa(a.tag), strconv.Itoa(b.tag))
-		}
-		return cmp.Compare(cmp.Or(a.by.born, unlimited), cmp.Or(b.by.born, unlimited))
-	})
+	sortByConsumer(held)
 	for _, u := range held {
-		u.entry.failures++
-		q.giveBack(u.entry)
+		q.giveBack(u.entry, true)
 		q.lastUsed = q.broker.now
 	}
 	for _, c := range q.consumers {
@@ -310,7 +334,10 @@ func (q *quorum) release(ch *Channel) {
 }
 
 func (q *quorum) purge() {
-	q.backlog = backlog{}
+	q.backlog, q.delayed = backlog{}, nil
+	if q.broker.Is43 && q.forwarder != nil {
+		q.forwarder = &forwarder{source: q, retryAt: Never}
+	}
 	q.enforceLimits()
 }
 
@@ -323,14 +350,27 @@ func (q *quorum) ready() (all []Delivery) {
 }
 
 func (q *quorum) timers() (timers []timer) {
-	if e := q.head(); e != nil {
+	if q.broker.Is43 {
+		timers = q.timers43()
+	} else if e := q.head(); e != nil {
 		timers = append(timers, timer{e.deadline, rankMessages, q.checkout})
 	}
 	if q.forwarder != nil {
 		timers = append(timers, q.forwarder.timer())
 	}
-	if len(q.consumers) == 0 && q.broker.Unacked(q.name) == 0 {
+	if len(filter(q.consumers, q.parked)) == len(q.consumers) && q.broker.Unacked(q.name) == 0 {
 		timers = append(timers, q.expiryTimer(after(q.lastUsed, q.expires)))
 	}
 	return timers
+}
+
+// sortByConsumer sorts as RabbitMQ does: consumers by age, and gets after them,
+// by their delivery tags read as text.
+func sortByConsumer(held []*unacked) {
+	slices.SortStableFunc(held, func(a, b *unacked) int {
+		if a.by.tag == "" && b.by.tag == "" {
+			return cmp.Compare(strconv.Itoa(a.tag), strconv.Itoa(b.tag))
+		}
+		return cmp.Compare(cmp.Or(a.by.born, unlimited), cmp.Or(b.by.born, unlimited))
+	})
 }

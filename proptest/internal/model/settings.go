@@ -110,6 +110,8 @@ type settings struct {
 	consumerTimeout     time.Duration
 	maxAge              time.Duration
 	segmentSize         int64
+	retryType           string
+	retryMin, retryMax  time.Duration
 }
 
 // target is where dead letters go.
@@ -148,6 +150,10 @@ func (q *queue) value(key string) any {
 	switch {
 	case key == "delivery-limit":
 		withOperator, withArgument = lowerLimitWins, lowerLimitWins
+	case key == "delayed-retry-type":
+		withOperator, withArgument = secondWins, firstWins
+	case key == "delayed-retry-min":
+		withOperator = func(a, b any) any { return max(a.(int64), b.(int64)) }
 	case key == "overflow" && q.kind == "quorum":
 		withOperator, withArgument = secondWins, firstWins
 	case key == "overflow":
@@ -188,6 +194,9 @@ func (q *queue) resolve() settings {
 	if mode, ok := q.value("overflow").(string); ok && (q.kind == "classic" || mode == "reject-publish") {
 		s.overflow = mode
 	}
+	s.retryType, _ = q.value("delayed-retry-type").(string)
+	s.retryMin = millis("delayed-retry-min", 0)
+	s.retryMax = millis("delayed-retry-max", s.retryMin)
 	if s.deliveryLimit < 0 {
 		s.deliveryLimit = unlimited
 	}

@@ -149,7 +149,7 @@ func (q *stream) read(r *reader) {
 	}
 }
 
-func (q *stream) settle(group []*unacked, _ Settlement) {
+func (q *stream) settle(group []*unacked, _ Settlement, _ bool) {
 	c := group[0].by
 	c.channel.forget(group...)
 	for _, r := range q.readers {
