@@ -119,6 +119,7 @@ func (q *machine) enforceLimits(fx *queue.Effects) {
 		}
 	case limit != nil:
 		q.gate.block(limit, q.rules.QuorumOvershoot)
+	case q.rules.LiftingKeepsBlock && q.limits == queue.Limits{}:
 	case drained(int64(messages), q.limits.Length) && drained(bytes, q.limits.Bytes):
 		q.gate.open()
 	}

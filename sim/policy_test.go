@@ -139,7 +139,7 @@ func TestProfileNames(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, sim.New(sim.WithProfile(got)).Profile())
 	}
-	_, err := sim.ParseProfile("3.13")
-	require.ErrorContains(t, err, `["4.2" "textbook"]`)
+	_, err := sim.ParseProfile("3.12")
+	require.ErrorContains(t, err, "3.13, 4.1, 4.2, 4.3 or textbook")
 	require.Panics(t, func() { sim.New(sim.WithProfile(99)) })
 }

@@ -32,7 +32,8 @@ func TestLessons(t *testing.T) {
 			require.Contains(t, source, "\n> ")
 			s, err := scenario.Parse(name, []byte(source))
 			require.NoError(t, err)
-			assert.NoError(t, s.Test(t.Context(), sim.New()), "against the results recorded from RabbitMQ")
+			profile, _ := s.Profile()
+			assert.NoError(t, s.Test(t.Context(), sim.New(sim.WithProfile(profile))), "against its result lines")
 
 			out, status := shown(t, nil, "demo", name)
 			assert.Zero(t, status)
@@ -52,5 +53,5 @@ func TestLessons(t *testing.T) {
 
 func TestPolicyLessonLeadsWithTheChosenProfile(t *testing.T) {
 	out, _ := shown(t, nil, "demo", "policy", "--profile", "textbook")
-	assert.Regexp(t, `> ready=4 consumers=0\n +> ready=2 consumers=0  \(in profile 4.2\)`, out)
+	assert.Regexp(t, `> ready=4 consumers=0\n +> ready=2 consumers=0  \(in profiles 4.2, 3.13, 4.1, 4.3\)`, out)
 }

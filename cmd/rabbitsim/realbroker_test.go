@@ -89,7 +89,7 @@ func TestRecordFillsInResults(t *testing.T) {
 
 	out, status := shown(t, strings.NewReader(stale), append(flags, "-")...)
 	require.Zero(t, status, out)
-	require.Equal(t, everyKindOfStep, out)
+	require.Equal(t, "profile 4.2\n"+everyKindOfStep, out)
 
 	saveScenarios(t, map[string]string{"b.scenario": "queue q\nconsume c q\npublish q a"})
 	out, status = shown(t, nil, append(flags, "--settle", "100ms", "-w", "b.scenario")...)
@@ -97,7 +97,7 @@ func TestRecordFillsInResults(t *testing.T) {
 	require.Equal(t, "1 recorded from RabbitMQ 4.2.5\n", out)
 	text, err := os.ReadFile("b.scenario")
 	require.NoError(t, err)
-	require.Equal(t, "queue q\nconsume c q\npublish q a\n> ack\n> c <- a\n", string(text))
+	require.Equal(t, "profile 4.2\nqueue q\nconsume c q\npublish q a\n> ack\n> c <- a\n", string(text))
 }
 
 func TestRecordRefusals(t *testing.T) {
@@ -162,5 +162,5 @@ func TestDiff(t *testing.T) {
 	require.Equal(t, 1, status, out)
 	text, err := os.ReadFile(filepath.Join("differences", "seed-"+seed+".scenario"))
 	require.NoError(t, err)
-	require.Regexp(t, `^#.*\nqueue \S+ x-queue-type=quorum x-overflow=reject-publish-dlx\n> error 406 .*\n$`, string(text))
+	require.Regexp(t, `^profile 4.2\n#.*\nqueue \S+ x-queue-type=quorum x-overflow=reject-publish-dlx\n> error 406 .*\n$`, string(text))
 }

@@ -42,7 +42,7 @@ func TestTestCommand(t *testing.T) {
 		{"missing.scenario", 2, []string{"missing.scenario: "}},
 		{"other", 2, []string{"other: no *.scenario file"}},
 		{"", 2, []string{"test needs a scenario file"}},
-		{"--profile 3.13 good", 2, []string{`unknown profile "3.13"`}},
+		{"--profile 3.12 good", 2, []string{`unknown profile "3.12"`, "the nearest is 3.13"}},
 	} {
 		out, status := shown(t, strings.NewReader("queues\n> none"), strings.Fields("test "+tc.args)...)
 		require.Equal(t, tc.status, status, "%s\n%s", tc.args, out)

@@ -2,11 +2,14 @@ package scenario_test
 
 import (
 	"context"
+	"io/fs"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -20,26 +23,48 @@ import (
 	"github.com/rabbitsim/rabbitsim/sim/simtest"
 )
 
-// eachRecording visits the files under testdata, whose result lines were all written by RabbitMQ 4.2.5.
-func eachRecording(t *testing.T, test func(t *testing.T, text string)) {
-	for _, folder := range []string{"4.2", "4.2-corners"} {
-		paths, err := filepath.Glob(filepath.Join("testdata", folder, "*", "*.scenario"))
-		require.NoError(t, err)
-		require.NotEmpty(t, paths)
-		for _, path := range paths {
-			t.Run(strings.TrimPrefix(filepath.ToSlash(path), "testdata/"), func(t *testing.T) {
-				text, err := os.ReadFile(path)
-				require.NoError(t, err)
-				test(t, strings.ReplaceAll(string(text), "\r\n", "\n"))
-			})
+// recordings are the folders under testdata, whose result lines were all written
+// by RabbitMQ. A file in a later folder replaces the one of its name in an earlier one.
+var recordings = map[sim.Profile][]string{
+	sim.RabbitMQ42:  {"4.2", "4.2-corners"},
+	sim.RabbitMQ313: {"4.2", "4.2-corners", "3.13"},
+	sim.RabbitMQ41:  {"4.2", "4.2-corners", "4.1"},
+	sim.RabbitMQ43:  {"4.2", "4.3"}, // the corners were not played on it
+}
+
+func eachRecording(t *testing.T, test func(t *testing.T, profile sim.Option, text string)) {
+	for profile, folders := range recordings {
+		files := map[string]string{}
+		for _, folder := range folders {
+			root := filepath.Join("testdata", folder)
+			names, err := fs.Glob(os.DirFS(root), "*/*.scenario")
+			require.NoError(t, err)
+			require.NotEmpty(t, names)
+			for _, name := range names {
+				files[name] = filepath.Join(root, name)
+			}
+			skipped, _ := os.ReadFile(filepath.Join(root, "skipped.txt")) // not every folder has one
+			for name := range strings.Lines(string(skipped)) {
+				delete(files, strings.TrimSpace(name))
+			}
 		}
+		t.Run(profile.String(), func(t *testing.T) {
+			t.Parallel()
+			for _, name := range slices.Sorted(maps.Keys(files)) {
+				t.Run(name, func(t *testing.T) {
+					text, err := os.ReadFile(files[name])
+					require.NoError(t, err)
+					test(t, sim.WithProfile(profile), strings.ReplaceAll(string(text), "\r\n", "\n"))
+				})
+			}
+		})
 	}
 }
 
 func TestRecordings(t *testing.T) {
-	eachRecording(t, func(t *testing.T, text string) {
+	eachRecording(t, func(t *testing.T, profile sim.Option, text string) {
 		s := mustParse(t, text)
-		require.NoError(t, s.Test(t.Context(), sim.New()))
+		require.NoError(t, s.Test(t.Context(), sim.New(profile)))
 		require.Equal(t, text, s.String(), "it prints as it was written")
 	})
 }
@@ -47,9 +72,9 @@ func TestRecordings(t *testing.T) {
 // This is the player that records from RabbitMQ: amqp091-go and the management
 // API. In a bubble its waits take no time, and always last long enough.
 func TestRecordingsOverTheWire(t *testing.T) {
-	eachRecording(t, func(t *testing.T, text string) {
+	eachRecording(t, func(t *testing.T, profile sim.Option, text string) {
 		synctest.Test(t, func(t *testing.T) {
-			b := simtest.New(t)
+			b := simtest.New(t, profile)
 			wire, err := remote.New(b.URL(), "http://localhost")
 			require.NoError(t, err)
 			wire.Dial = func(context.Context, string, string) (net.Conn, error) { return b.Dial("", "") }

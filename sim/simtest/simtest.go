@@ -19,6 +19,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"sync"
 	"testing/synctest"
@@ -26,6 +27,7 @@ import (
 
 	"github.com/benbjohnson/clock"
 
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/host/bubble"
 	"github.com/rabbitsim/rabbitsim/sim"
@@ -73,6 +75,8 @@ type node struct {
 // New returns a broker that lasts until the test ends. It then logs its
 // warnings and, if the test has failed, the end of its trace, and closes every
 // connection. It takes the options of package sim as well as those here.
+//
+// Unless an option gives the profile, the environment variable RABBITSIM_PROFILE does.
 func New(t TB, options ...sim.Option) *Broker {
 	t.Helper()
 	n := &node{t: t, config: config{awaitTimeout: 10 * time.Second}}
@@ -94,6 +98,12 @@ func (n *node) start(options []sim.Option, seed uint64) *Broker {
 	if n.bubble != nil {
 		options = append([]sim.Option{sim.WithClock(clock.New())}, options...)
 	}
+	p, err := profile.FromEnvironment(os.Getenv)
+	if err != nil {
+		n.t.Fatalf("simtest: %v", err)
+		return nil
+	}
+	options = append([]sim.Option{sim.WithProfile(sim.Profile(slices.Index(profile.All, p)))}, options...)
 	b := &Broker{Broker: sim.New(options...), node: n}
 	b.host, b.vhost = host.Of(b.Broker)
 	// A server makes Advance stop at each deadline, so there is none until it is needed.

@@ -21,6 +21,8 @@ type Rules struct {
 	PropertiesCount bool
 	// PurgeTakesHeld has a purge remove the dead letters that wait for a target.
 	PurgeTakesHeld bool
+	// LiftingKeepsBlock leaves the publishers of a quorum queue blocked when a policy takes its last limit away.
+	LiftingKeepsBlock bool
 	// DropsReversed dead-letters what one operation drops from a quorum queue last first, and ahead of its other dead letters.
 	DropsReversed bool
 

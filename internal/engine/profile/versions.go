@@ -35,7 +35,7 @@ var RabbitMQ41 = derive(RabbitMQ42, "4.1", "4.1.3", func(p *Profile, _, _, _ *qu
 var RabbitMQ313 = derive(RabbitMQ42, "3.13", "3.13.7", func(p *Profile, classic, quorum, stream *queue.Type) {
 	p.Rules = queue.Rules{
 		Priorities: queue.NoPriorities, Counting: queue.CountLocalReturns, NegativeLimitBites: true,
-		DropsReversed: true, ConsumersByTag: true, SuccessionByAge: true, CancelLeavesIdle: true,
+		LiftingKeepsBlock: true, DropsReversed: true, ConsumersByTag: true, SuccessionByAge: true, CancelLeavesIdle: true,
 		Wording: queue.Wording{
 			StreamPrefetch:  "consumer prefetch count is not set for '%s'",
 			StreamAutoAck:   "automatic acknowledgement not supported by stream queues %s",

@@ -10,6 +10,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
 )
@@ -69,6 +70,9 @@ func (t *Transcript) String() string {
 	}
 	if difference := checkReplay(body.String(), options.Profile, want); difference != "" {
 		top.WriteString("# A replay differs: " + field.Printable(difference) + ".\n")
+	}
+	if options.Profile.Name != profile.RabbitMQ42.Name {
+		top.WriteString("profile " + options.Profile.Name + "\n")
 	}
 	return top.String() + body.String()
 }
