@@ -19,7 +19,9 @@ func TestUnrecordedRulesOf43(t *testing.T) {
 		"This timeout value can be configured, see consumers doc guide to learn more"
 	const again = " redelivered x-acquired-count=1"
 	for name, steps := range map[string]string{
-		"one sweep takes the returned and then the highest": q + dead + `publish q r expiration=50; > ack; get q; > r;
+		"no priority is 4, and above 31 is 31": q + `; publish q three priority=3; > ack; publish q none; > ack; publish q five priority=5; > ack;
+			publish q top priority=31; > ack; publish q over priority=200; > ack; drain q; > top; > over; > five; > none; > three`,
+		"what waited behind a head goes with it, before lower levels": q + dead + `publish q r expiration=50; > ack; get q; > r;
 			publish q blocker priority=9 expiration=100; > ack; publish q late priority=9 expiration=10; > ack;
 			publish q low priority=1 expiration=100; > ack; advance 99ms; inspect dead; > ready=0 consumers=0; nack r requeue=true; advance 1ms;
 			drain dead; > r x-death=[q:expired:1]; > blocker x-death=[q:expired:1]; > late x-death=[q:expired:1]; > low x-death=[q:expired:1]`,
