@@ -25,6 +25,10 @@ const (
 	EventDelivered EventKind = "delivered"
 	EventAcked     EventKind = "acked"
 	EventRequeued  EventKind = "requeued"
+	// EventTimedOut is a quorum queue of RabbitMQ 4.3 taking back a delivery at its consumer timeout.
+	EventTimedOut EventKind = "timed-out"
+	// EventDue is a requeued message becoming ready at the end of a delayed retry.
+	EventDue EventKind = "due"
 	// EventDied is a message leaving a queue for a [dlx.Reason], whether or not it is then dead-lettered.
 	EventDied EventKind = "died"
 	// EventRetried is a later attempt at at-least-once dead-lettering.

@@ -89,6 +89,10 @@ const (
 	Delivered
 	Acked
 	Requeued
+	// Overdue is a delivery taken back by a consumer timeout. What becomes of it follows.
+	Overdue
+	// Due is the end of a delayed retry.
+	Due
 	Died
 	Retried
 	CycleDropped
@@ -117,7 +121,7 @@ const (
 
 var kindNames = [...]string{
 	Published: "published", Enqueued: "enqueued", Refused: "refused", Delivered: "delivered", Acked: "acked", Requeued: "requeued",
-	Died: "died", Retried: "retried", CycleDropped: "cycle-dropped", Purged: "purged", Trimmed: "trimmed", Discarded: "discarded",
+	Overdue: "timed-out", Due: "due", Died: "died", Retried: "retried", CycleDropped: "cycle-dropped", Purged: "purged", Trimmed: "trimmed", Discarded: "discarded",
 	QueueDeclared: "queue-declared", QueueDeleted: "queue-deleted", ExchangeDeclared: "exchange-declared", ExchangeDeleted: "exchange-deleted",
 	Bound: "bound", Unbound: "unbound", PolicySet: "policy-set", PolicyRefused: "policy-refused", PolicyDeleted: "policy-deleted",
 	ConsumerStarted: "consumer-started", ConsumerCancelled: "consumer-cancelled",
@@ -176,6 +180,9 @@ const (
 	// Draining, on Refused, says that the queue is within its limits, and refuses until it has drained further.
 	Draining
 
+	// Delayed, on Requeued, says that the message is not ready until the Deadline.
+	Delayed
+
 	// OwnerClosed to Unused are why a queue was deleted, and so why its messages were Discarded.
 	OwnerClosed
 	NotDurable
@@ -190,9 +197,10 @@ const (
 	NoReplyConsumer
 	StrategyEnded
 
-	// ChannelGone and QueueGone are those of ConsumerCancelled.
+	// ChannelGone to TimedOut are those of ConsumerCancelled.
 	ChannelGone
 	QueueGone
+	TimedOut
 )
 
 var deathReasons = [...]dlx.Reason{

@@ -163,7 +163,7 @@ func TestLockStepGoesOnPastAMutex(t *testing.T) {
 func TestTeardownLetsTheApplicationCloseButDeliversNothingNew(t *testing.T) {
 	var closed error
 	synctest.Test(t, func(t *testing.T) {
-		b := simtest.New(t)
+		b := simtest.New(t, simtest.WithLockStep())
 		conn, ch := open(t, b, "", "work")
 		fill(t, b, "delay", toQueue("work", sim.Table{"x-message-ttl": 1000}), "late")
 		deliveries, err := ch.Consume("work", "", true, false, false, false, nil)
@@ -176,7 +176,9 @@ func TestTeardownLetsTheApplicationCloseButDeliversNothingNew(t *testing.T) {
 		other, _ := open(t, b, "")
 		go func() {
 			<-t.Context().Done()
-			time.Sleep(100 * time.Millisecond)
+			time.Sleep(50 * time.Millisecond)
+			_, _ = other.Channel()
+			time.Sleep(50 * time.Millisecond)
 			closed = errors.Join(other.Close(), map[bool]error{true: amqp.ErrClosed}[conn.IsClosed()])
 		}()
 	})

@@ -86,7 +86,7 @@ func TestLostAckAndLostCommit(t *testing.T) {
 		require.NoError(t, d.Ack(false))
 		b.AssertBodies("q", "a")
 
-		conn, _ = open(t, b, "")
+		conn, _ := open(t, b, "")
 		ch, err = conn.Channel()
 		require.NoError(t, err)
 		b.Inject(simtest.Fault{Kind: simtest.Cut, At: "commit-ok"})

@@ -143,13 +143,14 @@ func (b *Bubble) Wait() (timePasses bool) {
 
 // Sleep is time.Sleep, but gives up if time cannot pass.
 func (b *Bubble) Sleep(d time.Duration) {
-	if b.Wait() {
+	for end, stalled := time.Now().Add(d), false; !stalled && b.Wait() && time.Now().Before(end); {
 		w := make(chan bool, 2)
-		defer time.AfterFunc(d, func() { w <- false }).Stop()
+		timer := time.AfterFunc(time.Until(end), func() { w <- false })
 		b.mu.Lock()
-		b.waiters = append(b.waiters, w) // with no request, only a stall takes a step
+		b.waiters = append(b.waiters, w) // it makes no request, so a client's frame or a stall wakes it
 		b.mu.Unlock()
-		<-w
+		stalled = <-w
+		timer.Stop()
 	}
 }
 
