@@ -7,10 +7,9 @@ import (
 
 // This file is Erlang's phash2, which rests on Jenkins' lookup2.
 
-const (
-	golden   uint32 = 0x9e3779b9
-	hashBits        = 27
-)
+const golden uint32 = 0x9e3779b9
+
+const hashBits = 27
 
 // hashList is phash2 of a list of binaries.
 func hashList(items iter.Seq[string]) uint32 {
