@@ -47,7 +47,7 @@ func New(options ...Option) *Broker {
 			o.apply(&c)
 		}
 	}
-	c.engine.Profile = c.profile.value()
+	c.engine.Profile = c.profile.value().On(c.node)
 	c.engine.Profile.Rules.QuorumOvershoot = c.overshoot
 	return &Broker{host.New(c.engine, c.clock), "/", c.profile, false}
 }

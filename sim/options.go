@@ -21,6 +21,7 @@ type config struct {
 	clock     clock.Clock
 	profile   Profile
 	overshoot int
+	node      profile.Node
 }
 
 type option func(*config)

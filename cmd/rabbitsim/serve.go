@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -9,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -20,6 +23,7 @@ import (
 )
 
 type serveFlags struct {
+	containerFlags
 	amqp, http, clock, definitions string
 	users                          []string
 }
@@ -30,7 +34,7 @@ func newServeCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Serve a simulated broker over AMQP 0-9-1 and the management HTTP API",
 		Long: `Serve a simulated broker over AMQP 0-9-1 and the management HTTP API. It prints
-its two URLs once it is listening, keeps nothing on disk, and stops on Ctrl+C or SIGTERM.`,
+its URLs once it is listening, keeps nothing on disk, and stops on Ctrl+C or SIGTERM.`,
 		Example: `  rabbitsim serve --clock manual --definitions definitions.json
   curl -d '{"by":"90s"}' http://127.0.0.1:15672/sim/clock/advance`,
 		Args: cobra.NoArgs,
@@ -41,6 +45,7 @@ its two URLs once it is listening, keeps nothing on disk, and stops on Ctrl+C or
 	cmd.Flags().StringVar(&flags.clock, "clock", "real", "`KIND` of clock: real, or manual to move it over HTTP")
 	cmd.Flags().StringVar(&flags.definitions, "definitions", "", "start from the topology in a RabbitMQ definitions `FILE`")
 	cmd.Flags().StringArrayVar(&flags.users, "user", nil, "admit `NAME:PASSWORD`, and nobody who is not named so; may be repeated")
+	flags.addTo(cmd)
 	return cmd
 }
 
@@ -57,14 +62,18 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	b := sim.New(options...)
+	c, err := f.read(cmd)
+	if err != nil {
+		return err
+	}
+	b := sim.New(append(options, c.options...)...)
 	defer func() { _ = b.Close() }()
 	s := server.New(b, users...)
 	defer func() { _ = s.Close() }()
 
 	handler := s.Handler()
-	if f.definitions != "" {
-		reload, err := loadDefinitions(cmd, b, f.definitions)
+	if path := cmp.Or(f.definitions, c.Definitions); path != "" {
+		reload, err := loadAllDefinitions(cmd, b, path)
 		if err != nil {
 			return err
 		}
@@ -76,17 +85,32 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	amqpListener, err := listenAt("--amqp", f.amqp)
-	if err != nil {
-		return err
+	doors := []door{{"amqp", f.amqp, login}, {"http", f.http, nil}}
+	if c.tls != nil {
+		doors = append(doors, door{"amqps", f.amqps, login})
 	}
-	httpListener, err := listenAt("--http", f.http)
-	if err != nil {
-		return errors.Join(err, amqpListener.Close())
+	var listeners []net.Listener
+	var urls strings.Builder
+	for _, d := range doors {
+		l, err := listenAt("--"+d.scheme, d.address)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = l.Close() }()
+		if fmt.Fprintln(&urls, &url.URL{Scheme: d.scheme, User: d.login, Host: dialAddress(l)}); d.scheme == "amqps" {
+			listeners = append(listeners, tls.NewListener(l, c.tls))
+		} else {
+			listeners = append(listeners, l)
+		}
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "%s\n%s\n",
-		&url.URL{Scheme: "amqp", User: login, Host: dialAddress(amqpListener)}, &url.URL{Scheme: "http", Host: dialAddress(httpListener)})
-	return serveBoth(ctx, s, amqpListener, handler, httpListener)
+	fmt.Fprint(cmd.OutOrStdout(), urls.String())
+	return serveAll(ctx, s, handler, listeners[1], slices.Concat(listeners[:1], listeners[2:]))
+}
+
+// A door is where the command listens for one protocol.
+type door struct {
+	scheme, address string
+	login           *url.Userinfo
 }
 
 // readUsers also returns the credentials to print, without a password that is not common knowledge.
@@ -124,11 +148,13 @@ func dialAddress(l net.Listener) string {
 	return address.String()
 }
 
-// serveBoth serves until ctx ends, or either listener fails.
-func serveBoth(ctx context.Context, s *server.Server, amqp net.Listener, handler http.Handler, api net.Listener) error {
+// serveAll serves until ctx ends, or any listener fails.
+func serveAll(ctx context.Context, s *server.Server, handler http.Handler, api net.Listener, amqp []net.Listener) error {
 	web := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute}
-	ended := make(chan error, 2)
-	go func() { ended <- s.Serve(amqp) }()
+	ended := make(chan error, 1+len(amqp))
+	for _, l := range amqp {
+		go func() { ended <- s.Serve(l) }()
+	}
 	go func() { ended <- web.Serve(api) }()
 	var err error
 	select {

@@ -16,6 +16,11 @@ import (
 
 // serving starts the command on free ports. stop returns its exit status.
 func serving(t *testing.T, stdin string, args ...string) (amqpURL, httpURL string, stop func() int) {
+	next, stop := servingLines(t, stdin, args...)
+	return next(), next(), stop
+}
+
+func servingLines(t *testing.T, stdin string, args ...string) (next func() string, stop func() int) {
 	ctx, cancel := context.WithCancel(t.Context())
 	printed, out := io.Pipe()
 	root := newRootCommand()
@@ -28,11 +33,11 @@ func serving(t *testing.T, stdin string, args ...string) (amqpURL, httpURL strin
 		_ = out.Close()
 	}()
 	lines := bufio.NewScanner(printed)
-	next := func() string {
+	next = func() string {
 		require.True(t, lines.Scan())
 		return lines.Text()
 	}
-	return next(), next(), func() int { cancel(); return <-status }
+	return next, func() int { cancel(); return <-status }
 }
 
 func postStatus(t *testing.T, url, host, body string) int {

@@ -91,7 +91,7 @@ func (ch *Channel) declareQueue(name string, flags op.Flags, args field.Table) (
 // DefaultType returns the type of a queue that names none: the vhost's, unless the queue could not be of that type.
 func (v *VHost) DefaultType(flags op.Flags) string {
 	types := v.e.Types()
-	t := types.Named(cmp.Or(v.DefaultQueueType, types[0].Name))
+	t := types.Named(cmp.Or(v.DefaultQueueType, v.e.Profile().Node.DefaultQueueType, types[0].Name))
 	if unfitFor(t, flags) != "" {
 		t = types[0]
 	}
@@ -122,9 +122,9 @@ func (v *VHost) checkNewQueue(r queue.Resource, flags op.Flags, args field.Table
 		return nil, err
 	}
 	if p := v.e.Profile(); p.RefusesTransient && !flags.Has(op.Durable) && !flags.Has(op.Exclusive) {
-		return nil, errDeprecated("transient_nonexcl_queues")
+		return nil, v.e.errDeprecated("transient_nonexcl_queues")
 	} else if _, set := args["x-"+queue.MasterLocator]; set && p.RefusesMasterLocator {
-		return nil, errDeprecated("queue_master_locator")
+		return nil, v.e.errDeprecated("queue_master_locator")
 	}
 	if property := unfitFor(t, flags); property != "" {
 		return nil, queue.Errorf(queue.PreconditionFailed, "invalid property '%s' for %s", property, r)
@@ -135,7 +135,12 @@ func (v *VHost) checkNewQueue(r queue.Resource, flags op.Flags, args field.Table
 	return t, err
 }
 
-func errDeprecated(feature string) error {
+func (e *Engine) errDeprecated(feature string) error {
+	if _, configured := e.Profile().Node.Permits[feature]; configured {
+		return queue.Errorf(queue.InternalError, "Feature `%s` is deprecated.\n"+
+			"Its use is not permitted per the configuration (overriding the default, which is permitted):\n"+
+			"    \"deprecated_features.permit.%[1]s = false\"\nIts use will not be permitted by default in a future minor RabbitMQ version.", feature)
+	}
 	return queue.Errorf(queue.InternalError, "Feature `%s` is deprecated.\nBy default, this feature is not permitted anymore.\n"+
 		"The feature will be removed from a future major RabbitMQ version, regardless of the configuration; actual version to be determined.\n"+
 		"To continue using this feature when it is not permitted by default, set the following parameter in your configuration:\n"+

@@ -235,7 +235,7 @@ func (q *Queue) delete(why Why, cause *queue.Setting) {
 	e.clock.Set(&q.timeout, clock.Never)
 	delete(q.v.queues, q.Name)
 	q.machine, q.channels, q.lastChannel = nil, nil, nil
-	q.consumerTimeout = queue.ConsumerTimeoutKey.Default
+	q.consumerTimeout = q.v.e.Profile().Node.DefaultTimeout()
 	q.v.unbindAll(q.inbound.list())
 }
 

@@ -13,6 +13,7 @@ type config struct {
 	failOnWarnings bool
 	allowed        []string
 	lockStep       bool
+	authority      *authority // nil without TLS
 	search
 }
 

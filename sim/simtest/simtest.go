@@ -95,6 +95,9 @@ func New(t TB, options ...sim.Option) *Broker {
 // start makes the broker. The seed is that of its lock-step.
 func (n *node) start(options []sim.Option, seed uint64) *Broker {
 	n.t.Helper()
+	if n.bubble != nil && n.config.authority != nil {
+		n.t.Fatalf("simtest: WithTLS needs a socket, which a synctest bubble cannot wait for")
+	}
 	if n.bubble != nil {
 		options = append([]sim.Option{sim.WithRealClock()}, options...)
 	}
@@ -172,7 +175,7 @@ func (b *Broker) URL() string {
 		path = url.PathEscape(b.vhost)
 	}
 	if b.bubble != nil {
-		return b.origin("127.0.0.1:0") + path + "?heartbeat=0"
+		return b.origin("amqp", "127.0.0.1:0") + path + "?heartbeat=0"
 	}
 	return b.url() + path
 }
@@ -183,23 +186,31 @@ func (b *Broker) listen() string {
 		b.t.Fatalf("simtest: %v", err)
 		return ""
 	}
+	scheme := "amqp"
+	if a := b.config.authority; a != nil {
+		l, scheme = a.secure(l), "amqps"
+	}
 	s := b.server()
 	b.serving.Go(func() {
 		if err := s.Serve(l); err != nil {
 			b.t.Errorf("simtest: %v", err)
 		}
 	})
-	return b.origin(l.Addr().String())
+	return b.origin(scheme, l.Addr().String())
 }
 
-func (b *Broker) origin(address string) string {
-	return "amqp://" + serve.Of(b.server()).Login.String() + "@" + address + "/"
+func (b *Broker) origin(scheme, address string) string {
+	return scheme + "://" + serve.Of(b.server()).Login.String() + "@" + address + "/"
 }
 
-// Dial connects to the broker in memory, whatever the network and address:
+// Dial connects to the broker in memory, or under [WithTLS] by its socket, whatever the network and address:
 //
 //	amqp.DialConfig(b.URL(), amqp.Config{Dial: b.Dial})
 func (b *Broker) Dial(network, address string) (net.Conn, error) {
+	if b.config.authority != nil {
+		own, _ := url.Parse(b.url())
+		return net.Dial("tcp", own.Host)
+	}
 	return b.server().Dial(network, address)
 }
 

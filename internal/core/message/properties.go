@@ -13,8 +13,8 @@ import (
 // MaxBody is the largest body that RabbitMQ 4 takes by default.
 const MaxBody = 16 << 20
 
-// LargestBody is the largest that any version takes by default.
-const LargestBody = 128 << 20
+// LargestBody is the largest that a broker can be configured to take.
+const LargestBody = 512 << 20
 
 // Persistent is the delivery mode of a message that a classic queue keeps over a restart.
 const Persistent = 2

@@ -17,6 +17,9 @@ type Profile struct {
 	// Version is the RabbitMQ release that the broker reports.
 	Version string
 
+	// Node is the configuration that On has applied.
+	Node Node
+
 	Types      queue.Types
 	Rules      queue.Rules
 	Exchanges  []string

@@ -43,7 +43,7 @@ var RabbitMQ313 = derive(RabbitMQ42, "3.13", "3.13.7", func(p *Profile, classic,
 		},
 	}
 	p.PolicyKeys = p.PolicyKeys.With(policy.MirroringKeys).With(policy.NarrowKeys)
-	p.MaxBody, p.Atoms = message.LargestBody, []string{"Direct"}
+	p.MaxBody, p.Atoms = 128<<20, []string{"Direct"}
 	p.LeavesTypeOut, p.ResumesDeaths = true, true
 
 	classic.Arguments = slices.DeleteFunc(classic.Arguments, func(key string) bool { return key == queue.LeaderLocator })

@@ -3,22 +3,16 @@ package amqp091
 import (
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
 	"github.com/rabbitsim/rabbitsim/internal/serve/transport"
-)
-
-// RabbitMQ's default tuning.
-const (
-	minFrameMax      = 8192 // also the limit until the connection is tuned
-	maxFrameMax      = 131072
-	maxChannels      = 2047
-	heartbeatSeconds = 60
 )
 
 // header09 is that of AMQP 0-9, which RabbitMQ answers as 0-9-1 and some clients still send.
@@ -32,7 +26,7 @@ func (c *conn) greet(header string) {
 		return
 	}
 	c.state = starting
-	c.send(0, &wire.Method{ID: wire.ConnectionStart, Mechanism: "PLAIN AMQPLAIN ANONYMOUS", Locale: "en_US", Table: field.Table{
+	c.send(0, &wire.Method{ID: wire.ConnectionStart, Mechanism: strings.Join(c.mechanisms(), " "), Locale: "en_US", Table: field.Table{
 		"product":      "RabbitMQ", // clients branch on it
 		"version":      c.broker.Options().Profile.Version,
 		"platform":     "rabbitsim",
@@ -61,11 +55,7 @@ func (c *conn) logIn() {
 		c.Closed(err)
 	case c.server.Admits == nil || c.server.Admits(user, password):
 		c.user, c.state = user, tuning
-		tune := wire.Method{ID: wire.ConnectionTune, ChannelMax: maxChannels, FrameMax: maxFrameMax}
-		if !c.link.InMemory() { // in memory nothing can fail unnoticed
-			tune.Heartbeat = heartbeatSeconds
-		}
-		c.send(0, &tune)
+		c.send(0, c.proposal())
 	case c.capable("authentication_failure_close"):
 		m.ID = 0 // RabbitMQ blames no method
 		c.fail(queue.AccessRefused, "Login was refused using authentication mechanism %s. For details see the broker logfile.", m.Mechanism)
@@ -75,6 +65,12 @@ func (c *conn) logIn() {
 }
 
 func (c *conn) credentials(mechanism, response string) (user, password string, err *queue.Error) {
+	if !slices.Contains(c.mechanisms(), mechanism) && slices.Contains(profile.UsualMechanisms, mechanism) {
+		return "", "", queue.Errorf(queue.CommandInvalid, "invalid authentication mechanism '%s'", mechanism)
+	}
+	if mechanism == external && slices.Contains(c.mechanisms(), external) {
+		return c.certifiedUser(), "", nil
+	}
 	switch mechanism {
 	case "ANONYMOUS":
 		return "guest", "guest", nil
@@ -91,27 +87,6 @@ func (c *conn) credentials(mechanism, response string) (user, password string, e
 		return "", "", queue.Errorf(queue.CommandInvalid, "unknown authentication mechanism '%s'", mechanism)
 	}
 	return "", "", queue.Errorf(queue.SyntaxError, "the %s response has no user and password", mechanism)
-}
-
-func (c *conn) tune() {
-	m := &c.method
-	if c.negotiated("frame_max", int64(m.FrameMax), minFrameMax, maxFrameMax) &&
-		c.negotiated("channel_max", int64(m.ChannelMax), 1, maxChannels) {
-		c.frameMax, c.channelMax, c.heartbeat = int(m.FrameMax), int(m.ChannelMax), time.Duration(m.Heartbeat)*time.Second
-		c.state = opening
-	}
-}
-
-func (c *conn) negotiated(name string, value, least, most int64) bool {
-	switch {
-	case value == 0:
-		c.fail(queue.NotAllowed, "negotiated %s = 0 (no limit) is higher than the maximum allowed value (%d)", name, most)
-	case value > most:
-		c.fail(queue.NotAllowed, "negotiated %s = %d is higher than the maximum allowed value (%d)", name, value, most)
-	case value < least:
-		c.fail(queue.NotAllowed, "negotiated %s = %d is lower than the minimum allowed value (%d)", name, value, least)
-	}
-	return c.state == tuning
 }
 
 func (c *conn) open() {

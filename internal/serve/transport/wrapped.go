@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"crypto/tls"
 	"errors"
 	"net"
 	"os"
@@ -104,4 +105,15 @@ func (s *socket) drainWrapped() {
 		case <-time.After(50 * time.Microsecond):
 		}
 	}
+}
+
+// TLS returns the state of a connection's TLS, or nil. It must not be called before a frame has come.
+func (c *Conn) TLS() *tls.ConnectionState {
+	if c.socket != nil {
+		if secure, ok := c.socket.net.(interface{ ConnectionState() tls.ConnectionState }); ok {
+			state := secure.ConnectionState()
+			return &state
+		}
+	}
+	return nil
 }

@@ -1,0 +1,175 @@
+package main
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rabbitsim/rabbitsim/internal/config/conf"
+	"github.com/rabbitsim/rabbitsim/internal/text/textfile"
+	"github.com/rabbitsim/rabbitsim/sim"
+)
+
+// containerFlags take the files that a RabbitMQ container is given.
+type containerFlags struct {
+	configs []string
+	plugins string
+	amqps   string
+	tls     conf.TLS
+}
+
+func (f *containerFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.configs, "config", nil, "follow a rabbitmq.conf `FILE`, or a folder of them; may be repeated")
+	flags.StringVar(&f.plugins, "enabled-plugins", "", "switch on the plugins in an enabled_plugins `FILE` (default the one beside --config)")
+	flags.StringVar(&f.amqps, "amqps", "127.0.0.1:5671", "with a certificate, take AMQP clients over TLS at `ADDR`")
+	flags.StringVar(&f.tls.Cert, "tls-cert", "", "the broker's certificate `FILE`, in PEM")
+	flags.StringVar(&f.tls.Key, "tls-key", "", "the `FILE` of its key")
+	flags.StringVar(&f.tls.CA, "tls-ca", "", "verify the certificates that clients give against this `FILE`")
+}
+
+// A container is what those files and the environment say.
+type container struct {
+	conf.Config
+	options []sim.Option
+	// tls is nil without a certificate.
+	tls *tls.Config
+}
+
+// read names on standard error what it passes over.
+func (f *containerFlags) read(cmd *cobra.Command) (*container, error) {
+	c := &container{}
+	var all strings.Builder
+	for _, given := range f.configs {
+		paths, err := filesIn(given, ".conf")
+		for _, path := range paths {
+			if err == nil {
+				err = c.readConfig(cmd, path, &all)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, key := range []string{"default_user", "default_pass", "default_vhost"} { // the environment wins
+		if name := "RABBITMQ_" + strings.ToUpper(key); os.Getenv(name) != "" {
+			line := key + " = $(" + name + ")\n"
+			if err := c.Read([]byte(line), os.LookupEnv); err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+			all.WriteString(line)
+		}
+	}
+	option, _, err := sim.ParseConfig(all.String())
+	if err != nil {
+		return nil, err
+	}
+	c.options = append(c.options, option)
+	passOver(cmd, "settings", c.PassedOver)
+	if c.tls, err = f.serverTLS(c.TLS); err == nil && c.tls == nil && cmd.Flag("amqps").Changed {
+		err = errors.New("--amqps needs a certificate: give --tls-cert and --tls-key")
+	}
+	return c, err
+}
+
+// readConfig also adds the file's text to all. A relative path in it is taken from its folder.
+func (c *container) readConfig(cmd *cobra.Command, path string, all *strings.Builder) error {
+	name, data, err := readInput(cmd, path, conf.MaxSize)
+	if err != nil {
+		return err
+	}
+	paths := []*string{&c.Definitions, &c.TLS.Cert, &c.TLS.Key, &c.TLS.CA}
+	var before []string
+	for _, p := range paths {
+		before = append(before, *p)
+	}
+	if err := c.Read(data, os.LookupEnv); err != nil {
+		return pathError(name, err)
+	}
+	for i, p := range paths {
+		if *p != before[i] && !filepath.IsAbs(*p) {
+			*p = filepath.Join(filepath.Dir(path), *p)
+		}
+	}
+	text, err := textfile.Decode(data)
+	all.WriteString(text + "\n")
+	return err
+}
+
+// filesIn returns the files of a folder that end so, by name, or else the path itself.
+func filesIn(path, extension string) (files []string, err error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return []string{path}, nil // reading it reports any fault
+	}
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		if name := entry.Name(); filepath.Ext(name) == extension && name[0] != '.' {
+			files = append(files, filepath.Join(path, name))
+		}
+	}
+	if err == nil && files == nil {
+		err = fmt.Errorf("%s: no *%s file in this folder", path, extension)
+	}
+	return files, err
+}
+
+func passOver(cmd *cobra.Command, what string, names []string) {
+	if len(names) > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "rabbitsim: these %s are passed over: %s\n", what, strings.Join(names, ", "))
+	}
+}
+
+// serverTLS takes each file from its flag, or else from the configuration.
+func (f *containerFlags) serverTLS(t conf.TLS) (*tls.Config, error) {
+	t.Cert, t.Key, t.CA = cmp.Or(f.tls.Cert, t.Cert), cmp.Or(f.tls.Key, t.Key), cmp.Or(f.tls.CA, t.CA)
+	switch t.Verify = t.Verify || f.tls.CA != ""; {
+	case t.Cert+t.Key+t.CA == "":
+		return nil, nil
+	case t.Cert == "":
+		return nil, errors.New("TLS needs a certificate: give --tls-cert, or ssl_options.certfile")
+	case t.Verify && t.CA == "":
+		return nil, errors.New("verify_peer needs an authority: give --tls-ca, or ssl_options.cacertfile")
+	}
+	t.Key = cmp.Or(t.Key, t.Cert) // one file may have both
+	certificate, err := tls.LoadX509KeyPair(t.Cert, t.Key)
+	if err != nil {
+		return nil, fmt.Errorf("the certificate %s with the key %s: %w", t.Cert, t.Key, err)
+	}
+	config := &tls.Config{Certificates: []tls.Certificate{certificate}}
+	if !t.Verify {
+		return config, nil
+	}
+	authorities, err := os.ReadFile(t.CA)
+	if err != nil {
+		return nil, pathError(t.CA, err)
+	}
+	if config.ClientCAs = x509.NewCertPool(); !config.ClientCAs.AppendCertsFromPEM(authorities) {
+		return nil, fmt.Errorf("%s: it has no certificate in PEM", t.CA)
+	}
+	if config.ClientAuth = tls.VerifyClientCertIfGiven; t.Require {
+		config.ClientAuth = tls.RequireAndVerifyClientCert
+	}
+	return config, nil
+}
+
+// loadAllDefinitions is loadDefinitions for a file, or for a folder of them.
+func loadAllDefinitions(cmd *cobra.Command, b *sim.Broker, path string) (reload func() error, err error) {
+	files, err := filesIn(path, ".json")
+	loads := make([]func() error, len(files))
+	for i := 0; i < len(files) && err == nil; i++ {
+		loads[i], err = loadDefinitions(cmd, b, files[i])
+	}
+	return func() (err error) {
+		for _, load := range loads {
+			err = errors.Join(err, load())
+		}
+		return err
+	}, err
+}

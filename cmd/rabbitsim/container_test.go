@@ -1,0 +1,90 @@
+package main
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"net"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// saveCertificate writes a key and a certificate that is its own authority, for a broker and a client alike.
+func saveCertificate(t *testing.T, path string) *tls.Config {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	require.NoError(t, err)
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "ann"}, IsCA: true, BasicConstraintsValid: true,
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour),
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	require.NoError(t, err)
+	secret, err := x509.MarshalPKCS8PrivateKey(key)
+	require.NoError(t, err)
+	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: secret})...)
+	require.NoError(t, os.WriteFile(path, both, 0o600))
+	pool := x509.NewCertPool()
+	pool.AppendCertsFromPEM(both)
+	return &tls.Config{RootCAs: pool, Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}}
+}
+
+func TestServeFollowsAContainersFiles(t *testing.T) {
+	saveScenarios(t, map[string]string{
+		"etc/10-first.conf": "listeners.tcp.default = 0.0.0.0:5672\ndefault_queue_type = stream\nload_definitions = topology\n",
+		"etc/20-second.conf": `default_queue_type = quorum
+			ssl_options.certfile = both.pem
+			ssl_options.cacertfile = both.pem
+			ssl_options.verify = verify_peer
+			ssl_options.fail_if_no_peer_cert = true
+			auth_mechanisms.1 = PLAIN
+			auth_mechanisms.2 = EXTERNAL`,
+		"etc/topology/orders.json": `{"queues": [{"name": "orders", "vhost": "/", "durable": true}]}`,
+	})
+	client := saveCertificate(t, "etc/both.pem")
+	next, stop := servingLines(t, "", "--config", "etc", "--amqps", "127.0.0.1:0")
+	plain, _, secure := next(), next(), next()
+	assert.Contains(t, plain, "@127.0.0.1:")
+
+	_, err := amqp.DialTLS(secure, &tls.Config{RootCAs: client.RootCAs})
+	assert.Error(t, err, "a certificate is required")
+	conn, err := amqp.DialTLS_ExternalAuth(secure, client)
+	require.NoError(t, err)
+	ch, err := conn.Channel()
+	require.NoError(t, err)
+	_, err = ch.QueueDeclare("orders", true, false, false, false, amqp.Table{"x-queue-type": "classic"})
+	assert.ErrorContains(t, err, "'quorum'")
+	assert.Zero(t, stop())
+}
+
+func TestServeNamesWhatIsWrongWithAContainersFiles(t *testing.T) {
+	saveScenarios(t, map[string]string{
+		"bad.conf": "\nheartbeat = soon", "verify.conf": "ssl_options.verify = verify_peer", "empty/readme": "",
+		"missing.conf": "log.console = true\nload_definitions = missing.json",
+	})
+	saveCertificate(t, "both.pem")
+	for want, flags := range map[string]string{
+		`bad.conf: line 2: heartbeat is "soon"`: "--config bad.conf",
+		"no *.conf file in this folder":         "--config empty",
+		"missing.json: ":                        "--config missing.conf",
+		"settings are passed over: log.console": "--config missing.conf",
+		"--amqps needs a certificate":           "--amqps 127.0.0.1:0",
+		"TLS needs a certificate":               "--tls-key both.pem",
+		"the certificate bad.conf":              "--tls-cert bad.conf",
+		"verify_peer needs an authority":        "--tls-cert both.pem --config verify.conf",
+		"bad.conf: it has no certificate":       "--tls-cert both.pem --tls-ca bad.conf",
+	} {
+		out, status := shown(t, nil, strings.Fields("serve --amqp 127.0.0.1:0 --http 127.0.0.1:0 "+flags)...)
+		assert.Equal(t, 2, status, out)
+		assert.Contains(t, out, want)
+	}
+}

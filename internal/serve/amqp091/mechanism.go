@@ -1,0 +1,59 @@
+package amqp091
+
+import (
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
+)
+
+// external is the mechanism that takes the user from the client's certificate.
+const external = "EXTERNAL"
+
+// certificate returns the client's, if it has been verified.
+func (c *conn) certificate() *x509.Certificate {
+	if state := c.link.TLS(); state != nil && len(state.VerifiedChains) > 0 {
+		return state.VerifiedChains[0][0]
+	}
+	return nil
+}
+
+// mechanisms returns those that this client is offered. EXTERNAL needs TLS and, if no
+// configuration names it, a certificate.
+func (c *conn) mechanisms() []string {
+	all, certified := c.broker.Profile().Node.Mechanisms, c.link.TLS() != nil
+	if all == nil {
+		all, certified = slices.Concat(profile.UsualMechanisms, []string{external}), c.certificate() != nil
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return name == external && !certified })
+}
+
+// attributeNames are RabbitMQ's for the parts of a subject that Go shows as numbers.
+var attributeNames = map[string]string{
+	"0.9.2342.19200300.100.1.25": "DC", "0.9.2342.19200300.100.1.1": "UID", "1.2.840.113549.1.9.1": "EMAILADDRESS",
+	"2.5.4.4": "SN", "2.5.4.42": "GIVENNAME", "2.5.4.12": "TITLE",
+}
+
+// certifiedUser returns the certificate's common name or, by default, its whole subject, last part first.
+// With no certificate it returns "".
+func (c *conn) certifiedUser() string {
+	if c.certificate() == nil {
+		return ""
+	}
+	subject := c.certificate().Subject
+	if c.broker.Profile().Node.LoginFrom == "common_name" {
+		return subject.CommonName
+	}
+	var parts []string
+	for _, attribute := range slices.Backward(subject.Names) {
+		part := pkix.RDNSequence{{attribute}}.String()
+		if name := attributeNames[attribute.Type.String()]; name != "" {
+			part = name + strings.TrimPrefix(pkix.Name{CommonName: fmt.Sprint(attribute.Value)}.String(), "CN")
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, ",")
+}

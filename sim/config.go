@@ -1,0 +1,32 @@
+package sim
+
+import (
+	"os"
+	"strings"
+
+	"github.com/rabbitsim/rabbitsim/internal/config/conf"
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
+)
+
+// ParseConfig returns the option that sets a broker up as the text of a rabbitmq.conf does:
+//
+//	option, _, err := sim.ParseConfig("consumer_timeout = 60000")
+//
+// docs/container.md in the repository lists the keys. It also returns those that it
+// passes over, among them any that name a file: for those see [Broker.LoadDefinitions]
+// and simtest.WithTLS. As in RabbitMQ, $(NAME) may stand for an environment variable.
+func ParseConfig(text string) (o Option, passedOver []string, err error) {
+	var file conf.Config
+	if err := file.Read([]byte(text), os.LookupEnv); err != nil {
+		return nil, nil, err
+	}
+	for _, key := range file.Used {
+		if strings.Contains(key, "definitions") || strings.HasPrefix(key, "ssl_options.") {
+			file.PassedOver = append(file.PassedOver, key)
+		}
+	}
+	if file.TLS.Cert != "" && file.Mechanisms == nil { // a file that sets TLS up would name EXTERNAL too
+		file.Mechanisms = profile.UsualMechanisms
+	}
+	return option(func(c *config) { c.node = file.Node }), file.PassedOver, nil
+}

@@ -1,0 +1,97 @@
+package simtest_test
+
+import (
+	"net"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rabbitsim/rabbitsim/sim"
+	"github.com/rabbitsim/rabbitsim/sim/server"
+	"github.com/rabbitsim/rabbitsim/sim/simtest"
+)
+
+func configured(t *testing.T, text string) sim.Option {
+	option, passedOver, err := sim.ParseConfig(text)
+	require.NoError(t, err)
+	require.Empty(t, passedOver)
+	return option
+}
+
+func TestTLS(t *testing.T) {
+	b := simtest.New(t, simtest.WithTLS())
+	require.Contains(t, b.URL(), "amqps://")
+	_, err := amqp.Dial(b.URL())
+	assert.ErrorContains(t, err, "certificate", "a client that does not trust it")
+
+	for _, dial := range []func(string, string) (net.Conn, error){nil, b.Dial} {
+		conn, err := amqp.DialConfig(b.URL(), amqp.Config{TLSClientConfig: b.TLSConfig(""), Dial: dial})
+		require.NoError(t, err)
+		ch, err := conn.Channel()
+		require.NoError(t, err)
+		fill(t, b, "q", nil)
+		require.NoError(t, ch.Publish("", "q", false, false, amqp.Publishing{}))
+	}
+	b.AwaitReady("q", 2)
+}
+
+func TestExternalTakesTheUserFromTheCertificate(t *testing.T) {
+	for config, user := range map[string]string{"": `CN=ann\, billing`, "ssl_cert_login_from = common_name": "ann, billing"} {
+		b := simtest.New(t, simtest.WithTLS(), configured(t, config))
+		_, err := amqp.DialTLS_ExternalAuth(b.URL(), b.TLSConfig(""))
+		assert.ErrorIs(t, err, amqp.ErrSASL)
+		stranger := b.TLSConfig("")
+		stranger.Certificates = simtest.New(t, simtest.WithTLS()).TLSConfig("eve").Certificates
+		_, err = amqp.DialTLS_ExternalAuth(b.URL(), stranger)
+		assert.Error(t, err)
+
+		_, err = amqp.DialTLS_ExternalAuth(b.URL(), b.TLSConfig("ann, billing"))
+		require.NoError(t, err)
+		assert.Equal(t, user, b.Connections()[0].User)
+	}
+}
+
+func TestTLSSaysWhereItCannotBeUsed(t *testing.T) {
+	failures, _ := record(func(b *simtest.Broker) { b.TLSConfig("") })
+	assert.Contains(t, failures, "needs the option WithTLS")
+	synctest.Test(t, func(t *testing.T) {
+		failures, _ := record(func(*simtest.Broker) {}, simtest.WithTLS())
+		assert.Contains(t, failures, "needs a socket")
+	})
+}
+
+func TestConfigurationChangesWhatAClientSees(t *testing.T) {
+	b := simtest.New(t, simtest.WithServer(server.WithSettleTime(0)), configured(t, `
+		consumer_timeout = 90000
+		default_queue_type = quorum
+		max_message_size = 10
+		heartbeat = 7
+		frame_max = 16KB
+		channel_max = 3
+		deprecated_features.permit.transient_nonexcl_queues = false`))
+	conn, ch := open(t, b, "", "q")
+	assert.Equal(t, []any{7 * time.Second, 16384, uint16(3)}, []any{conn.Config.Heartbeat, conn.Config.FrameSize, conn.Config.ChannelMax})
+	assert.Equal(t, "quorum", b.Queues()[0].Type)
+	assert.ErrorContains(t, b.DeclareQueue("t", sim.Table{"x-queue-type": "classic"}, sim.Transient), "not permitted per the configuration")
+	_, err := b.Publish("", "q", sim.Message{Body: make([]byte, 11)})
+	assert.ErrorContains(t, err, "message size 11 is larger than configured max size 10")
+
+	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
+	fill(t, b, "q", nil, "held")
+	_, _, err = ch.Get("q", false)
+	require.NoError(t, err)
+	b.Advance(89 * time.Second)
+	b.AssertUnacked("q", 1)
+	b.Advance(time.Second)
+	assert.Contains(t, (<-closed).Reason, "Timeout value used: 90000 ms")
+
+	assert.NoError(t, simtest.New(t, sim.WithProfile(sim.RabbitMQ43), configured(t, "deprecated_features.permit.transient_nonexcl_queues = true")).
+		DeclareQueue("t", nil, sim.Transient))
+	_, passedOver, err := sim.ParseConfig("log.console = true\nload_definitions = d.json")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"log.console", "load_definitions"}, passedOver)
+}
