@@ -54,6 +54,7 @@ func TestAFileAsPeopleSaveIt(t *testing.T) {
 func TestMistakesAreNamedWithoutThePassword(t *testing.T) {
 	for text, want := range map[string]string{
 		"\ndefault_pass hunter2":             `line 2: expected "key = value"`,
+		"default_pass =\u00a0hunter2":        "no-break",
 		"default_pass: hunter2":              `expected "key = value"`,
 		"default_pass = #hunter2":            "needs single quotes",
 		"default_pass\u00a0= hunter2":        "no-break",

@@ -58,6 +58,8 @@ func lines(text string) (all []line, err error) {
 				value = quoted[1]
 			} else if value == "" {
 				err = fmt.Errorf("%.80s has no value; one with a # needs single quotes", parts[1])
+			} else if value != strings.TrimSpace(value) {
+				err = fmt.Errorf("there is a no-break or full-width space by the value of %.80s; if it is meant, use single quotes", parts[1])
 			}
 			all = append(all, line{i + 1, parts[1], value})
 		}
