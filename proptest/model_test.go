@@ -48,7 +48,7 @@ func TestGeneratorsReachEveryRule(t *testing.T) {
 	t.Parallel()
 	reach(t, sim.RabbitMQ43, []string{
 		"quorum delay of failed", "quorum delay of returned", "quorum level expired", "quorum delivery_limit",
-		"timeout cancels", "timeout closes", "consumer revived",
+		"timeout cancels", "timeout closes", "consumer revived", "modulus hash",
 	})
 	reach(t, sim.RabbitMQ42, []string{
 		"classic drop-head by length", "classic drop-head by bytes",
@@ -104,7 +104,7 @@ func runPair(t *rapid.T, profile sim.Profile, types []string) map[string]int {
 		p.setPolicy(t)
 	}
 	p.declare(t, p.sim)
-	for _, kind := range exchangeKinds {
+	for _, kind := range p.kinds {
 		p.model.DeclareExchange(kind, kind, p.exchangeArgs(kind))
 	}
 	for _, name := range p.names {

@@ -14,6 +14,7 @@ import (
 
 // A topology is a few queues, wired to each other through one exchange of each kind.
 type topology struct {
+	kinds     []string // of the exchanges
 	names     []string
 	args      map[string]sim.Table
 	alternate bool // the direct exchange falls back on the fanout one
@@ -37,6 +38,7 @@ func rarely(t *rapid.T, label string) bool { return rapid.IntRange(0, 7).Draw(t,
 
 func drawTopology(t *rapid.T, types ...string) topology {
 	top := topology{
+		kinds:       exchangeKinds,
 		names:       queueNames[:rapid.IntRange(1, len(queueNames)).Draw(t, "queues")],
 		args:        map[string]sim.Table{},
 		alternate:   sometimes(t, "alternate exchange"),
@@ -81,7 +83,13 @@ func (top topology) drawArgs(t *rapid.T, types []string) sim.Table {
 
 // adaptTo43 takes out what RabbitMQ 4.3 refuses, and adds what it brings.
 func (top *topology) adaptTo43(t *rapid.T) {
-	top.retries = true
+	top.retries, top.kinds = true, append(slices.Clone(exchangeKinds), "x-modulus-hash")
+	if rarely(t, "hashes") {
+		for _, b := range rapid.SliceOfN(rapid.Custom(top.drawBinding), 1, 7).Draw(t, "hashed bindings") {
+			b.Source, b.Key, b.Args = "x-modulus-hash", top.keys().Draw(t, "key"), nil
+			top.bindings = append(top.bindings, b)
+		}
+	}
 	for _, name := range top.names {
 		args := top.args[name]
 		if args["x-queue-type"] != "quorum" {
@@ -169,7 +177,7 @@ func (top topology) exchangeArgs(kind string) sim.Table {
 }
 
 func (top topology) declare(t *rapid.T, b *Broker) {
-	for _, kind := range exchangeKinds {
+	for _, kind := range top.kinds {
 		require.NoError(t, b.DeclareExchange(kind, kind, top.exchangeArgs(kind)))
 	}
 	for _, name := range top.names {

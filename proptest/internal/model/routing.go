@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -52,6 +53,10 @@ func (b *Broker) route(m Message) []*queue {
 		}
 		x := b.exchanges[at]
 		matched := filter(b.bindings, func(bd Binding) bool { return bd.Source == x.name && bd.matches(x.kind, m) })
+		if x.kind == "x-modulus-hash" && len(matched) > 0 {
+			b.saw("modulus hash")
+			matched = []Binding{pickByHash(matched, m.Key)}
+		}
 		for _, bd := range matched {
 			if bd.ToExchange {
 				reach(bd.Destination)
@@ -65,6 +70,21 @@ func (b *Broker) route(m Message) []*queue {
 		}
 	}
 	return filter(b.queues, func(q *queue) bool { return slices.Contains(names, q.name) })
+}
+
+// hashes has erlang:phash2([Key], 2^27), as Erlang gives it, for the keys that a case may send to a hashing exchange.
+var hashes = map[string]int{"q": 77310176, "b": 14554590, "z": 67313022, "a": 53691870, "q.b": 133894500}
+
+// pickByHash counts each distinct binding, with those to exchanges first and then by name.
+func pickByHash(bindings []Binding, key string) Binding {
+	hash, known := hashes[key]
+	if !known {
+		panic("the model has no hash for the key " + key)
+	}
+	place := func(bd Binding) string { return fmt.Sprint(!bd.ToExchange, " ", bd.Destination, " ", bd.Key) }
+	slices.SortFunc(bindings, func(a, b Binding) int { return strings.Compare(place(a), place(b)) })
+	bindings = slices.CompactFunc(bindings, func(a, b Binding) bool { return place(a) == place(b) })
+	return bindings[hash%len(bindings)]
 }
 
 func (bd Binding) matches(kind string, m Message) bool {
