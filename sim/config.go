@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/conf"
-	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 )
 
 // ParseConfig returns the option that sets a broker up as the text of a rabbitmq.conf does:
@@ -25,8 +24,6 @@ func ParseConfig(text string) (o Option, passedOver []string, err error) {
 			file.PassedOver = append(file.PassedOver, key)
 		}
 	}
-	if file.TLS.Cert != "" && file.Mechanisms == nil { // a file that sets TLS up would name EXTERNAL too
-		file.Mechanisms = profile.UsualMechanisms
-	}
+	file.HasTLS = file.TLS.Cert != ""
 	return option(func(c *config) { c.node = file.Node }), file.PassedOver, nil
 }

@@ -95,3 +95,10 @@ func TestConfigurationChangesWhatAClientSees(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"log.console", "load_definitions"}, passedOver)
 }
+
+func TestAnOldClientsSmallFramesPassOnlyOn313(t *testing.T) {
+	for profile, passes := range map[sim.Profile]bool{sim.RabbitMQ313: true, sim.RabbitMQ41: false} {
+		_, err := amqp.DialConfig(simtest.New(t, sim.WithProfile(profile)).URL(), amqp.Config{FrameSize: 4096})
+		assert.Equal(t, passes, err == nil, "%v: %v", profile, err)
+	}
+}

@@ -18,6 +18,8 @@ type Node struct {
 	// Mechanisms are the ways to log in, and LoginFrom is the part of a certificate that names its user.
 	Mechanisms []string
 	LoginFrom  string
+	// HasTLS says that the configuration sets TLS up, and so would name EXTERNAL if it were wanted.
+	HasTLS bool
 	// Permits says, by name, whether a deprecated feature may be used.
 	Permits map[string]bool
 }
@@ -36,9 +38,6 @@ func (n Node) DefaultTimeout() *queue.Setting {
 	}
 	return queue.Default(queue.ConsumerTimeout, n.ConsumerTimeout)
 }
-
-// UsualMechanisms are those of a node that names none.
-var UsualMechanisms = []string{"PLAIN", "AMQPLAIN", "ANONYMOUS"}
 
 // On returns the profile as it is on a node with that configuration.
 func (p Profile) On(n Node) Profile {

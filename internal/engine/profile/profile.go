@@ -26,6 +26,10 @@ type Profile struct {
 	PolicyKeys policy.Keys
 	// MaxBody is the largest body, in bytes.
 	MaxBody int
+	// MinFrame is the least frame size that a client may ask for, and the limit until it has.
+	MinFrame int
+	// Mechanisms are the ways to log in to a node that names none.
+	Mechanisms []string
 	// MaxHashes is how many "#" words a topic binding's key may have, or 0 for any number.
 	MaxHashes int
 	// Atoms are words that the broker's runtime knows, which changes how it refuses them as an exchange type.

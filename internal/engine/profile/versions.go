@@ -18,6 +18,7 @@ var RabbitMQ42 = Profile{
 	Name: "4.2", Version: "4.2.5",
 	Types:     queue.Types{queue.Unseal(classic.Type), queue.Unseal(quorum.Type), queue.Unseal(stream.Type)},
 	Exchanges: exchange.Kinds, PolicyKeys: policy.UsualKeys, MaxBody: message.MaxBody,
+	MinFrame: 8192, Mechanisms: []string{"PLAIN", "AMQPLAIN", "ANONYMOUS"},
 }
 
 // Textbook is RabbitMQ as it is often taught.
@@ -44,6 +45,7 @@ var RabbitMQ313 = derive(RabbitMQ42, "3.13", "3.13.7", func(p *Profile, classic,
 	}
 	p.PolicyKeys = p.PolicyKeys.With(policy.MirroringKeys).With(policy.NarrowKeys)
 	p.MaxBody, p.Atoms = 128<<20, []string{"Direct"}
+	p.MinFrame, p.Mechanisms = 4096, []string{"PLAIN", "AMQPLAIN"}
 	p.LeavesTypeOut, p.ResumesDeaths = true, true
 
 	classic.Arguments = slices.DeleteFunc(classic.Arguments, func(key string) bool { return key == queue.LeaderLocator })

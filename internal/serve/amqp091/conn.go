@@ -63,7 +63,7 @@ type conn struct {
 
 // Begin returns the session of a new connection.
 func (s *Server) Begin(link *transport.Conn, e *engine.Engine) transport.Session {
-	c := &conn{server: s, link: link, broker: e, frameMax: minFrameMax}
+	c := &conn{server: s, link: link, broker: e, frameMax: e.Profile().MinFrame}
 	c.wakeIn(handshakeTimeout)
 	return c
 }

@@ -65,7 +65,7 @@ func (c *conn) logIn() {
 }
 
 func (c *conn) credentials(mechanism, response string) (user, password string, err *queue.Error) {
-	if !slices.Contains(c.mechanisms(), mechanism) && slices.Contains(profile.UsualMechanisms, mechanism) {
+	if !slices.Contains(c.mechanisms(), mechanism) && slices.Contains(profile.RabbitMQ42.Mechanisms, mechanism) {
 		return "", "", queue.Errorf(queue.CommandInvalid, "invalid authentication mechanism '%s'", mechanism)
 	}
 	if mechanism == external && slices.Contains(c.mechanisms(), external) {

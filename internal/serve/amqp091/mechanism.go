@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 )
 
 // external is the mechanism that takes the user from the client's certificate.
@@ -24,9 +22,10 @@ func (c *conn) certificate() *x509.Certificate {
 // mechanisms returns those that this client is offered. EXTERNAL needs TLS and, if no
 // configuration names it, a certificate.
 func (c *conn) mechanisms() []string {
-	all, certified := c.broker.Profile().Node.Mechanisms, c.link.TLS() != nil
+	p := c.broker.Profile()
+	all, certified := p.Node.Mechanisms, c.link.TLS() != nil
 	if all == nil {
-		all, certified = slices.Concat(profile.UsualMechanisms, []string{external}), c.certificate() != nil
+		all, certified = slices.Concat(p.Mechanisms, []string{external}), c.certificate() != nil && !p.Node.HasTLS
 	}
 	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return name == external && !certified })
 }

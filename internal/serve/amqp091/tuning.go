@@ -11,7 +11,6 @@ import (
 
 // RabbitMQ's default tuning.
 const (
-	minFrameMax      = 8192 // also the limit until the connection is tuned
 	maxFrameMax      = 131072
 	maxChannels      = 2047
 	heartbeatSeconds = 60
@@ -30,7 +29,7 @@ func (c *conn) proposal() *wire.Method {
 
 func (c *conn) tune() {
 	m, most := &c.method, c.proposal()
-	if c.negotiated("frame_max", int64(m.FrameMax), minFrameMax, int64(most.FrameMax)) &&
+	if c.negotiated("frame_max", int64(m.FrameMax), int64(c.broker.Profile().MinFrame), int64(most.FrameMax)) &&
 		c.negotiated("channel_max", int64(m.ChannelMax), 1, int64(most.ChannelMax)) {
 		c.frameMax, c.channelMax = int(m.FrameMax), int(cmp.Or(m.ChannelMax, math.MaxUint16))
 		c.heartbeat, c.state = time.Duration(m.Heartbeat)*time.Second, opening
