@@ -149,7 +149,7 @@ func TestWhatIsNotLoadedIsNamed(t *testing.T) {
 		{"not-simulated", `user "u"`, `"permissions": [{"user": "u", "configure": "", "write": ".*", "read": ".*"}]`},
 		{"not-simulated", "topic permissions", `"topic_permissions": [{"user": "u"}]`},
 		{"not-simulated", "mqtt_default_vhosts", `"global_parameters": [{"name": "cluster_name"}, {"name": "mqtt_default_vhosts"}]`},
-		{"not-simulated", `"x-delayed-message"`, `"exchanges": [{"name": "x", "type": "x-delayed-message"}], "bindings": [{"source": "x", "destination": "q", "destination_type": "queue"}]`},
+		{"not-simulated", `"x-recent-history"`, `"exchanges": [{"name": "x", "type": "x-recent-history"}], "bindings": [{"source": "x", "destination": "q", "destination_type": "queue"}]`},
 		{"binding-dangling", `no queue "r"`, `"bindings": [{"source": "amq.topic", "destination": "r", "destination_type": "queue"}]`},
 		{"no-effect", `rename it to "bindings"`, `"binding": []`},
 		{"no-effect", `move it into the vhost's "metadata"`, `"vhosts": [{"name": "/", "default_queue_type": "quorum"}]`},

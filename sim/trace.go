@@ -29,6 +29,9 @@ const (
 	EventTimedOut EventKind = "timed-out"
 	// EventDue is a requeued message becoming ready at the end of a delayed retry.
 	EventDue EventKind = "due"
+	// EventDelayed is a delayed-message exchange holding a message back, and EventReleased is its routing that when it is due.
+	EventDelayed  EventKind = "delayed"
+	EventReleased EventKind = "released"
 	// EventDied is a message leaving a queue for a [dlx.Reason], whether or not it is then dead-lettered.
 	EventDied EventKind = "died"
 	// EventRetried is a later attempt at at-least-once dead-lettering.
@@ -134,8 +137,8 @@ func (b *Broker) events(e *engine.Engine) (events iter.Seq[engine.Event], droppe
 }
 
 // Messages returns the message of each event of one kind, oldest first, whatever
-// has become of it since. For [EventPublished] the name is that of an exchange,
-// and for the other kinds that of a queue. A delivery with auto-ack also counts
+// has become of it since. For [EventPublished], [EventDelayed] and [EventReleased]
+// the name is that of an exchange, and for the other kinds that of a queue. A delivery with auto-ack also counts
 // as [EventAcked].
 //
 // They come from the trace. If that has dropped events, the rest come with an error; see [WithTraceLimit].
@@ -149,6 +152,8 @@ func (b *Broker) Messages(kind EventKind, name string) (all []Delivery, err erro
 			at, is := ev.Place.Name, EventKind(ev.Kind.Name())
 			if is == EventPublished {
 				at = ev.Msg.Exchange
+			} else if is == EventDelayed || is == EventReleased {
+				at = ev.Detail.Via.Name
 			}
 			if at == name && (is == kind || kind == EventAcked && ev.AutoAck) {
 				d := Delivery{ConsumerTag: ev.Consumer}

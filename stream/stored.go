@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -27,17 +28,58 @@ func stored(m *message.Message) *message.Message {
 			}
 		}
 	}
-	if m.Rest != nil && len(m.Rest.Headers) > 0 {
-		rest := *m.Rest
-		rest.Headers = make(field.Table, len(m.Rest.Headers))
-		for key, v := range m.Rest.Headers {
-			if kind := field.TypeName(v); kind != "array" && kind != "table" || key == "CC" || strings.HasPrefix(key, "x-") {
-				rest.Headers[key] = field.Rewrite(v, bytesAsString)
-			}
-		}
+	if r := m.Rest; r != nil && (len(r.Headers) > 0 || isUUID(r.MessageID) || isUUID(r.CorrelationID)) {
+		rest := *r
+		rest.Headers, rest.MessageID, rest.CorrelationID = storedHeaders(m), storedID(r.MessageID), storedID(r.CorrelationID)
 		s.Rest = &rest
+		fillProperties(&s, r.Headers)
 	}
 	return &s
+}
+
+// storedHeaders also leaves out the names that RabbitMQ uses itself in that form, where CC is x-cc.
+func storedHeaders(m *message.Message) field.Table {
+	kept, history := make(field.Table, len(m.Rest.Headers)), m.Path != nil && m.Path.Claimed != nil
+	for key, v := range m.Rest.Headers {
+		own := strings.HasPrefix(key, "x-basic-") || key == "x-exchange" || key == "x-routing-key" || key == "x-death" && !history
+		if kind := field.TypeName(v); !own && (kind != "array" && kind != "table" || key == "CC" || strings.HasPrefix(key, "x-")) {
+			kept[key] = field.Rewrite(v, bytesAsString)
+		}
+	}
+	if cc, set := kept["x-cc"]; set {
+		kept["CC"] = cc
+		delete(kept, "x-cc")
+	}
+	return kept
+}
+
+// fillProperties gives a message those that it lacks and that its x-basic- headers stand for.
+func fillProperties(m *message.Message, headers field.Table) {
+	if n, isInt := field.Int(headers["x-basic-priority"]); isInt && m.Flags&message.HasPriority == 0 {
+		m.Priority, m.Flags = uint8(n), m.Flags|message.HasPriority
+	}
+	if text, isText := headers["x-basic-expiration"].(string); isText && m.Flags&message.HasExpiration == 0 {
+		if ttl, err := strconv.ParseInt(text, 10, 64); err == nil {
+			m.TTLMillis, m.Flags = ttl, m.Flags|message.HasExpiration
+		}
+	}
+	if text, isText := headers["x-basic-type"].(string); isText && m.Flags&message.HasType == 0 && len(text) <= field.MaxShortString {
+		p := m.Properties()
+		p.Type, p.Headers = text, m.Rest.Headers
+		m.Rest, m.Flags = message.NewRest(&p, nil), m.Flags|message.HasType
+	}
+}
+
+var uuid = regexp.MustCompile(`^urn:uuid:[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
+
+func isUUID(id string) bool { return strings.HasPrefix(id, "urn:") && uuid.MatchString(id) }
+
+// storedID loses the case of a UUID, which is kept as a number.
+func storedID(id string) string {
+	if isUUID(id) {
+		return strings.ToLower(id)
+	}
+	return id
 }
 
 func bytesAsString(v any) any {

@@ -44,10 +44,10 @@ It exits with 0 if there is no warning, 1 if there is, and 2 if the file does no
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			b, upgrading := sim.New(sim.WithProfile(profileOf(cmd)), sim.WithTraceLimit(0)), cmd.Flags().Changed("from")
+			b, upgrading := sim.New(sim.WithProfile(profileOf(cmd)), pluginsOf(cmd), sim.WithTraceLimit(0)), cmd.Flags().Changed("from")
 			loaded := b
 			if upgrading {
-				loaded = sim.New(sim.WithProfile(from.Profile), sim.WithTraceLimit(0))
+				loaded = sim.New(sim.WithProfile(from.Profile), pluginsOf(cmd), sim.WithTraceLimit(0))
 			}
 			if _, err := loadDefinitions(cmd, loaded, args[0]); err != nil {
 				return err

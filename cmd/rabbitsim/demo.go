@@ -72,7 +72,7 @@ lesson shows both.`,
 			if err != nil {
 				return err
 			}
-			b, others := brokersOfEachProfile(profileFor(cmd, s))
+			b, others := brokersOfEachProfile(profileFor(cmd, s), pluginsOf(cmd))
 			return view.show(cmd, s, b, others...)
 		},
 	}
@@ -91,11 +91,11 @@ func listLessons(cmd *cobra.Command) {
 }
 
 // brokersOfEachProfile returns a new broker with the chosen profile, and one with each of the others.
-func brokersOfEachProfile(chosen sim.Profile) (b *sim.Broker, others []*sim.Broker) {
+func brokersOfEachProfile(chosen sim.Profile, plugins sim.Option) (b *sim.Broker, others []*sim.Broker) {
 	for _, p := range sim.Profiles() {
 		if p != chosen {
-			others = append(others, sim.New(sim.WithProfile(p)))
+			others = append(others, sim.New(sim.WithProfile(p), plugins))
 		}
 	}
-	return sim.New(sim.WithProfile(chosen)), others
+	return sim.New(sim.WithProfile(chosen), plugins), others
 }

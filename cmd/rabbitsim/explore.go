@@ -115,7 +115,7 @@ func (x *exploration) run(cmd *cobra.Command) error {
 		}
 	}
 	x.newBroker = func() (*sim.Broker, error) {
-		b := sim.New(sim.WithProfile(profileOf(cmd)), sim.WithRealClock())
+		b := sim.New(sim.WithProfile(profileOf(cmd)), pluginsOf(cmd), sim.WithRealClock())
 		if x.definitions != "" {
 			if err := b.LoadDefinitions(definitions); err != nil {
 				return nil, pathError(name, err)
@@ -227,7 +227,7 @@ func (x *exploration) try(ctx context.Context, cmd *cobra.Command, index int, f 
 // replay returns the command line that tries one fault again.
 func (x *exploration) replay(cmd *cobra.Command, name string) string {
 	words := []string{cmd.Root().Name(), cmd.Name(), "--fault", name}
-	for _, flag := range []string{"profile", "definitions", "env", "port", "timeout"} {
+	for _, flag := range []string{"profile", "plugins", "definitions", "env", "port", "timeout"} {
 		if f := cmd.Flag(flag); f.Changed {
 			words = append(words, "--"+flag, f.Value.String())
 		}

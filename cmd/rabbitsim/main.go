@@ -38,6 +38,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	addProfileFlag(root)
+	addPluginsFlag(root)
 	root.AddCommand(
 		newRunCommand(),
 		newDemoCommand(),

@@ -42,7 +42,7 @@ difference. Each run gets a new broker. Stop it with Ctrl+C.`,
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Open http://%s/ in a browser. Ctrl+C stops the server.\n", listener.Addr())
-			return servePlayground(ctx, listener, newPlayground(profileOf(cmd)))
+			return servePlayground(ctx, listener, newPlayground(profileOf(cmd), pluginsOf(cmd)))
 		},
 	}
 	cmd.Flags().StringVar(&address, "http", "127.0.0.1:0", "listen on `ADDR`; port 0 picks a free one")
@@ -73,12 +73,13 @@ const (
 // A playground serves the editor, and plays what it sends.
 type playground struct {
 	profile sim.Profile
+	plugins sim.Option
 	// turn lets one run go at a time, which bounds the memory of all.
 	turn chan struct{}
 }
 
-func newPlayground(profile sim.Profile) http.Handler {
-	p := playground{profile: profile, turn: make(chan struct{}, 1)}
+func newPlayground(profile sim.Profile, plugins sim.Option) http.Handler {
+	p := playground{profile: profile, plugins: plugins, turn: make(chan struct{}, 1)}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", p.editor)
 	mux.HandleFunc("POST /run", p.run)
@@ -165,7 +166,7 @@ func (p playground) play(r *http.Request) ([]byte, error) {
 	if !named {
 		chosen = p.profile
 	}
-	b, others := brokersOfEachProfile(chosen)
+	b, others := brokersOfEachProfile(chosen, p.plugins)
 	err = s.WritePage(ctx, &html, b, others...)
 	return html.Bytes(), err
 }

@@ -28,7 +28,7 @@ func postScenario(ctx context.Context, h http.Handler, text, host, origin string
 }
 
 func TestPlaygroundAnswersOnlyItsOwnPage(t *testing.T) {
-	h := newPlayground(sim.RabbitMQ42)
+	h := newPlayground(sim.RabbitMQ42, sim.WithPlugins())
 	for _, tc := range []struct {
 		host, origin string
 		status       int
@@ -47,13 +47,13 @@ func TestPlaygroundAnswersOnlyItsOwnPage(t *testing.T) {
 }
 
 func TestPlaygroundGivesEachRunANewBroker(t *testing.T) {
-	h := newPlayground(sim.RabbitMQ42)
+	h := newPlayground(sim.RabbitMQ42, sim.WithPlugins())
 	assert.Contains(t, postScenario(t.Context(), h, "queue q\nqueues", "", "").Body.String(), `"results":["q"]`)
 	assert.Contains(t, postScenario(t.Context(), h, "queues", "", "").Body.String(), `"results":["none"]`)
 }
 
 func TestPlaygroundMistakesAndLimits(t *testing.T) {
-	h := newPlayground(sim.RabbitMQ42)
+	h := newPlayground(sim.RabbitMQ42, sim.WithPlugins())
 	for text, want := range map[string]string{
 		"\nqeue q":              `{"line":2, "cause":"unknown verb \"qeue\"; did you mean \"queue\"?"}`,
 		"publish q m{1..10001}": `{"line":1, "cause":"a page holds at most 10,000 published messages"}`,

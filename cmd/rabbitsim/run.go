@@ -49,7 +49,7 @@ checked: that is the job of "rabbitsim test".`,
 			if err != nil {
 				return err
 			}
-			b := sim.New(sim.WithProfile(profileFor(cmd, s)))
+			b := sim.New(sim.WithProfile(profileFor(cmd, s)), pluginsOf(cmd))
 			if cmd.Flags().Changed("definitions") {
 				if _, err := loadDefinitions(cmd, b, definitions); err != nil {
 					return err

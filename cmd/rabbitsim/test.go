@@ -37,7 +37,7 @@ func runTest(cmd *cobra.Command, paths []string) error {
 		if err != nil {
 			fmt.Fprintln(cmd.ErrOrStderr(), printableLines(err.Error()))
 			failed, mistakes = failed+1, true
-		} else if err := s.Test(cmd.Context(), sim.New(sim.WithProfile(profileFor(cmd, s)))); err != nil {
+		} else if err := s.Test(cmd.Context(), sim.New(sim.WithProfile(profileFor(cmd, s)), pluginsOf(cmd))); err != nil {
 			fmt.Fprintln(cmd.OutOrStdout(), "FAIL", printableLines(err.Error()))
 			failed++
 		}

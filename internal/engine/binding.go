@@ -53,6 +53,14 @@ func (x *Exchange) Bound() bool { return len(x.bindings) > 0 }
 // Inbound returns the bindings that lead to it, oldest first.
 func (t *target) Inbound() []*Binding { return t.inbound.list() }
 
+// Share returns how much of its exchange's messages the binding gets. The whole is 0 unless the type shares them out.
+func (b *Binding) Share() (part, whole int64) {
+	if s, shares := b.Source.router.(exchange.Sharer[*target]); shares {
+		return s.Share(&b.Binding)
+	}
+	return 0, 0
+}
+
 // Op returns the operation that makes the binding.
 func (b *Binding) Op() op.Bind {
 	to := b.Destination()
@@ -92,9 +100,13 @@ func (ch *Channel) changeBinding(add bool, destination queue.Resource, source, k
 	}
 	if add {
 		if x.router == nil { // most predeclared exchanges never need one
-			x.router = exchange.New(x.Kind, byKindAndName)
+			x.router = x.newRouter()
 		}
-		if err := firstError(checkLength("routing key", key), x.router.Check(args), x.checkKey(key)); err != nil {
+		proposal := exchange.Proposal{Key: key, Args: args}
+		if to.queue != nil {
+			proposal.Queue = to.queue.Type
+		}
+		if err := firstError(checkLength("routing key", key), x.router.Check(proposal), x.checkKey(key)); err != nil {
 			return err
 		}
 	}
@@ -116,7 +128,7 @@ func (ch *Channel) changeBinding(add bool, destination queue.Resource, source, k
 
 func (x *Exchange) checkKey(key string) error {
 	most := x.v.e.Profile().MaxHashes
-	if most == 0 || x.Kind != exchange.Topic {
+	if most == 0 || x.RoutesAs() != exchange.Topic {
 		return nil
 	}
 	hashes := 0

@@ -45,6 +45,8 @@ type Channel struct {
 	Number uint16
 	// IgnoresCancel says that the client has not asked to hear when the broker cancels a consumer.
 	IgnoresCancel bool
+	// Framed says that its publishes have come in frames, whose size was checked on the way.
+	Framed bool
 
 	made
 	e    *Engine
@@ -66,10 +68,12 @@ type Channel struct {
 	// consumers has the subscribed ones by tag, and cancelled ones that still hold deliveries.
 	consumers map[string]*Consumer
 	stalled   []stall
-	lastTag   uint64
-	unacked   unackedList
-	slow      set[*slowReturn]
-	timeout   clock.Timer[alarm]
+	// served is the serial number of the queue that last delivered to it.
+	served  uint64
+	lastTag uint64
+	unacked unackedList
+	slow    set[*slowReturn]
+	timeout clock.Timer[alarm]
 	// settling and group are scratch space.
 	settling []pending
 	group    []Delivery

@@ -113,6 +113,10 @@ func (ch *Channel) resume() {
 	stalled := ch.stalled
 	ch.stalled = nil
 	slices.SortStableFunc(stalled, func(a, b stall) int { return byOrder(a.queue, b.queue) })
+	if ch.face.Limit > 0 { // the queues take turns at a shared prefetch, where RabbitMQ draws lots
+		next := max(slices.IndexFunc(stalled, func(s stall) bool { return s.queue.serial > ch.served }), 0)
+		stalled = append(stalled[next:], stalled[:next]...)
+	}
 	var group []*queue.Consumer
 	for i, s := range stalled {
 		s.consumer.Stalled = false
@@ -146,6 +150,7 @@ func (ch *Channel) get(o op.Get) (d Delivery, remaining int, err error) {
 }
 
 func (ch *Channel) deliver(q *Queue, d *Delivery) {
+	ch.served = q.serial
 	ch.hand(q, d, d.Consumer.AutoAck)
 	ch.out.Deliver(d)
 }

@@ -49,9 +49,12 @@ func (e *Engine) deadLetter(d *death) {
 	q := d.queue
 	event := d.event(NoExchange, d.entry.Msg)
 	var targets, cycles []*Queue
+	var others detours
 	if q.Config.Get(queue.DeadLetterExchange) != nil {
 		event.Msg = d.letter()
-		targets, cycles, event.Fate = q.routeLetter(event.Msg)
+		if targets, cycles, event.Fate = q.routeLetter(event.Msg); event.Fate == Routed {
+			others = e.router.detours
+		}
 	}
 	if event.Fate == Unroutable {
 		event.Detail = e.router.describeDeadEnd()
@@ -64,6 +67,7 @@ func (e *Engine) deadLetter(d *death) {
 	for _, target := range cycles {
 		e.record(Event{Kind: CycleDropped, Place: target.Place, Msg: event.Msg, Lost: !d.told})
 	}
+	others.take(q.v, event.Msg)
 	for _, target := range targets {
 		target.enqueue(queue.Publisher{}, event.Msg, false)
 	}
@@ -80,7 +84,7 @@ func (q *Queue) routeLetter(m *message.Message) (targets, cycles []*Queue, fate 
 	if x == nil {
 		return nil, nil, MissingExchange
 	}
-	if targets = q.v.e.router.route(x, m); len(targets) == 0 {
+	if targets = q.v.e.router.route(x, m); len(targets) == 0 && !q.v.e.router.exist() {
 		return nil, nil, Unroutable
 	}
 	targets = slices.DeleteFunc(targets, func(target *Queue) bool {

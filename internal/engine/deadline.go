@@ -20,6 +20,8 @@ type DeadlineKind uint8
 const (
 	MessagesDue DeadlineKind = iota
 	RetryDue
+	// DelayDue has an exchange as its place.
+	DelayDue
 	// RetentionDue and ExpiryDue come about because nothing else happens.
 	RetentionDue
 	ExpiryDue
@@ -44,6 +46,12 @@ func (e *Engine) NextDeadline() Deadline {
 				offer(q.forwarder.timer.When(), RetryDue)
 			}
 			offer(q.lease.When(), ExpiryDue)
+		}
+	}
+	for _, r := range e.waiting {
+		first := r.messages[0]
+		if first.Due <= Horizon && cmp.Or(cmp.Compare(first.Due, next.At), cmp.Compare(DelayDue, next.Kind), cmp.Compare(first.serial, serial)) < 0 {
+			next, serial = Deadline{first.Due, DelayDue, &r.place}, first.serial
 		}
 	}
 	return next

@@ -198,9 +198,9 @@ func (ch *Channel) findQueue(name string) (*Queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	q, err := ch.v.FindQueue(name)
-	if err != nil {
-		return nil, err
+	q := ch.v.queues[name] // a get, a consume and a purge keep the line breaks in a name
+	if q == nil {
+		return nil, notFound(ch.v.queueResource(name))
 	}
 	return q, ch.checkAccess(q)
 }

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
+
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/deque"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
@@ -30,6 +32,10 @@ type Options struct {
 	Profile profile.Profile
 	// TraceLimit is how many events the trace keeps.
 	TraceLimit int
+	// Plugins are on from the start.
+	Plugins []exchange.Plugin
+	// Seed decides the picks of the random exchange types.
+	Seed uint64
 	// SlowLoops is for a clock that stands still while any client is busy; see loop.go.
 	SlowLoops bool
 }
@@ -54,6 +60,11 @@ type Engine struct {
 	parked  []*forwarder
 	entries uint64 // counts copies that entered a queue
 
+	// waiting has the delayed messages, by their exchange's name.
+	waiting map[Place]*waitingRoom
+	// addresses has the checksum of each direct reply-to address that has been given out.
+	addresses map[uint32]bool
+
 	faults faults
 	trace  trace
 	report Report
@@ -67,6 +78,7 @@ func New(o Options) *Engine {
 		o.Profile = profile.RabbitMQ42
 	}
 	e := &Engine{options: o}
+	e.EnablePlugins(o.Plugins...)
 	e.init()
 	return e
 }
@@ -155,6 +167,7 @@ const (
 	rankRetry
 	rankTimeout
 	rankExpires
+	rankDelay
 )
 
 func (e *Engine) nextSerial() uint64 {

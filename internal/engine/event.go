@@ -20,12 +20,12 @@ type Event struct {
 	Cause *queue.Setting
 	// Detail is nil on the events of a message that goes its usual way.
 	Detail *Detail
-	// Deadline, on Enqueued and Died, is when the copy expires, or clock.Never.
+	// Deadline, on Enqueued and Died, is when the copy expires, or clock.Never. On Postponed it is when it is due.
 	Deadline Time
 	// Consumer is a tag, on Delivered ("" for a get), ConsumerStarted and ConsumerCancelled.
 	Consumer string
 	Kind     EventKind
-	// Fate is set on Published, Refused, Died and Retried.
+	// Fate is set on Published, Released, Refused, Died and Retried.
 	Fate Fate
 	Why  Why
 	// Lost says that a copy ended here without being consumed or purged, and
@@ -58,6 +58,11 @@ type Detail struct {
 	Type *queue.Type
 	// Queue is set on Configured.
 	Queue *Queue
+	// Via, on Published, is the first exchange of an unusual type on its way, or nil.
+	// On Postponed and Released it is the one that holds the message.
+	Via *Exchange
+	// Held, on Published, says that a delayed-message exchange keeps the message back.
+	Held bool
 }
 
 // A DeadEnd is the first exchange of a routing that passed the message nowhere.
@@ -93,6 +98,9 @@ const (
 	Overdue
 	// Due is the end of a delayed retry.
 	Due
+	// Postponed and Released begin and end a wait in a delayed-message exchange.
+	Postponed
+	Released
 	Died
 	Retried
 	CycleDropped
@@ -117,11 +125,14 @@ const (
 	Configured
 	// Slowed is a message found to be in a requeue loop.
 	Slowed
+	// PluginMissed is a declare refused for a plugin that is off.
+	PluginMissed
 )
 
 var kindNames = [...]string{
 	Published: "published", Enqueued: "enqueued", Refused: "refused", Delivered: "delivered", Acked: "acked", Requeued: "requeued",
-	Overdue: "timed-out", Due: "due", Died: "died", Retried: "retried", CycleDropped: "cycle-dropped", Purged: "purged", Trimmed: "trimmed", Discarded: "discarded",
+	Overdue: "timed-out", Due: "due", Postponed: "delayed", Released: "released",
+	Died: "died", Retried: "retried", CycleDropped: "cycle-dropped", Purged: "purged", Trimmed: "trimmed", Discarded: "discarded",
 	QueueDeclared: "queue-declared", QueueDeleted: "queue-deleted", ExchangeDeclared: "exchange-declared", ExchangeDeleted: "exchange-deleted",
 	Bound: "bound", Unbound: "unbound", PolicySet: "policy-set", PolicyRefused: "policy-refused", PolicyDeleted: "policy-deleted",
 	ConsumerStarted: "consumer-started", ConsumerCancelled: "consumer-cancelled",
@@ -197,6 +208,9 @@ const (
 	NoReplyConsumer
 	StrategyEnded
 
+	// ExchangeGone, on Released, says that the exchange was deleted meanwhile.
+	ExchangeGone
+
 	// ChannelGone to TimedOut are those of ConsumerCancelled.
 	ChannelGone
 	QueueGone
@@ -218,7 +232,7 @@ func (w Why) Reason() dlx.Reason {
 // routine reports whether the event is of a message, and can call for no warning. One
 // operation can drop a whole queue's messages, and a report must not grow with that.
 func (ev *Event) routine() bool {
-	usual := ev.Fate <= Routed || ev.Fate == NoExchange
+	usual := ev.Fate <= Routed && (ev.Detail == nil || ev.Kind != Published) || ev.Fate == NoExchange
 	return usual && ev.Kind <= Discarded && ev.Kind != CycleDropped && ev.Why != Behind && ev.Why != ReturnedTooOften
 }
 

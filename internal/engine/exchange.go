@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
@@ -24,6 +23,8 @@ type Exchange struct {
 	v        *VHost
 	router   exchange.Router[*target] // nil until its first binding
 	bindings map[bindingKey]*Binding
+	// unusual says that its type is none of the four that AMQP has.
+	unusual bool
 }
 
 // Alternate returns the name of the alternate exchange. The argument wins over the policy.
@@ -34,9 +35,17 @@ func (x *Exchange) Alternate() (name string, set bool) {
 	return name, set && x.Name != ""
 }
 
+// RoutesAs returns the type that the exchange routes by: its own, or its x-delayed-type.
+func (x *Exchange) RoutesAs() string { return exchange.RoutesAs(x.Kind, x.Args) }
+
+func (x *Exchange) newRouter() exchange.Router[*target] {
+	return exchange.New(exchange.Setup[*target]{Name: x.Name, Kind: x.Kind, Args: x.Args, Seed: x.v.e.options.Seed, ByName: byKindAndName})
+}
+
 func (v *VHost) addExchange(x *Exchange, name, kind string, flags op.Flags, args field.Table) {
 	*x = Exchange{Name: name, Kind: kind, Flags: flags & (op.Durable | op.AutoDelete | op.Internal), Args: args, Policy: v.policies.ForExchange(name), v: v}
 	x.target = target{made: made{v.e.nextSerial()}, exchange: x}
+	x.unusual = strings.HasPrefix(kind, "x-")
 	v.exchanges[name] = x
 }
 
@@ -48,11 +57,12 @@ func (v *VHost) declareExchange(o op.DeclareExchange) error {
 	o.Name = stripLineBreaks(o.Name)
 	name, kind, flags, args := o.Name, o.Kind, o.Flags, o.Args
 	x, resource := v.exchanges[name], v.exchangeResource(name)
+	if !flags.Has(op.Passive) {
+		if err := v.checkKind(name, kind); err != nil {
+			return err
+		}
+	}
 	switch {
-	case !flags.Has(op.Passive) && slices.Contains(v.e.Profile().Atoms, kind):
-		return queue.Errorf(queue.PreconditionFailed, "invalid exchange type '%s'", kind)
-	case !flags.Has(op.Passive) && !slices.Contains(v.e.Profile().Exchanges, kind):
-		return queue.Errorf(queue.PreconditionFailed, "unknown exchange type '%s'", kind)
 	case name == "":
 		return errDefaultExchange()
 	case flags.Has(op.Passive) && x == nil:
@@ -61,17 +71,28 @@ func (v *VHost) declareExchange(o op.DeclareExchange) error {
 		return nil
 	case x != nil:
 		return firstError(
-			checkSame(resource, "type", kind, x.Kind),
+			checkSame(resource, "type", atom(kind), atom(x.Kind)),
 			checkSameFlags(resource, flags, x.Flags, op.Durable, op.AutoDelete, op.Internal),
 			checkSameArgument(resource, policy.AlternateExchange, args, x.Args),
 		)
 	}
-	if err := firstError(checkNewName(resource), checkExchangeArgument(resource, args, policy.AlternateExchange)); err != nil {
+	if err := firstError(checkNewName(resource), checkExchangeArgument(resource, args, policy.AlternateExchange), exchange.CheckArguments(kind, args)); err != nil {
+		return err
+	}
+	if err := v.checkKind(name, exchange.RoutesAs(kind, args)); err != nil {
 		return err
 	}
 	v.addExchange(new(Exchange), name, kind, flags, args)
 	v.e.record(Event{Kind: ExchangeDeclared, Place: &v.place, Detail: &Detail{Op: o}})
 	return nil
+}
+
+// atom writes an exchange type as Erlang does.
+func atom(kind string) string {
+	if strings.Contains(kind, "-") {
+		return "'" + kind + "'"
+	}
+	return kind
 }
 
 func (v *VHost) deleteExchange(o op.DeleteExchange) error {

@@ -36,6 +36,8 @@ type flight struct {
 	reached, cycled []string
 	// notBefore holds back a retry of a letter that some target was sent.
 	notBefore Time
+	// detoured says that it has been to its reply addresses and delayed-message exchanges.
+	detoured bool
 }
 
 // HeldCount returns how many dead letters wait for a target.
@@ -93,6 +95,11 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 	m, path := *fl.letter, *fl.letter.Path
 	m.Path = &path
 	targets, cycles, fate := f.q.routeLetter(&m)
+	var others detours
+	if fate == Routed && !fl.detoured {
+		others = e.router.detours
+		fl.detoured = others.exist()
+	}
 	done = fate == Unroutable && len(fl.reached) > 0 // the targets that lacked it are gone
 	targets = slices.DeleteFunc(targets, func(q *Queue) bool { return slices.Contains(fl.reached, q.Name) })
 
@@ -100,7 +107,7 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 	event.Kind = kind
 	if fl.entry.Msg.Dead() && fl.notBefore == 0 && !e.runaway.allows(len(targets), e.published) {
 		targets, cycles, event.Fate, event.Lost, done = nil, nil, Stopped, true, true
-	} else if len(targets) > 0 {
+	} else if len(targets) > 0 || others.exist() {
 		event.Fate, fl.notBefore, done = Routed, e.Now()+retryInterval, true
 	}
 	if kind == Died || event.Fate != Held {
@@ -112,6 +119,7 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 			}
 		}
 	}
+	others.take(f.q.v, &m)
 	// What a queue gives up at once is forwarded at once. Messages expire one by one, as they came.
 	from := queue.Publisher{Channel: &f.face}
 	if kind == Died && fl.why != Expired {

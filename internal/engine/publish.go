@@ -3,6 +3,8 @@ package engine
 import (
 	"slices"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
@@ -23,10 +25,18 @@ type publish struct {
 	msg       *message.Message
 	queues    []*Queue
 	mandatory bool
-	deadEnd   *Detail
+	detail    *Detail
+	detours
+	// begun says that a delay has started before the commit, and its story with it.
+	begun bool
 }
 
 func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
+	if len(o.Properties.Headers) > 0 && !ch.Framed {
+		if err := checkHeaderFrame(&o.Properties); err != nil {
+			return Outcome{}, ch.refusePublish(&message.Message{Body: o.Body, Exchange: o.Exchange, Key: o.Key}, err)
+		}
+	}
 	if err := ch.CheckSize(uint64(len(o.Body))); err != nil {
 		return Outcome{}, err
 	}
@@ -44,15 +54,20 @@ func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
 	m.Exchange, m.Number = x.Name, ch.e.nextMessage() // messages share the exchange's copy of its name
 
 	routed := publish{msg: m, queues: ch.e.router.route(x, m), mandatory: o.Flags.Has(op.Mandatory)}
-	if len(routed.queues) == 0 {
-		routed.deadEnd = ch.e.router.describeDeadEnd()
+	if r := &ch.e.router; len(routed.queues) == 0 || r.via != nil || r.replies != nil {
+		routed.detail, routed.detours = r.describe(), r.detours
 	}
 	if ch.tx != nil { // it is routed now, and enqueued at the commit
 		routed.queues = slices.Clone(routed.queues)
+		if routed.begun = len(routed.holds) > 0; routed.begun { // no rollback stops a delay
+			ch.e.record(Event{Kind: Published, Place: &ch.v.place, Msg: m, Fate: Routed, Detail: routed.detail})
+			ch.e.postpone(routed.holds, m)
+			routed.holds = nil
+		}
 		ch.tx.publishes = append(ch.tx.publishes, routed)
 		return Outcome{}, nil
 	}
-	return ch.send(routed, 0), nil
+	return ch.send(&routed, 0), nil
 }
 
 func (e *Engine) nextMessage() uint64 {
@@ -78,37 +93,62 @@ func (ch *Channel) CheckSize(size uint64) *queue.Error {
 	return nil
 }
 
+// checkHeaderFrame refuses properties that do not fit in the largest frame: unlike a body, they cannot be split.
+func checkHeaderFrame(p *message.Properties) error {
+	const (
+		frameMax, overhead = 131072, 8
+		prefix             = 12   // the class, the weight and the body's size
+		others             = 4096 // more than all but the headers can take
+	)
+	if field.Size(p.Headers)+others <= frameMax {
+		return nil
+	}
+	if size := prefix + p.Size(); size > frameMax {
+		return queue.Errorf(queue.FrameError, "type 2, all octets = <<>>: {frame_too_large,%d,%d}", size, frameMax-overhead)
+	}
+	return nil
+}
+
 // send enqueues a routed message; commit is 0 outside a transaction.
-func (ch *Channel) send(p publish, commit uint64) (o Outcome) {
+func (ch *Channel) send(p *publish, commit uint64) (o Outcome) {
 	e, m := ch.e, p.msg
 	told := ch.confirms || commit != 0
-	event := Event{Kind: Published, Place: &ch.v.place, Msg: m, Detail: p.deadEnd}
+	event := Event{Kind: Published, Place: &ch.v.place, Msg: m, Detail: p.detail}
 	switch {
 	case e.faults.takeNack() || ch.v.faults.takeNack():
 		event.Fate, event.Lost, o.Nacked = Faulted, !told, true
-	case len(p.queues) > 0 || isReply(m):
+	case len(p.queues)+len(p.replies) > 0:
 		event.Fate = Routed
 	case p.mandatory:
 		event.Fate, o.Returned = Returned, true
+	case len(p.holds) > 0 || p.begun:
+		event.Fate = Routed
 	default:
 		event.Fate, event.Lost = Unroutable, true
 	}
-	e.record(event)
+	if !p.begun || event.Fate != Routed {
+		e.record(event)
+	}
 	if o.Returned && ch.out != nil {
 		ch.out.Returned(m)
 	}
-	if event.Fate != Routed {
+	if event.Fate == Faulted {
 		return o
 	}
-	if isReply(m) {
-		ch.v.deliverReply(m)
+	if p.exist() {
+		p.take(ch.v, m)
 	}
-	ignored := false
+	ignored, gone := false, false
 	var nackedBy []*Queue
 	for _, q := range p.queues {
 		if q.machine == nil { // deleted since a transaction routed to it
-			q.discard(&queue.Entry{Msg: m}, nil)
-			continue
+			heir := q.heir()
+			if heir == nil {
+				q.discard(&queue.Entry{Msg: m}, nil)
+				gone = gone || !q.Type.Replicated || !e.Profile().CommitsToMissing
+				continue
+			}
+			q = heir
 		}
 		if q.Type.Replicated {
 			q.use(ch)
@@ -123,7 +163,7 @@ func (ch *Channel) send(p publish, commit uint64) (o Outcome) {
 		}
 	}
 	// After one ignored refusal RabbitMQ no longer awaits the message, and so misses any other.
-	o.Nacked = len(nackedBy) > 0 && !ignored
+	o.Nacked = (len(nackedBy) > 0 || gone) && !ignored
 	for _, q := range nackedBy {
 		if ignored && q.Config.Get(queue.Overflow).Text() == queue.RejectPublish {
 			e.record(Event{Kind: Discarded, Place: q.Place, Msg: m, Why: NackHidden, Lost: true})

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"hash/crc32"
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
@@ -32,6 +33,7 @@ func (ch *Channel) consumeReplies(tag string, flags op.Flags) error {
 	}
 	ch.reply = replyConsumer{queue.Consumer{Channel: &ch.face, Tag: tag, AutoAck: true}, ch.e.generateName(replyTo + ".")}
 	put(&ch.v.replies, ch.reply.address, ch)
+	put(&ch.e.addresses, crc32.ChecksumIEEE([]byte(ch.reply.address)), true)
 	ch.out.Consuming(&ch.reply.Consumer)
 	return nil
 }
@@ -56,15 +58,15 @@ func (v *VHost) declareReplyAddress(name string) (Result, error) {
 	return Result{Name: name, Consumers: 1}, nil
 }
 
-// isReply reports whether m is sent to a reply address. That counts as routed, even
-// if its channel has gone; a name that cannot have been given out does not.
-func isReply(m *message.Message) bool {
-	return m.Exchange == "" && len(m.Key) == replyAddressLength && strings.HasPrefix(m.Key, replyTo+".")
+// gaveOut reports whether a key is a reply address. That counts as a route even if
+// its channel has gone; a name that only looks like one does not.
+func (e *Engine) gaveOut(key string) bool {
+	return len(key) == replyAddressLength && strings.HasPrefix(key, replyTo+".") && e.addresses[crc32.ChecksumIEEE([]byte(key))]
 }
 
-func (v *VHost) deliverReply(m *message.Message) {
-	place := &Place{v.Name, m.Key}
-	ch := v.replies[m.Key]
+func (v *VHost) deliverReply(address string, m *message.Message) {
+	place := &Place{v.Name, address}
+	ch := v.replies[address]
 	if ch == nil || ch.face.Window.Used >= maxReplyBacklog {
 		v.e.record(Event{Kind: Discarded, Place: place, Msg: m, Why: NoReplyConsumer, Lost: true})
 		return

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
@@ -14,6 +15,26 @@ type router struct {
 	queues  []*Queue
 	// deadEnd is the first exchange of the last routing that passed the message nowhere, or nil.
 	deadEnd *Exchange
+	// via is its first exchange of an unusual type, or nil.
+	via *Exchange
+	detours
+}
+
+// detours are where a routing has led besides queues. The next routing leaves them alone.
+type detours struct {
+	// replies are direct reply-to addresses.
+	replies []string
+	holds   []hold
+}
+
+func (d *detours) exist() bool { return len(d.replies)+len(d.holds) > 0 }
+
+// take sends a message on its detours.
+func (d *detours) take(v *VHost, m *message.Message) {
+	v.e.postpone(d.holds, m)
+	for _, address := range d.replies {
+		v.deliverReply(address, m)
+	}
 }
 
 // route returns the queues that a message reaches, each once, in declaration
@@ -21,6 +42,9 @@ type router struct {
 func (r *router) route(x *Exchange, m *message.Message) []*Queue {
 	r.visit++
 	r.queues, r.deadEnd = r.queues[:0], nil
+	if r.via != nil || r.replies != nil {
+		r.via, r.detours = nil, detours{}
+	}
 	r.targets = append(r.targets[:0], &x.target)
 	for i := 0; i < len(r.targets); i++ {
 		t := r.targets[i]
@@ -33,7 +57,7 @@ func (r *router) route(x *Exchange, m *message.Message) []*Queue {
 			continue
 		}
 		before := len(r.targets)
-		if r.targets = t.exchange.match(r.targets, m); len(r.targets) == before && r.deadEnd == nil {
+		if r.targets = r.match(t.exchange, r.targets, m); len(r.targets) == before && r.deadEnd == nil {
 			r.deadEnd = t.exchange
 		}
 	}
@@ -45,26 +69,55 @@ func (r *router) route(x *Exchange, m *message.Message) []*Queue {
 
 // match appends the exchange's own destinations. It turns to its alternate if no
 // binding matches, whether or not a queue is reached in the end.
-func (x *Exchange) match(out []*target, m *message.Message) []*target {
+func (r *router) match(x *Exchange, out []*target, m *message.Message) []*target {
 	if x.Name == "" {
 		for key := range m.Keys {
 			if q := x.v.queues[key]; q != nil {
 				out = append(out, &q.target)
+			} else if x.v.e.gaveOut(key) && !slices.Contains(r.replies, key) {
+				r.replies = append(r.replies, key)
 			}
 		}
 		return out
 	}
 	before := len(out)
-	if x.router != nil {
+	if held := x.unusual && r.pass(x, m); !held && x.router != nil {
 		out = x.router.Route(out, m)
 	}
 	if len(out) > before {
 		return out
 	}
-	if name, set := x.Alternate(); set && x.v.exchanges[name] != nil {
+	if name, set := x.Alternate(); set && name != "" && x.v.exchanges[name] != nil {
 		out = append(out, &x.v.exchanges[name].target)
 	}
 	return out
+}
+
+// pass notes an exchange of an unusual type, and reports whether it holds the message back.
+func (r *router) pass(x *Exchange, m *message.Message) (held bool) {
+	if x.Bound() || x.Kind == exchange.Delayed {
+		r.via = cmp.Or(r.via, x)
+	}
+	if x.Kind != exchange.Delayed {
+		return false
+	}
+	delay := exchange.Delay(m)
+	if delay > 0 {
+		r.holds = append(r.holds, hold{x, delay})
+	}
+	return delay > 0
+}
+
+// describe follows the routing of a publish. It returns nil if there is nothing to add.
+func (r *router) describe() (d *Detail) {
+	if len(r.queues) == 0 && !r.exist() {
+		d = r.describeDeadEnd()
+	}
+	if r.via != nil {
+		d = cmp.Or(d, &Detail{})
+		d.Via, d.Held = r.via, len(r.holds) > 0
+	}
+	return d
 }
 
 // describeDeadEnd follows a routing that has reached no queue. It returns nil if there is nothing to add.
@@ -74,7 +127,7 @@ func (r *router) describeDeadEnd() *Detail {
 		if end.Onward = x != r.targets[0].exchange; end.Onward {
 			end.Exchange = x.Name
 		}
-		end.ByHeaders = x.Kind == exchange.Headers && x.Bound()
+		end.ByHeaders = x.RoutesAs() == exchange.Headers && x.Bound()
 		if name, set := x.Alternate(); set {
 			end.Alternate, end.HasAlternate = name, true
 		}
@@ -88,9 +141,14 @@ func (r *router) describeDeadEnd() *Detail {
 // Reaches returns the queues that a message would be routed to, until the next routing.
 func (x *Exchange) Reaches(m *message.Message) []*Queue { return x.v.e.router.route(x, m) }
 
-// Probe returns the queues that a key leads to, until the next routing. It is not sure if headers could change that.
+// Probe returns the queues that a key leads to, until the next routing. It is not
+// sure if headers, a hash or chance could change that, or if the key is a reply address.
 func (x *Exchange) Probe(key string) (queues []*Queue, sure bool) {
 	r := &x.v.e.router
 	queues = r.route(x, &message.Message{Exchange: x.Name, Key: key})
-	return queues, !slices.ContainsFunc(r.targets, func(t *target) bool { return t.exchange != nil && t.exchange.Kind == exchange.Headers })
+	return queues, !r.exist() && !slices.ContainsFunc(r.targets, func(t *target) bool {
+		return t.exchange != nil && slices.Contains(notByKeyAlone, t.exchange.RoutesAs())
+	})
 }
+
+var notByKeyAlone = []string{exchange.Headers, exchange.ConsistentHash, exchange.Random, exchange.LocalRandom}

@@ -66,12 +66,20 @@ func (ch *Channel) txCommit(op.TxCommit) (err error) {
 		return errNotTransactional()
 	}
 	tx, commit := *ch.tx, ch.e.nextSerial()
+	if i, err := tx.firstUndeliverable(); err != nil {
+		// Those before it are sent. The rest, and the settlements, are rolled back as the connection closes.
+		ch.tx.publishes = tx.publishes[i:]
+		for j := range i {
+			ch.send(&tx.publishes[j], commit)
+		}
+		return err
+	}
 	*ch.tx = transaction{}
 	if acks := tx.takeEarlyAcks(); len(acks) > 0 {
 		ch.settle(acks, queue.Ack)
 	}
 	for _, p := range tx.publishes {
-		if ch.send(p, commit).Nacked {
+		if ch.send(&p, commit).Nacked {
 			err = queue.Errorf(queue.PreconditionFailed, "partial tx completion")
 		}
 	}
@@ -95,7 +103,9 @@ func (ch *Channel) rollback() {
 		return
 	}
 	for _, p := range ch.tx.publishes {
-		ch.e.record(Event{Kind: Published, Place: &ch.v.place, Msg: p.msg, Fate: Uncommitted})
+		if !p.begun || len(p.queues) > 0 {
+			ch.e.record(Event{Kind: Published, Place: &ch.v.place, Msg: p.msg, Fate: Uncommitted})
+		}
 	}
 	if len(ch.tx.answers) > 0 {
 		all := ch.unacked.takeAll(nil)

@@ -46,7 +46,11 @@ func explain(ev *engine.Event) string {
 	}
 	switch ev.Kind {
 	case engine.Published:
-		return "published to " + address(ev.Msg) + routing(ev)
+		return "published to " + address(ev.Msg) + picking(ev) + routing(ev)
+	case engine.Postponed:
+		return fmt.Sprintf("held by exchange %q for %v (x-delay), until %v", ev.Detail.Via.Name, ev.Deadline-ev.At, ev.Deadline)
+	case engine.Released:
+		return release(ev)
 	case engine.Enqueued:
 		if ev.Deadline == clock.Never {
 			return "entered " + q
@@ -102,7 +106,9 @@ func deadEnd(end engine.DeadEnd) string {
 	case end.ByHeaders:
 		text = ", where no binding matches its headers"
 	}
-	if end.HasAlternate {
+	if end.HasAlternate && end.Alternate == "" {
+		text += ", and the default exchange does not act as an alternate"
+	} else if end.HasAlternate {
 		text += fmt.Sprintf(", and the alternate exchange %q does not exist", end.Alternate)
 	}
 	return text
@@ -119,7 +125,9 @@ var discards = map[engine.Why]string{
 
 func routing(ev *engine.Event) string {
 	unroutable := deadEnd(engine.DeadEnd{})
-	if ev.Detail != nil {
+	if ev.Detail != nil && ev.Detail.Held {
+		unroutable = ", which has no route until its delay is over"
+	} else if ev.Detail != nil {
 		unroutable = deadEnd(ev.Detail.DeadEnd)
 	} else if ev.Msg.Exchange == "" {
 		unroutable = ", which names no queue"

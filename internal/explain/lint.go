@@ -115,17 +115,6 @@ func lint(w *Warnings, v *engine.VHost, types queue.Types) {
 		lintDeadLetterRoute(q, w)
 	}
 	lintCycles(w, queues)
-	for _, x := range v.Exchanges() {
-		if name, set := x.Alternate(); set && v.Exchange(name) == nil {
-			w.add(CodeNoEffect, engine.Place{VHost: v.Name}, policy.AlternateExchange+name,
-				fmt.Sprintf("exchange %q has the alternate exchange %q, to no effect: it does not exist", x.Name, name), "declare it, or correct the name")
-		}
-		for _, name := range field.Keys(x.Args) {
-			if name != policy.AlternateExchange {
-				w.unknownArgument(engine.Place{VHost: v.Name}, fmt.Sprintf("exchange %q", x.Name), name, []string{policy.AlternateExchange})
-			}
-		}
-	}
 	for _, list := range []policy.List{v.Policies(false), v.Policies(true)} {
 		lintPolicies(w, list, queues)
 		if len(queues) == 0 {

@@ -26,7 +26,7 @@ func deadLetterKeys(q *engine.Queue) (keys []string) {
 		return []string{s.Text()}
 	}
 	for _, b := range q.Inbound() {
-		if kind := b.Source.Kind; kind == exchange.Direct || kind == exchange.Topic && !strings.ContainsAny(b.Key, "*#") {
+		if kind := b.Source.RoutesAs(); kind == exchange.Direct || kind == exchange.Topic && !strings.ContainsAny(b.Key, "*#") {
 			keys = append(keys, b.Key)
 		}
 	}
@@ -66,7 +66,7 @@ func exchangeLabel(name string) string {
 // expiresInto returns the queues that get all that the queue's TTL removes, whatever its key.
 func expiresInto(q *engine.Queue) []*engine.Queue {
 	x, key := deadLetterExchange(q), q.Config.Get(queue.DeadLetterRoutingKey)
-	if x == nil || q.Config.Get(queue.MessageTTL) == nil || key == nil && x.Kind != exchange.Fanout {
+	if x == nil || q.Config.Get(queue.MessageTTL) == nil || key == nil && x.RoutesAs() != exchange.Fanout {
 		return nil
 	}
 	if queues, sure := x.Probe(key.Text()); sure {

@@ -29,6 +29,7 @@ func Deadline(d engine.Deadline) string {
 	return field.Printable(fmt.Sprintf([...]string{
 		engine.MessagesDue:  "a message in queue %q is due",
 		engine.RetryDue:     "queue %q tries again to forward its dead letters",
+		engine.DelayDue:     "a delayed message in exchange %q is due",
 		engine.RetentionDue: "stream %q applies its retention",
 		engine.ExpiryDue:    "queue %q is deleted by x-expires",
 	}[d.Kind], d.Place.Name))

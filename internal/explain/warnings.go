@@ -39,6 +39,12 @@ const (
 	CodeRequeueLoop        = "requeue-loop"
 	CodeNotSimulated       = "not-simulated"
 	CodeDanglingBinding    = "binding-dangling"
+	CodePluginOff          = "plugin-off"
+	CodeNothingToHash      = "hash-value-missing"
+	CodeDelayIgnored       = "delay-ignored"
+	CodeDelayUnrouted      = "delayed-looks-unroutable"
+	CodeDelayedLost        = "delayed-lost"
+	CodeDelayedTopic       = "delayed-topic"
 	CodeUpgradeRefused     = "upgrade-refused"
 	CodeUpgradeSetting     = "upgrade-setting"
 	CodeUpgradePolicy      = "upgrade-policy"
@@ -85,6 +91,7 @@ func (w *Warnings) All(e *engine.Engine) []Warning {
 	var standing Warnings
 	for _, v := range e.VHosts() {
 		lint(&standing, v, e.Types())
+		lintExchanges(&standing, v, e.Profile())
 	}
 	return append(slices.Clone(w.list), slices.DeleteFunc(standing.list, func(s Warning) bool {
 		return w.seen[warningKey{s.Code, engine.Place{VHost: s.VHost, Name: s.Queue}, ""}] // traffic has shown it already
@@ -104,6 +111,12 @@ func (w *Warnings) Check(e *engine.Engine) {
 				"which on RabbitMQ would keep a processor busy; from there on the simulator slows it down, so that time can pass",
 				ev.At, ev.Place.Name, Label(ev.Msg), ev.Detail.Messages),
 				"reject it without requeue into a queue with a TTL, or give up after some tries")
+		case ev.Kind == engine.PluginMissed:
+			w.pluginOff(ev)
+		case ev.Kind == engine.Published && ev.Detail != nil && ev.Detail.Via != nil:
+			w.checkPassage(ev)
+		case ev.Kind == engine.Released && ev.Lost, ev.Fate == engine.Silent && wasDelayed(ev.Msg):
+			w.delayedLost(ev)
 		case ev.Why == engine.Behind:
 			w.checkBehind(ev)
 		case ev.Kind == engine.QueueDeleted && ev.Why == engine.Unused:

@@ -105,10 +105,8 @@ func (h *Host) LockDrained() *engine.Engine {
 // Unlock gives the engine back.
 func (h *Host) Unlock() {
 	for {
-		for len(h.deferred) > 0 {
-			f := h.deferred[0]
-			h.deferred = h.deferred[1:]
-			f()
+		if len(h.deferred) > 0 {
+			h.runDeferred()
 		}
 		h.Dispatch()
 		if h.follower == nil || h.asleep > 0 || h.follower.WakeAt(h.next()) {
@@ -117,6 +115,14 @@ func (h *Host) Unlock() {
 		h.catchUp()
 	}
 	h.mu.Unlock()
+}
+
+func (h *Host) runDeferred() {
+	for i := 0; i < len(h.deferred); i++ { // one may defer another
+		h.deferred[i]()
+	}
+	clear(h.deferred)
+	h.deferred = h.deferred[:0]
 }
 
 // Defer has f called before the lock is given back. It is for an Outbox or a

@@ -117,7 +117,7 @@ func (n *narrator) step(ctx context.Context, shown scene.Line, step Step) error 
 // splitTitle takes off the first line if it is a comment with a bare "#" under it,
 // and any line that names a profile.
 func splitTitle(lines []script.Line) (title string, rest []script.Line) {
-	lines = script.WithProfile(lines, nil)
+	lines = script.WithPlugins(script.WithProfile(lines, nil), nil)
 	if len(lines) < 2 || lines[0].Step != nil || lines[1].Text != "#" {
 		return "", lines
 	}

@@ -87,6 +87,12 @@ func TestPageAgreesWithTheRecordings(t *testing.T) {
 			continue
 		}
 		var lines []string
+		for _, p := range plugins[filepath.Base(filepath.Dir(file))] {
+			lines = append(lines, string(p))
+		}
+		if lines != nil {
+			lines = []string{"plugins " + strings.Join(lines, " ")}
+		}
 		for line := range strings.Lines(string(text)) {
 			if line = strings.TrimSpace(line); line != "" && !strings.ContainsAny(line[:1], "#>") {
 				lines = append(lines, line)

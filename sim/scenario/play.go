@@ -30,11 +30,12 @@ func NewPlayer(b *sim.Broker) *Player {
 
 // Play plays a step from [Scenario.Steps] and returns its result lines. What the
 // broker refuses is a result. An [*Error] means that the step could not be
-// played, or that ctx ended first.
+// played, or that ctx ended first. It switches on the plugins that the scenario names.
 func (p *Player) Play(ctx context.Context, step Step) ([]string, error) {
 	if step.parsed == nil {
 		return nil, errors.New("scenario: a step must come from Scenario.Steps")
 	}
+	p.target.EnablePlugins(step.plugins)
 	results, err := p.player.Play(ctx, step.parsed)
 	if err != nil {
 		return nil, &Error{File: step.file, Line: step.Line, Err: err}
@@ -71,6 +72,7 @@ func (s *Scenario) Test(ctx context.Context, b *sim.Broker) error {
 func (s *Scenario) Record(ctx context.Context, b *sim.Broker) (*Scenario, error) {
 	t := local.New(host.Of(b))
 	defer t.Close()
+	t.EnablePlugins(s.plugins)
 	lines, err := player.Record(ctx, t, s.lines)
 	if err != nil {
 		return nil, inFile(s.name, err)
@@ -78,7 +80,7 @@ func (s *Scenario) Record(ctx context.Context, b *sim.Broker) (*Scenario, error)
 	if script.ProfileOf(lines) != nil {
 		lines = script.WithProfile(lines, profile.All[b.Profile()])
 	}
-	return &Scenario{name: s.name, lines: lines}, nil
+	return &Scenario{name: s.name, lines: lines, plugins: s.plugins}, nil
 }
 
 // A Difference is a step that did not give the results written under it.

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,7 +33,13 @@ var recordings = map[sim.Profile][]string{
 	sim.RabbitMQ43:  {"4.2", "4.3"}, // the corners were not played on it
 }
 
-func eachRecording(t *testing.T, test func(t *testing.T, profile sim.Option, text string)) {
+// plugins are those that RabbitMQ had on for a folder of recordings.
+var plugins = map[string][]sim.Plugin{
+	"exchanges": {sim.ConsistentHashExchange, sim.RandomExchange},
+	"delayed":   {sim.DelayedMessageExchange},
+}
+
+func eachRecording(t *testing.T, test func(t *testing.T, options []sim.Option, text string)) {
 	for profile, folders := range recordings {
 		files := map[string]string{}
 		for _, folder := range folders {
@@ -45,7 +52,9 @@ func eachRecording(t *testing.T, test func(t *testing.T, profile sim.Option, tex
 			}
 			skipped, _ := os.ReadFile(filepath.Join(root, "skipped.txt")) // not every folder has one
 			for name := range strings.Lines(string(skipped)) {
-				delete(files, strings.TrimSpace(name))
+				maps.DeleteFunc(files, func(file, _ string) bool {
+					return file == strings.TrimSpace(name) || path.Dir(file) == strings.TrimSpace(name)
+				})
 			}
 		}
 		t.Run(profile.String(), func(t *testing.T) {
@@ -54,7 +63,7 @@ func eachRecording(t *testing.T, test func(t *testing.T, profile sim.Option, tex
 				t.Run(name, func(t *testing.T) {
 					text, err := os.ReadFile(files[name])
 					require.NoError(t, err)
-					test(t, sim.WithProfile(profile), strings.ReplaceAll(string(text), "\r\n", "\n"))
+					test(t, []sim.Option{sim.WithProfile(profile), sim.WithPlugins(plugins[path.Dir(name)]...)}, strings.ReplaceAll(string(text), "\r\n", "\n"))
 				})
 			}
 		})
@@ -62,9 +71,9 @@ func eachRecording(t *testing.T, test func(t *testing.T, profile sim.Option, tex
 }
 
 func TestRecordings(t *testing.T) {
-	eachRecording(t, func(t *testing.T, profile sim.Option, text string) {
+	eachRecording(t, func(t *testing.T, options []sim.Option, text string) {
 		s := mustParse(t, text)
-		require.NoError(t, s.Test(t.Context(), sim.New(profile)))
+		require.NoError(t, s.Test(t.Context(), sim.New(options...)))
 		require.Equal(t, text, s.String(), "it prints as it was written")
 	})
 }
@@ -72,9 +81,9 @@ func TestRecordings(t *testing.T) {
 // This is the player that records from RabbitMQ: amqp091-go and the management
 // API. In a bubble its waits take no time, and always last long enough.
 func TestRecordingsOverTheWire(t *testing.T) {
-	eachRecording(t, func(t *testing.T, profile sim.Option, text string) {
+	eachRecording(t, func(t *testing.T, options []sim.Option, text string) {
 		synctest.Test(t, func(t *testing.T) {
-			b := simtest.New(t, profile)
+			b := simtest.New(t, options...)
 			wire, err := remote.New(b.URL(), "http://localhost")
 			require.NoError(t, err)
 			wire.Dial = func(context.Context, string, string) (net.Conn, error) { return b.Dial("", "") }

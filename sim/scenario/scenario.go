@@ -16,6 +16,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
+
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
 	"github.com/rabbitsim/rabbitsim/sim"
@@ -23,8 +25,9 @@ import (
 
 // A Scenario is a parsed scenario. It never changes, and may be played any number of times.
 type Scenario struct {
-	name  string
-	lines []script.Line
+	name    string
+	lines   []script.Line
+	plugins []exchange.Plugin
 }
 
 // A Step is one step of a [Scenario].
@@ -36,8 +39,9 @@ type Step struct {
 	// Results are the result lines written under it, without their "> ".
 	Results []string
 
-	file   string
-	parsed *script.Step
+	file    string
+	parsed  *script.Step
+	plugins []exchange.Plugin
 }
 
 // An Error is a mistake in a scenario, or the reason that a step could not be played.
@@ -67,7 +71,7 @@ func Parse(name string, text []byte) (*Scenario, error) {
 	if err != nil {
 		return nil, inFile(name, err)
 	}
-	return &Scenario{name: name, lines: lines}, nil
+	return &Scenario{name: name, lines: lines, plugins: script.PluginsOf(lines)}, nil
 }
 
 func inFile(name string, err error) error {
@@ -97,7 +101,7 @@ func (s *Scenario) Steps() []Step {
 }
 
 func (s *Scenario) step(l script.Line) Step {
-	return Step{Line: l.Number, Text: l.Text, Results: slices.Clone(l.Results), file: s.name, parsed: l.Step}
+	return Step{Line: l.Number, Text: l.Text, Results: slices.Clone(l.Results), file: s.name, parsed: l.Step, plugins: s.plugins}
 }
 
 // String returns the scenario's text, with its comments and results.

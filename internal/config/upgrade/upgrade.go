@@ -21,6 +21,7 @@ import (
 // Try copies the topology of one engine into another, which is empty, and returns what
 // that changes. An object goes in without what is refused of it, so that one finding hides no other.
 func Try(old, next *engine.Engine) []explain.Warning {
+	next.EnablePlugins(old.Plugins()...)
 	t := &trial{old: old, next: next, from: old.Profile().Name, to: next.Profile().Name}
 	for _, v := range old.VHosts() {
 		t.vhost(v)

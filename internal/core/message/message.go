@@ -21,7 +21,7 @@ type Message struct {
 	TTLMillis int64
 	// Rest holds the properties that have no field here. It may be nil or shared.
 	Rest *Rest
-	// Path is nil for a message with one routing key that has never died.
+	// Path is nil for a message with one routing key that has never died or been delayed.
 	Path *Path
 	// Failures counts rejections, and channels that closed while holding it, as
 	// far as the broker's version counts them. It travels with a dead letter.
@@ -64,6 +64,8 @@ type Path struct {
 	Deaths dlx.History
 	// Claimed is the history in a publisher's x-death, where the broker carries that on. It may be nil.
 	Claimed *dlx.History
+	// Released says that it has waited in a delayed-message exchange.
+	Released bool
 	// expirationSize is what the expiration property took, before a death removed it.
 	expirationSize uint8
 }
@@ -111,13 +113,19 @@ func (m *Message) own() Properties {
 // when the message was published. Dead-lettering does not change that.
 func (m *Message) PropertySize() int {
 	size := 2 // the flags
+	if m.Flags != 0 {
+		p := m.own()
+		size = p.Size()
+	}
 	if m.Path != nil {
 		size += int(m.Path.expirationSize)
 	}
-	if m.Flags == 0 {
-		return size
-	}
-	p := m.own()
+	return size
+}
+
+// Size returns the bytes that the properties take in a content header.
+func (p *Properties) Size() int {
+	size := 2 // the flags
 	for _, property := range p.All() {
 		if p.Flags&property.Flag == 0 {
 			continue

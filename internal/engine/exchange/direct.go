@@ -4,7 +4,7 @@ import "github.com/rabbitsim/rabbitsim/internal/core/message"
 
 // direct routes to the bindings that have one of the message's keys.
 type direct[T any] struct {
-	anyArguments
+	anyBinding
 	byKey map[string]list[T]
 }
 

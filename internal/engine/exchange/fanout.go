@@ -8,7 +8,7 @@ import (
 
 // fanout routes to every binding.
 type fanout[T any] struct {
-	anyArguments
+	anyBinding
 	list[T]
 }
 

@@ -12,8 +12,8 @@ import (
 // headers routes to the bindings whose arguments the message's headers match.
 type headers[T any] struct{ list[T] }
 
-func (*headers[T]) Check(args field.Table) error {
-	v, set := args["x-match"]
+func (*headers[T]) Check(p Proposal) error {
+	v, set := p.Args["x-match"]
 	switch mode, isText := v.(string); {
 	case !set:
 	case !isText:

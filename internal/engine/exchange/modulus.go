@@ -8,7 +8,7 @@ import (
 
 // modulus routes to one binding, which a hash of the message's keys picks.
 type modulus[T any] struct {
-	anyArguments
+	anyBinding
 	byName   func(a, b T) int
 	bindings []*Binding[T]
 	sorted   bool

@@ -9,7 +9,7 @@ import (
 
 const golden uint32 = 0x9e3779b9
 
-const hashBits = 27
+const hashMask = 1<<27 - 1
 
 // hashList is phash2 of a list of binaries.
 func hashList(items iter.Seq[string]) uint32 {
@@ -17,9 +17,7 @@ func hashList(items iter.Seq[string]) uint32 {
 	for item := range items {
 		h = hashBinary(h, item)
 	}
-	const emptyList = 2 // the tag of the list's end
-	k := golden
-	return mixed(k*2+emptyList, k*2, h) & (1<<hashBits - 1)
+	return hashEnd(h) & hashMask
 }
 
 func hashBinary(h uint32, text string) uint32 {

@@ -8,7 +8,7 @@ import (
 
 // topic holds bindings in a tree with a level for each word of their keys.
 type topic[T any] struct {
-	anyArguments
+	anyBinding
 	root  node[T]
 	visit uint64
 	// now and next are the sets of nodes of a match, kept to save allocation.

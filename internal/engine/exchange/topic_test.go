@@ -24,7 +24,7 @@ func topicMatches(pattern, key []string) bool {
 func TestTopicAgreesWithTheDefinition(t *testing.T) {
 	words := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "*", "#"}), 0, 4)
 	rapid.Check(t, func(t *rapid.T) {
-		table, key := New[int](Topic, nil), words.Draw(t, "key")
+		table, key := New(Setup[int]{Kind: Topic}), words.Draw(t, "key")
 		var want []int
 		var removed []*Binding[int]
 		for i, pattern := range rapid.SliceOf(words).Draw(t, "patterns") {
@@ -46,7 +46,7 @@ func TestTopicAgreesWithTheDefinition(t *testing.T) {
 }
 
 func TestManyHashesDoNotBlowUp(t *testing.T) {
-	table, key := New[int](Topic, nil), strings.Repeat("a.", 127)
+	table, key := New(Setup[int]{Kind: Topic}), strings.Repeat("a.", 127)
 	table.Bind(&Binding[int]{Key: strings.Repeat("#.", 100) + "x", To: 1})
 	require.Empty(t, table.Route(nil, &message.Message{Key: key + "y"}))
 	require.Equal(t, []int{1}, table.Route(nil, &message.Message{Key: key + "x"}))

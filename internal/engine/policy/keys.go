@@ -116,7 +116,7 @@ var UsualKeys = Keys{
 	queue.QueueVersion:         between(1, 2, "1 or 2").forOperators(),
 	queue.QueueMode:            oneOf(queue.QueueModes),
 	queue.LeaderLocator:        oneOf([]string{"client-local", "balanced", "random", "least-leaders"}),
-	queue.MasterLocator:        oneOf(masterLocators).forOperators(),
+	queue.MasterLocator:        oneOf(append([]string{"balanced", "least-leaders"}, masterLocators...)).forOperators(),
 	queue.InitialClusterSize:   atLeast(0),
 	queue.SegmentSize:          between(0, queue.MaxSegmentSize, "a whole number from 0 to 3000000000"),
 	queue.FilterSize:           {want: "a whole number from 16 to 255", valid: queue.ValidFilterSize},

@@ -42,6 +42,10 @@ type Profile struct {
 	NoGlobalPrefetch bool
 	// ResumesDeaths carries on the history in a publisher's x-death.
 	ResumesDeaths bool
+	// CommitsToMissing has a commit go on past a deleted queue, unless it is a stream: a classic one nacks, and a quorum one does not.
+	CommitsToMissing bool
+	// RoutesDelayedTopics says that the delayed-message plugin works with x-delayed-type=topic.
+	RoutesDelayedTopics bool
 }
 
 // All are the profiles, in the order of package sim's constants.

@@ -17,17 +17,20 @@ import (
 var RabbitMQ42 = Profile{
 	Name: "4.2", Version: "4.2.5",
 	Types:     queue.Types{queue.Unseal(classic.Type), queue.Unseal(quorum.Type), queue.Unseal(stream.Type)},
-	Exchanges: exchange.Kinds, PolicyKeys: policy.UsualKeys, MaxBody: message.MaxBody,
+	Exchanges: append(slices.Clone(exchange.Kinds), exchange.LocalRandom), PolicyKeys: policy.UsualKeys, MaxBody: message.MaxBody,
+	Atoms: []string{"", "all", "any", "classic", "default", "error", "exchange", "false", "header", "match", "none", "ok", "queue", "quorum", "random", "stream", "true", "undefined"},
 }
 
 // Textbook is RabbitMQ as it is often taught.
 var Textbook = derive(RabbitMQ42, "textbook", RabbitMQ42.Version, func(p *Profile, _, _, _ *queue.Type) {
 	p.Rules = queue.Rules{ArgumentsWin: true, DeclareRenewsQuorum: true, RefuseQuorumRejectDLX: true}
+	p.RoutesDelayedTopics = true
 })
 
 // RabbitMQ41 is RabbitMQ as recorded from version 4.1.3.
 var RabbitMQ41 = derive(RabbitMQ42, "4.1", "4.1.3", func(p *Profile, _, _, _ *queue.Type) {
 	p.Rules.DropsReversed = true
+	p.CommitsToMissing, p.RoutesDelayedTopics = true, true
 	p.Rules.Wording.SingleActiveGet = "cannot obtain access to locked %s. basic.get operations are not supported by quorum queues with single active consumer"
 })
 
@@ -43,7 +46,8 @@ var RabbitMQ313 = derive(RabbitMQ42, "3.13", "3.13.7", func(p *Profile, classic,
 		},
 	}
 	p.PolicyKeys = p.PolicyKeys.With(policy.MirroringKeys).With(policy.NarrowKeys)
-	p.MaxBody, p.Atoms = message.LargestBody, []string{"Direct"}
+	p.MaxBody, p.Atoms = message.LargestBody, append(slices.Clone(p.Atoms), "Direct")
+	p.Exchanges, p.CommitsToMissing, p.RoutesDelayedTopics = exchange.Kinds, true, true
 	p.LeavesTypeOut, p.ResumesDeaths = true, true
 
 	classic.Arguments = slices.DeleteFunc(classic.Arguments, func(key string) bool { return key == queue.LeaderLocator })
@@ -64,7 +68,7 @@ var RabbitMQ43 = derive(RabbitMQ42, "4.3", "4.3.5", func(p *Profile, classic, qu
 	}
 	p.Exchanges = append(slices.Clone(p.Exchanges), exchange.ModulusHash)
 	p.PolicyKeys = p.PolicyKeys.With(policy.RetryKeys).Without(queue.MasterLocator)
-	p.MaxHashes = 2
+	p.MaxHashes, p.RoutesDelayedTopics = 2, true
 	p.RefusesTransient, p.RefusesMasterLocator, p.RefusesReplyBinding = true, true, true
 	p.EmptyTypeIsDefault, p.NoGlobalPrefetch = true, true
 

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
+
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
@@ -192,4 +194,12 @@ func resolveNumber(v any) any {
 	}
 	f, _ := number.Float64() // it was written from one
 	return f
+}
+
+// EnablePlugins switches plugins on in the broker.
+func (t *Target) EnablePlugins(plugins []exchange.Plugin) {
+	if len(plugins) > 0 {
+		t.host.Lock().EnablePlugins(plugins...)
+		t.host.Unlock()
+	}
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
+
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/text/textfile"
@@ -22,12 +24,13 @@ const (
 	MaxBodyBytes = 1 << 30   // all bodies together
 )
 
-// A Line is a comment, a blank, the name of a profile, or a step with the results written under it.
+// A Line is a comment, a blank, the name of a profile, a list of plugins, or a step with the results written under it.
 type Line struct {
 	Number  int
-	Text    string           // trimmed; empty for a blank
-	Step    *Step            // nil for the other kinds of line
-	Profile *profile.Profile // nil but for the line "profile NAME"
+	Text    string            // trimmed; empty for a blank
+	Step    *Step             // nil for the other kinds of line
+	Profile *profile.Profile  // nil but for the line "profile NAME"
+	Plugins []exchange.Plugin // nil but for the line "plugins NAME..."
 	Results []string
 }
 
@@ -121,6 +124,10 @@ func (p *parser) line(l Line) (err error) {
 		return nil
 	case strings.HasPrefix(l.Text, profileWord) && strings.Fields(l.Text)[0] == profileWord:
 		if l.Profile, err = p.profile(strings.Fields(l.Text)[1:]); err != nil {
+			return err
+		}
+	case strings.HasPrefix(l.Text, pluginsWord) && strings.Fields(l.Text)[0] == pluginsWord:
+		if l.Plugins, err = p.plugins(l.Text[len(pluginsWord):]); err != nil {
 			return err
 		}
 	case !utf8.ValidString(l.Text):

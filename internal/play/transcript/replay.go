@@ -31,7 +31,7 @@ type fact struct {
 
 func appendFact(facts []fact, ev *engine.Event, start engine.Time) []fact {
 	switch ev.Kind {
-	case engine.Configured, engine.Slowed, engine.ChannelClosed, engine.ConnectionClosed, engine.PolicyRefused:
+	case engine.Configured, engine.Slowed, engine.PluginMissed, engine.ChannelClosed, engine.ConnectionClosed, engine.PolicyRefused:
 		return facts // what they lead to is compared
 	case engine.QueueDeclared:
 		return append(facts, fact{text: fmt.Sprintf("at %v, %s queue %q declared", ev.At-start, ev.Detail.Type.Name, ev.Place.Name)})
@@ -97,7 +97,7 @@ func given(m *message.Message) message.Properties {
 
 // checkReplay plays a scenario on a new broker, and returns the first way in which it differs from want, or "".
 func checkReplay(text string, p profile.Profile, want []fact) string {
-	p.Rules.QuorumOvershoot = 0 // a scenario cannot ask for it
+	p.Rules.QuorumOvershoot = 0 // a scenario cannot ask for it, nor for a seed
 	h := host.New(engine.Options{Profile: p}, nil)
 	var got []fact
 	e := h.Lock()

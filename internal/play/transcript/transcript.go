@@ -58,7 +58,7 @@ func Start(h *host.Host, vhost string) *Transcript {
 func (t *Transcript) String() string {
 	e := t.host.LockDrained()
 	steps, gaps := append(slices.Clone(t.steps), t.elapsed(e.Now())...), slices.Clone(t.gaps)
-	want, options := slices.Concat(t.history, state(e, t.vhost)), e.Options()
+	want, options, plugins := slices.Concat(t.history, state(e, t.vhost)), e.Options(), e.Plugins()
 	t.host.Unlock()
 
 	var body, top strings.Builder
@@ -74,6 +74,7 @@ func (t *Transcript) String() string {
 	if options.Profile.Name != profile.RabbitMQ42.Name {
 		top.WriteString("profile " + options.Profile.Name + "\n")
 	}
+	top.WriteString(script.Format(script.WithPlugins(nil, plugins)))
 	return top.String() + body.String()
 }
 

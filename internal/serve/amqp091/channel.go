@@ -16,7 +16,7 @@ type channel struct {
 	engine    *engine.Channel
 	closing   bool // we have sent channel.close
 	publish   publish
-	confirmed uint64 // publishes since confirm.select
+	confirms  confirms
 	recipient host.Recipient
 	sender    *engine.Consumer // of the last delivery
 }
@@ -34,6 +34,9 @@ func (c *conn) handleChannelFrame(f wire.Frame) {
 		c.fail(queue.UnexpectedFrame, "expected method frame, got non method frame instead")
 	case !c.decode(f):
 	case ch != nil:
+		if c.method.ID != wire.BasicPublish {
+			ch.sendAcks()
+		}
 		ch.handleMethod(&c.method)
 	case c.method.ID != wire.ChannelOpen:
 		c.fail(queue.ChannelError, "expected 'channel.open'")
@@ -43,7 +46,7 @@ func (c *conn) handleChannelFrame(f wire.Frame) {
 	default:
 		ch = &channel{conn: c, number: f.Channel}
 		ch.engine, _ = c.engine.OpenChannel(f.Channel, ch) // it fails only on a closed connection
-		ch.engine.IgnoresCancel = !c.capable("consumer_cancel_notify")
+		ch.engine.IgnoresCancel, ch.engine.Framed = !c.capable("consumer_cancel_notify"), true
 		c.channels[f.Channel], ch.recipient = ch, c.server.Clients.Recipient(ch.engine)
 		ch.send(&wire.Method{ID: wire.ChannelOpenOK})
 	}
@@ -68,6 +71,9 @@ func (ch *channel) close() {
 
 // forget lets go of a channel that is ending.
 func (ch *channel) forget() {
+	if ch.confirms.owed > 0 {
+		ch.conn.sendAcks()
+	}
 	ch.publish = publish{}
 	ch.recipient.Closed()
 }

@@ -84,10 +84,5 @@ func (ch *channel) finishPublish() {
 	if ch.engine.Err() != nil || !ch.engine.Confirming() {
 		return
 	}
-	ch.confirmed++
-	confirm := wire.Method{ID: wire.BasicAck, DeliveryTag: ch.confirmed}
-	if outcome.Nacked {
-		confirm.ID = wire.BasicNack
-	}
-	ch.send(&confirm)
+	ch.confirm(outcome.Nacked)
 }

@@ -165,6 +165,9 @@ func (c *Camera) note(ev *engine.Event) {
 	if ev.Place.Name != "" {
 		c.touch(c.queue(ev.Place.Name))
 	}
+	if ev.Kind == engine.Postponed || ev.Kind == engine.Released {
+		c.touch(c.waitingTray(ev.Detail.Via.Name))
+	}
 	c.reconfigured = c.reconfigured || ev.Kind == engine.PolicySet || ev.Kind == engine.PolicyDeleted
 	var path []*node
 	if c.film != nil {

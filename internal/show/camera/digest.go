@@ -54,6 +54,8 @@ func (d *digest) add(ev *engine.Event) *scene.Event {
 		key.text = explain.Event(ev)
 	} else if ev.Fate == engine.Invalid {
 		key.text = ev.Detail.Err.Error()
+	} else if ev.Detail != nil && ev.Detail.Via != nil {
+		key.text = ev.Detail.Via.Name
 	} else if ev.Kind == engine.Enqueued {
 		key.why = 0
 	}
@@ -132,7 +134,7 @@ func toneOf(ev *engine.Event) scene.Tone {
 	switch ev.Kind {
 	case engine.Died, engine.Retried, engine.CycleDropped, engine.Trimmed, engine.PolicyRefused, engine.Overdue:
 		return scene.Notable
-	case engine.Requeued, engine.Due, engine.Fault:
+	case engine.Requeued, engine.Due, engine.Fault, engine.Postponed, engine.Released:
 		return scene.Plain
 	case engine.Enqueued:
 		if ev.Deadline != clock.Never {

@@ -1,6 +1,7 @@
 package camera
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -32,6 +33,9 @@ func (c *Camera) inspectExchange(x *engine.Exchange, n *node) scene.State {
 		return scene.State{Detail: "exchange", Links: usedLinks(n)}
 	}
 	s := scene.State{Detail: x.Kind}
+	if x.RoutesAs() != x.Kind {
+		s.Detail = "delayed " + x.RoutesAs()
+	}
 	link := func(to *node, label string) {
 		i := slices.IndexFunc(s.Links, func(l scene.Link) bool { return l.To == to.id })
 		if i < 0 {
@@ -42,6 +46,9 @@ func (c *Camera) inspectExchange(x *engine.Exchange, n *node) scene.State {
 	}
 	for _, b := range x.Bindings() {
 		to, label := b.Destination(), strings.TrimSpace(b.Key+" "+pairs(b.Args))
+		if part, whole := b.Share(); whole > 0 {
+			label = fmt.Sprintf("%d of %d", part, whole)
+		}
 		if to.Kind == "exchange" {
 			link(c.exchange(to.Name), label)
 		} else if q := c.nodes[nodeKey{kind: scene.Queue, name: to.Name}]; q != nil {

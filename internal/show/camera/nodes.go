@@ -131,6 +131,9 @@ func (c *Camera) inspect(v *engine.VHost, n *node) scene.State {
 			return c.inspectQueue(q, n)
 		}
 	default:
+		if n.kind == scene.Held && n.owner.kind == scene.Publisher {
+			return c.inspectWaiting(v, n)
+		}
 		return c.inspectTray(v.Queue(n.owner.name), n)
 	}
 	if n.existed {

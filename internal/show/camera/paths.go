@@ -22,8 +22,11 @@ func (c *Camera) follow(ev *engine.Event) []*node {
 		return nil
 	}
 	f.remember(ev, len(c.run.Frames))
-	if ev.Kind == engine.Published {
+	switch ev.Kind {
+	case engine.Published:
 		return c.published(ev)
+	case engine.Postponed, engine.Released:
+		return c.followDelay(ev)
 	}
 	q := c.queue(ev.Place.Name)
 	switch ev.Kind {

@@ -59,7 +59,7 @@ func (w *Writer) queues(o Outcome, others []Outcome, when func(int64) string) {
 // deleted queue is not, nor is a new one with nothing to show: an event or the step has said it all.
 func (w *Writer) changed(run *scene.Run, s scene.State) bool {
 	key := picture{run, s.Node}
-	if run.Nodes[s.Node].Kind != scene.Queue || s.Gone {
+	if kind := run.Nodes[s.Node].Kind; kind != scene.Queue && kind != scene.Held || s.Gone {
 		delete(w.pictures, key)
 		return false
 	}

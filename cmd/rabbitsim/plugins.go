@@ -1,0 +1,42 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
+	"github.com/rabbitsim/rabbitsim/sim"
+)
+
+// A pluginsFlag is the value of --plugins, which may be given more than once.
+type pluginsFlag struct{ plugins []exchange.Plugin }
+
+func (f *pluginsFlag) Type() string { return "names" }
+
+func (f *pluginsFlag) String() string { return strings.Join(exchange.PluginNames(f.plugins), ",") }
+
+func (f *pluginsFlag) Set(list string) error {
+	for _, name := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
+		p, err := exchange.ParsePlugin(name)
+		if err != nil {
+			return err
+		}
+		f.plugins = append(f.plugins, p)
+	}
+	return nil
+}
+
+// addPluginsFlag gives every command --plugins.
+func addPluginsFlag(root *cobra.Command) {
+	root.PersistentFlags().Var(&pluginsFlag{}, "plugins", "the plugins to switch on, of "+strings.Join(exchange.PluginNames(exchange.Plugins), ","))
+}
+
+// pluginsOf returns the option that switches on what the command line names.
+func pluginsOf(cmd *cobra.Command) sim.Option {
+	var plugins []sim.Plugin
+	for _, p := range cmd.Flag("plugins").Value.(*pluginsFlag).plugins {
+		plugins = append(plugins, sim.Plugin(p.Name))
+	}
+	return sim.WithPlugins(plugins...)
+}

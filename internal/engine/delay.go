@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"cmp"
+	"container/heap"
+	"slices"
+	"time"
+
+	"github.com/rabbitsim/rabbitsim/clock"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
+)
+
+// A hold is a delayed-message exchange keeping a message back, as routing has found it.
+type hold struct {
+	x     *Exchange
+	delay time.Duration
+}
+
+// A Waiting message is in a delayed-message exchange until it is due.
+type Waiting struct {
+	Msg *message.Message
+	Due Time
+
+	made
+	x *Exchange // as it was then: the message outlives it
+}
+
+func byDue(a, b Waiting) int {
+	return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.serial, b.serial))
+}
+
+// A waitingRoom is a heap of the messages that wait under one exchange's name. It goes with the last.
+type waitingRoom struct {
+	place    Place
+	messages []Waiting
+	timer    clock.Timer[alarm]
+}
+
+func (r *waitingRoom) Len() int           { return len(r.messages) }
+func (r *waitingRoom) Less(i, j int) bool { return byDue(r.messages[i], r.messages[j]) < 0 }
+func (r *waitingRoom) Swap(i, j int)      { r.messages[i], r.messages[j] = r.messages[j], r.messages[i] }
+func (r *waitingRoom) Push(w any)         { r.messages = append(r.messages, w.(Waiting)) }
+
+func (r *waitingRoom) Pop() any {
+	n := r.Len() - 1
+	last := r.messages[n]
+	r.messages = slices.Delete(r.messages, n, n+1)
+	return last
+}
+
+// Waiting returns the first few messages that wait under an exchange's name, the soonest first, and how many there are in all.
+func (v *VHost) Waiting(exchange string) (first []Waiting, total int) {
+	const few = 8 // which lie within as many levels of the heap
+	r := v.e.waiting[Place{v.Name, exchange}]
+	if r == nil {
+		return nil, 0
+	}
+	first = slices.SortedFunc(slices.Values(r.messages[:min(r.Len(), 1<<few)]), byDue)
+	return first[:min(len(first), few)], r.Len()
+}
+
+// postpone starts the delays that routing has found for a message.
+func (e *Engine) postpone(holds []hold, m *message.Message) {
+	for _, h := range holds {
+		place := Place{h.x.v.Name, h.x.Name}
+		r := e.waiting[place]
+		if r == nil {
+			r = &waitingRoom{place: place}
+			r.timer.Value = r
+			put(&e.waiting, place, r)
+		}
+		due := e.Now() + h.delay
+		heap.Push(r, Waiting{m, due, made{e.nextSerial()}, h.x})
+		r.schedule(e)
+		e.record(Event{Kind: Postponed, Place: &h.x.v.place, Msg: m, Deadline: due, Detail: &Detail{Via: h.x}})
+	}
+}
+
+func (r *waitingRoom) schedule(e *Engine) {
+	if r.Len() == 0 {
+		delete(e.waiting, r.place)
+		return
+	}
+	r.timer.Rank = rankDelay + r.messages[0].serial
+	e.clock.Set(&r.timer, r.messages[0].Due)
+}
+
+// ring routes the first message. Its publisher had its confirm long ago, and hears of no refusal.
+func (r *waitingRoom) ring(e *Engine) bool {
+	w := heap.Pop(r).(Waiting)
+	r.schedule(e)
+	m := exchange.AfterDelay(w.Msg)
+	queues := e.router.route(w.x.withPresentBindings(), m)
+	event := Event{Kind: Released, Place: &w.x.v.place, Msg: m, Fate: Routed, Detail: &Detail{}}
+	if len(queues) == 0 {
+		event.Fate, event.Lost, event.Detail = Unroutable, true, cmp.Or(e.router.describeDeadEnd(), event.Detail)
+	}
+	if event.Detail.Via = w.x; w.x.v.exchanges[w.x.Name] == nil {
+		event.Why = ExchangeGone
+	}
+	e.record(event)
+	for _, q := range queues {
+		q.enqueue(queue.Publisher{}, m, false)
+	}
+	return true
+}
+
+// withPresentBindings returns the exchange, or if it has been deleted a copy with the bindings of whichever now has its name.
+func (x *Exchange) withPresentBindings() *Exchange {
+	present := x.v.exchanges[x.Name]
+	if present == x || present == nil {
+		return x
+	}
+	old := &Exchange{Name: x.Name, Kind: x.Kind, Args: x.Args, Policy: x.Policy, v: x.v, bindings: present.bindings}
+	old.exchange, old.router = old, x.newRouter()
+	for _, b := range present.Bindings() {
+		own := b.Binding
+		old.router.Bind(&own)
+	}
+	return old
+}
