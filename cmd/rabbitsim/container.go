@@ -71,8 +71,12 @@ func (f *containerFlags) read(cmd *cobra.Command) (*container, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.options = append(c.options, option)
 	passOver(cmd, "settings", c.PassedOver)
+	plugins, err := f.readPlugins(cmd)
+	if err != nil {
+		return nil, err
+	}
+	c.options = []sim.Option{option, sim.WithPlugins(plugins...)}
 	if c.tls, err = f.serverTLS(c.TLS); err == nil && c.tls == nil && cmd.Flag("amqps").Changed {
 		err = errors.New("--amqps needs a certificate: give --tls-cert and --tls-key")
 	}
@@ -101,6 +105,38 @@ func (c *container) readConfig(cmd *cobra.Command, path string, all *strings.Bui
 	text, err := textfile.Decode(data)
 	all.WriteString(text + "\n")
 	return err
+}
+
+// readPlugins returns those of the enabled_plugins file that add something to the simulator.
+func (f *containerFlags) readPlugins(cmd *cobra.Command) (plugins []sim.Plugin, err error) {
+	path := f.plugins
+	for _, config := range f.configs {
+		beside := filepath.Join(filepath.Dir(filepath.Clean(config)), "enabled_plugins")
+		if _, err := os.Stat(beside); err == nil {
+			path = cmp.Or(path, beside)
+		}
+	}
+	if path == "" {
+		return nil, nil
+	}
+	file, data, err := readInput(cmd, path, conf.MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	names, err := conf.Plugins(data)
+	if err != nil {
+		return nil, pathError(file, err)
+	}
+	var others []string
+	for _, name := range names {
+		if p, err := sim.ParsePlugin(name); err == nil {
+			plugins = append(plugins, p)
+		} else if name != "rabbitmq_management" && name != "rabbitmq_auth_mechanism_ssl" { // these are always on
+			others = append(others, name)
+		}
+	}
+	passOver(cmd, "plugins", others)
+	return plugins, nil
 }
 
 // filesIn returns the files of a folder that end so, by name, or else the path itself.

@@ -48,6 +48,7 @@ func TestServeFollowsAContainersFiles(t *testing.T) {
 			ssl_options.fail_if_no_peer_cert = true
 			auth_mechanisms.1 = PLAIN
 			auth_mechanisms.2 = EXTERNAL`,
+		"enabled_plugins":          "[rabbitmq_management,rabbitmq_prometheus,rabbitmq_random_exchange].",
 		"etc/topology/orders.json": `{"queues": [{"name": "orders", "vhost": "/", "durable": true}]}`,
 	})
 	client := saveCertificate(t, "etc/both.pem")
@@ -61,6 +62,7 @@ func TestServeFollowsAContainersFiles(t *testing.T) {
 	require.NoError(t, err)
 	ch, err := conn.Channel()
 	require.NoError(t, err)
+	require.NoError(t, ch.ExchangeDeclare("any", "x-random", true, false, false, false, nil))
 	_, err = ch.QueueDeclare("orders", true, false, false, false, amqp.Table{"x-queue-type": "classic"})
 	assert.ErrorContains(t, err, "'quorum'")
 	assert.Zero(t, stop())
@@ -69,19 +71,22 @@ func TestServeFollowsAContainersFiles(t *testing.T) {
 func TestServeNamesWhatIsWrongWithAContainersFiles(t *testing.T) {
 	saveScenarios(t, map[string]string{
 		"bad.conf": "\nheartbeat = soon", "verify.conf": "ssl_options.verify = verify_peer", "empty/readme": "",
+		"plugins":      "[rabbitmq_management, rabbitmq_shovel].",
 		"missing.conf": "log.console = true\nload_definitions = missing.json",
 	})
 	saveCertificate(t, "both.pem")
 	for want, flags := range map[string]string{
-		`bad.conf: line 2: heartbeat is "soon"`: "--config bad.conf",
-		"no *.conf file in this folder":         "--config empty",
-		"missing.json: ":                        "--config missing.conf",
-		"settings are passed over: log.console": "--config missing.conf",
-		"--amqps needs a certificate":           "--amqps 127.0.0.1:0",
-		"TLS needs a certificate":               "--tls-key both.pem",
-		"the certificate bad.conf":              "--tls-cert bad.conf",
-		"verify_peer needs an authority":        "--tls-cert both.pem --config verify.conf",
-		"bad.conf: it has no certificate":       "--tls-cert both.pem --tls-ca bad.conf",
+		`bad.conf: line 2: heartbeat is "soon"`:      "--config bad.conf",
+		"no *.conf file in this folder":              "--config empty",
+		"missing.json: ":                             "--config missing.conf",
+		"settings are passed over: log.console":      "--config missing.conf",
+		"bad.conf: expected a list of names":         "--enabled-plugins bad.conf",
+		"plugins are passed over: rabbitmq_shovel\n": "--enabled-plugins plugins --config missing.conf",
+		"--amqps needs a certificate":                "--amqps 127.0.0.1:0",
+		"TLS needs a certificate":                    "--tls-key both.pem",
+		"the certificate bad.conf":                   "--tls-cert bad.conf",
+		"verify_peer needs an authority":             "--tls-cert both.pem --config verify.conf",
+		"bad.conf: it has no certificate":            "--tls-cert both.pem --tls-ca bad.conf",
 	} {
 		out, status := shown(t, nil, strings.Fields("serve --amqp 127.0.0.1:0 --http 127.0.0.1:0 "+flags)...)
 		assert.Equal(t, 2, status, out)
