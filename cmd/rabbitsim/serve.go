@@ -45,7 +45,7 @@ its two URLs once it is listening, keeps nothing on disk, and stops on Ctrl+C or
 }
 
 func (f *serveFlags) run(cmd *cobra.Command) error {
-	options := []sim.Option{sim.WithProfile(profileOf(cmd))}
+	options := []sim.Option{sim.WithProfile(profileOf(cmd)), pluginsOf(cmd)}
 	switch f.clock {
 	case "real":
 		options = append(options, sim.WithRealClock())

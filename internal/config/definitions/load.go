@@ -40,19 +40,19 @@ func Load(h *host.Host, e *engine.Engine, file *jsonobject.Object, to Target) er
 }
 
 // standIn makes the loader's engine refuse the same files as e. That depends on no
-// more than the vhosts' settings, the names taken, and the exchanges' types.
+// more than the vhosts' settings, the names taken, the types, and the exchanges' arguments.
 func (l *loader) standIn(e *engine.Engine) error {
 	for _, original := range e.VHosts() {
 		err := l.do(nil, original.PutVHost)
 		v := l.e.VHost(original.Name)
 		for _, x := range original.Exchanges() {
 			if err == nil && !reserved(x.Name) {
-				err = l.do(v, op.DeclareExchange{Name: x.Name, Kind: x.Kind})
+				err = l.do(v, op.DeclareExchange{Name: x.Name, Kind: x.Kind, Args: x.Args})
 			}
 		}
 		for _, q := range original.Queues() {
 			if err == nil && !reserved(q.Name) {
-				err = l.do(v, op.DeclareQueue{Name: q.Name, Flags: op.Durable})
+				err = l.do(v, op.DeclareQueue{Name: q.Name, Flags: op.Durable, Args: queue.With(nil, queue.QueueType, q.Type.Name)})
 			}
 		}
 		if err != nil {

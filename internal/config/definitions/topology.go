@@ -46,6 +46,7 @@ func (l *loader) exchange(v *engine.VHost, o *jsonobject.Object) error {
 	o.Need("name", "type")
 	name, kind, flags, args := o.Text("name", ""), o.Text("type", ""), Flags(o, true), o.Table("arguments")
 	existed := v.Exchange(name) != nil
+	l.e.EnablePluginsFor(op.DeclareExchange{Kind: kind, Args: args})
 	switch {
 	case reserved(name):
 		return nil
