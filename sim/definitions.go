@@ -6,8 +6,8 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
-// LoadDefinitions adds the virtual hosts, exchanges, queues, bindings, policies
-// and operator policies of a RabbitMQ definitions.json. Objects that name no
+// LoadDefinitions adds the virtual hosts, users, permissions, limits, exchanges, queues,
+// bindings, policies and operator policies of a RabbitMQ definitions.json. Objects that name no
 // virtual host go to this broker's. As in RabbitMQ, a queue or exchange that
 // exists is left alone, and a policy is replaced.
 //
@@ -26,6 +26,7 @@ func (b *Broker) LoadDefinitions(data []byte) error {
 
 // Definitions returns the topology of every virtual host as a definitions.json
 // that RabbitMQ can import. Exclusive and server-named queues are left out.
+// It has the users, with the hashes of their passwords.
 func (b *Broker) Definitions() []byte {
 	e := b.host.LockDrained()
 	defer b.host.Unlock()

@@ -15,6 +15,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rabbitsim/rabbitsim/internal/serve"
+	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/server"
 )
@@ -22,6 +24,7 @@ import (
 type serveFlags struct {
 	amqp, http, clock, definitions string
 	users                          []string
+	strictAuth                     bool
 }
 
 func newServeCommand() *cobra.Command {
@@ -41,6 +44,7 @@ its two URLs once it is listening, keeps nothing on disk, and stops on Ctrl+C or
 	cmd.Flags().StringVar(&flags.clock, "clock", "real", "`KIND` of clock: real, or manual to move it over HTTP")
 	cmd.Flags().StringVar(&flags.definitions, "definitions", "", "start from the topology in a RabbitMQ definitions `FILE`")
 	cmd.Flags().StringArrayVar(&flags.users, "user", nil, "admit `NAME:PASSWORD`, and nobody who is not named so; may be repeated")
+	cmd.Flags().BoolVar(&flags.strictAuth, "strict-auth", false, "enforce users, permissions and limits, starting with the administrator guest/guest")
 	return cmd
 }
 
@@ -52,6 +56,12 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	case "manual":
 	default:
 		return fmt.Errorf("--clock is %q, and must be real or manual", f.clock)
+	}
+	if f.strictAuth {
+		if len(f.users) > 0 {
+			return errors.New("--user cannot be used with --strict-auth, which takes its users from --definitions or over HTTP")
+		}
+		options = append(options, sim.WithStrictAuth())
 	}
 	users, login, err := f.readUsers()
 	if err != nil {
@@ -84,6 +94,9 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return errors.Join(err, amqpListener.Close())
 	}
+	listeners := serve.Of(s).Listeners // before a health check can ask for them
+	listeners.Add(management.Listener{Protocol: "amqp", Addr: amqpListener.Addr().(*net.TCPAddr)})
+	listeners.Add(management.Listener{Protocol: "http", Addr: httpListener.Addr().(*net.TCPAddr)})
 	fmt.Fprintf(cmd.OutOrStdout(), "%s\n%s\n",
 		&url.URL{Scheme: "amqp", User: login, Host: dialAddress(amqpListener)}, &url.URL{Scheme: "http", Host: dialAddress(httpListener)})
 	return serveBoth(ctx, s, amqpListener, handler, httpListener)

@@ -93,3 +93,29 @@ func TestServeRefusesToStart(t *testing.T) {
 		assert.Contains(t, out, says)
 	}
 }
+
+func TestServeWithStrictAuthTakesItsUsersFromDefinitions(t *testing.T) {
+	amqpURL, httpURL, stop := serving(t, `{
+		"users": [{"name": "app", "password": "p", "tags": "management"}],
+		"permissions": [{"user": "app", "configure": "", "write": "", "read": ""}]}`, "--strict-auth", "--definitions", "-")
+	as := func(address, login string) string {
+		return strings.Replace(strings.Replace(address, "guest:guest@", "", 1), "://", "://"+login+"@", 1)
+	}
+	host := strings.TrimPrefix(httpURL, "http://")
+	assert.Equal(t, http.StatusUnauthorized, postStatus(t, httpURL+"/sim/reset", host, ""))
+	assert.Equal(t, http.StatusUnauthorized, postStatus(t, as(httpURL, "app:p")+"/sim/reset", host, ""))
+	assert.Equal(t, http.StatusNoContent, postStatus(t, as(httpURL, "guest:guest")+"/sim/reset", host, ""))
+
+	_, err := amqp.Dial(as(amqpURL, "app:wrong"))
+	require.ErrorIs(t, err, amqp.ErrCredentials)
+	conn, err := amqp.Dial(as(amqpURL, "app:p"))
+	require.NoError(t, err)
+	require.NoError(t, conn.Close())
+	assert.Zero(t, stop())
+}
+
+func TestServeRefusesTwoKindsOfUsers(t *testing.T) {
+	root := newRootCommand()
+	root.SetArgs([]string{"serve", "--amqp", "127.0.0.1:0", "--http", "127.0.0.1:0", "--strict-auth", "--user", "a:b"})
+	require.ErrorContains(t, root.ExecuteContext(t.Context()), "--user cannot be used with --strict-auth")
+}

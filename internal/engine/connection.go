@@ -49,6 +49,10 @@ func (e *Engine) Connect(vhost, user, name string, peer Peer) (*Conn, error) {
 		return nil, ErrRefused
 	case v == nil:
 		return nil, queue.Errorf(queue.NotAllowed, "vhost %s not found", vhost)
+	case e.Strict():
+		if err := v.admit(user); err != nil {
+			return nil, err
+		}
 	}
 	c := &Conn{Name: name, User: user, Opened: e.Now(), made: made{e.nextSerial()}, v: v, peer: peer}
 	if name == "" {

@@ -60,6 +60,11 @@ func (ch *Channel) Do(o op.Op) (r Result, err error) {
 			return r, ch.err
 		}
 	}
+	if ch.e.Strict() && ch.conn != nil {
+		if err := ch.authorize(o); err != nil {
+			return r, err
+		}
+	}
 	switch o := o.(type) {
 	case op.Publish:
 		if ch.v.blocked() {
@@ -68,7 +73,9 @@ func (ch *Channel) Do(o op.Op) (r Result, err error) {
 		if ch.e.verbose {
 			note(ch, o)
 		}
-		r.Outcome, err = ch.publish(&o)
+		if r.Outcome, err = ch.publish(&o); err == nil && ch.confirms && !r.Nacked {
+			ch.count(nil, CountConfirm)
+		}
 	case op.Ack:
 		o.Tag = ch.lastIfAll(o)
 		err = ch.answer(note(ch, o).Tag, o.Flags, queue.Ack)

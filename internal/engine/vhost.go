@@ -7,6 +7,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
 )
@@ -15,6 +16,10 @@ import (
 type VHost struct {
 	// PutVHost has its name and its settings.
 	op.PutVHost
+	// Limits bind only on a strict broker.
+	Limits access.Limits
+	// Counts are its message_stats.
+	Counts Counts
 
 	e      *Engine
 	faults faults
@@ -85,8 +90,14 @@ func (v *VHost) delete() {
 	for _, q := range oldestFirst(v.queues) {
 		q.delete(VHostDeleted, nil)
 	}
+	for _, u := range v.e.Users() {
+		u.Forget(v.Name)
+	}
 	delete(v.e.vhosts, v.Name)
 }
+
+// Strict is Engine.Strict.
+func (v *VHost) Strict() bool { return v.e.Strict() }
 
 // admin makes its channel at the first operation, as that uses up a serial number.
 func (v *VHost) admin() *Channel {

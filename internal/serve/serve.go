@@ -7,6 +7,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
+	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 )
 
 // Parts are those of one server.
@@ -15,6 +16,8 @@ type Parts struct {
 	Clients *host.Clients
 	// Login is a user and a password that the server admits.
 	Login *url.Userinfo
+	// Listeners are those that the HTTP API shows. Serve adds its own as "amqp", unless that address is there.
+	Listeners *management.Listeners
 }
 
 // A Server is a *server.Server, which this package cannot import.

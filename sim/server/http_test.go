@@ -36,7 +36,7 @@ func (r *rig) exchanges(lines string) {
 		sent, want, _ := strings.Cut(strings.TrimSpace(line), " => ")
 		words := strings.SplitN(sent+" ", " ", 3)
 		status, part, _ := strings.Cut(want, " ")
-		reply := r.request(words[0], words[1], words[2])
+		reply := r.request(words[0], words[1], words[2], "Content-Type", "application/json")
 		assert.Equal(r.t, status, strconv.Itoa(reply.Code), "%s\n%s", sent, reply.Body)
 		assert.Contains(r.t, reply.Body.String(), part, sent)
 	}
@@ -45,12 +45,12 @@ func (r *rig) exchanges(lines string) {
 func TestHTTPVHosts(t *testing.T) {
 	inMemory(t).exchanges(`
 		PUT /api/vhosts/shop {"default_queue_type":"quorum"} => 201
-		PUT /api/vhosts/shop {"tags":"a,b"} => 204
+		PUT /api/vhosts/shop {"tags":"a,b","default_queue_type":"quorum"} => 204
 		PUT /api/vhosts/shop {"default_queue_type":"fast"} => 400 not classic, quorum or stream
 		PUT /api/vhosts/shop {"tracing":true} => 501
 		GET /api/vhosts?columns=name,metadata.tags => 200 [{"metadata":{"tags":[]},"name":"/"},{"metadata":{"tags":["a","b"]},"name":"shop"}]
 		PUT /api/users/app {"password":"p","tags":""} => 201
-		PUT /api/permissions/shop/app {"configure":".*","write":".*","read":".*"} => 204
+		PUT /api/permissions/shop/app {"configure":".*","write":".*","read":".*"} => 201
 		GET /sim/warnings => 200 []
 		PUT /api/permissions/shop/app {"configure":"","write":".*","read":".*"} => 204
 		GET /sim/warnings => 200 "code":"not-simulated"
@@ -219,6 +219,7 @@ func TestHTTPRefusals(t *testing.T) {
 		POST /api/queues/%2F/q => 405 GET, PUT, DELETE`)
 	assert.Equal(t, http.StatusRequestEntityTooLarge, r.request("PUT", "/api/queues/%2F/q", strings.Repeat(" ", 32<<20+1)).Code)
 	assert.Equal(t, http.StatusForbidden, r.request("PUT", "/api/queues/%2F/q", "", "Origin", "https://site.example").Code)
+	assert.Equal(t, http.StatusUnsupportedMediaType, r.request("POST", "/api/definitions", `{"queues":[{"name":"q"}]}`).Code)
 	assert.Empty(t, r.Queues())
 }
 
@@ -228,5 +229,7 @@ func TestHTTPChecksUsers(t *testing.T) {
 	const right, wrong = "Basic YTpi", "Basic YTpj"
 	assert.Equal(t, http.StatusUnauthorized, r.request("GET", "/api/whoami", "", "Authorization", wrong).Code)
 	assert.Contains(t, r.request("GET", "/api/whoami", "", "Authorization", right).Body.String(), `"name":"a"`)
-	assert.Equal(t, http.StatusNotImplemented, r.request("PUT", "/api/users/c", "", "Authorization", right).Code)
+	assert.Equal(t, http.StatusCreated, r.request("PUT", "/api/users/c", `{"password":"d","tags":"administrator"}`, "Authorization", right).Code)
+	assert.Equal(t, http.StatusUnauthorized, r.request("GET", "/api/whoami", "", "Authorization", "Basic Yzpk").Code)
+	assert.Contains(t, r.Warnings()[0].Cause, `the password of user "c" has no effect`)
 }

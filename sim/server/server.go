@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/serve"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091"
@@ -29,6 +31,7 @@ type Server struct {
 	host       *host.Host
 	users      map[string]string // passwords by name; nil lets anyone in
 	firstUser  string
+	first      access.Setup // the broker's own first user
 	settleTime time.Duration
 	protocol   amqp091.Server
 	faults     *fault.Injector
@@ -38,11 +41,12 @@ type Server struct {
 
 func init() {
 	serve.Of = func(public serve.Server) serve.Parts {
-		s, login := public.(*Server), url.UserPassword("guest", "guest")
-		if s.users != nil && !s.admits("guest", "guest") {
+		s := public.(*Server)
+		login := url.UserPassword(s.first.User, s.first.Password)
+		if s.users != nil && !s.admits(s.first.User, s.first.Password) {
 			login = url.UserPassword(s.firstUser, s.users[s.firstUser])
 		}
-		return serve.Parts{Faults: s.faults, Clients: s.protocol.Clients, Login: login}
+		return serve.Parts{Faults: s.faults, Clients: s.protocol.Clients, Login: login, Listeners: &s.api.Listeners}
 	}
 }
 
@@ -51,6 +55,9 @@ type Option struct{ apply func(*Server) }
 
 // WithUser adds a user, who may use every virtual host. A server with no users
 // accepts any credentials.
+//
+// It is a gate of the server's own. A broker made with [sim.WithStrictAuth] has
+// no need of it, and still checks whoever passes it.
 func WithUser(name, password string) Option {
 	return Option{func(s *Server) {
 		if s.users == nil {
@@ -79,6 +86,7 @@ func New(b *sim.Broker, options ...Option) *Server {
 		}
 	}
 	s.host, _ = host.Of(b)
+	s.host.Frozen(func(e *engine.Engine) { s.first = e.Options().Access })
 	s.faults = fault.New(s.host, s.protocol.Begin)
 	s.protocol = amqp091.Server{Host: s.host, Clients: host.NewClients(s.host, s.settleTime, s.faults.Drain)}
 	if s.users != nil {
@@ -96,7 +104,12 @@ func New(b *sim.Broker, options ...Option) *Server {
 // under each connection can be found: the connection is a plain one, has a
 // NetConn method as TLS does, or embeds such a connection. A wrapper must then
 // survive a read deadline. Behind any other, and on Windows, wait for the outcome.
-func (s *Server) Serve(l net.Listener) error { return s.faults.Transport.Serve(l) }
+func (s *Server) Serve(l net.Listener) error {
+	if address, overTCP := l.Addr().(*net.TCPAddr); overTCP {
+		defer s.api.Listeners.Add(management.Listener{Protocol: "amqp", Addr: address})()
+	}
+	return s.faults.Transport.Serve(l)
+}
 
 // Dial connects to the server in memory, whatever the network and address. It
 // fits amqp091-go's Config.Dial.

@@ -2,6 +2,7 @@ package definitions
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
@@ -18,9 +19,12 @@ func Export(e *engine.Engine) fields {
 		vhosts = append(vhosts, VHost(v))
 	}
 	file["rabbitmq_definition_format"], file["vhosts"] = "cluster", vhosts
-	for _, key := range []string{"users", "permissions", "topic_permissions", "global_parameters"} {
-		file[key] = []fields{}
+	users := []fields{}
+	for _, u := range e.Users().List() {
+		users = append(users, User(u))
 	}
+	file["users"], file["permissions"], file["topic_permissions"] = users, Permissions(false, e.Users().List()...), Permissions(true, e.Users().List()...)
+	file["global_parameters"] = slices.DeleteFunc(GlobalParameters(e), func(p fields) bool { return p["name"] == engine.ClusterID })
 	return file
 }
 
@@ -35,6 +39,7 @@ func ExportVHost(e *engine.Engine, v *engine.VHost) fields {
 	}
 	file["rabbitmq_definition_format"], file["original_vhost_name"] = "single_virtual_host", v.Name
 	file["metadata"], file["description"] = VHost(v)["metadata"], v.Description
+	file["limits"] = Limits(v.Limits)
 	return file
 }
 
@@ -46,9 +51,7 @@ func export(e *engine.Engine, vhosts ...*engine.VHost) fields {
 		for _, p := range v.Policies(false) {
 			policies = append(policies, Policy(v, p))
 		}
-		for _, p := range v.Policies(true) {
-			parameters = append(parameters, fields{"vhost": v.Name, "component": "operator_policy", "name": p.Name, "value": policyValue(p)})
-		}
+		parameters = append(parameters, Parameters(v)...)
 		for _, q := range v.Queues() {
 			if lasting(q) {
 				queues = append(queues, Queue(q))

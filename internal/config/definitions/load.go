@@ -12,6 +12,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/text/spell"
@@ -27,7 +28,7 @@ type Target struct {
 
 // Load adds a file's objects to a locked host's engine, or refuses the file and changes nothing.
 func Load(h *host.Host, e *engine.Engine, file *jsonobject.Object, to Target) error {
-	scratch := host.New(engine.Options{Profile: e.Options().Profile}, nil)
+	scratch := host.New(engine.Options{Profile: e.Options().Profile, Access: e.Options().Access}, nil)
 	trial := &loader{h: scratch, e: scratch.Lock(), to: to}
 	err := trial.standIn(e)
 	if err == nil {
@@ -42,6 +43,15 @@ func Load(h *host.Host, e *engine.Engine, file *jsonobject.Object, to Target) er
 // standIn makes the loader's engine refuse the same files as e. That depends on no
 // more than the vhosts' settings, the names taken, and the exchanges' types.
 func (l *loader) standIn(e *engine.Engine) error {
+	clear(l.e.Users())
+	for name := range e.Users() {
+		l.e.Users()[name] = &access.User{Name: name}
+	}
+	if first := l.e.VHosts()[0]; e.VHost(first.Name) == nil {
+		if err := l.do(first, op.DeleteVHost{}); err != nil {
+			return err
+		}
+	}
 	for _, original := range e.VHosts() {
 		err := l.do(nil, original.PutVHost)
 		v := l.e.VHost(original.Name)
@@ -179,9 +189,18 @@ func (l *loader) node(file *jsonobject.Object) error {
 		}
 	}
 	for i, o := range file.List("global_parameters") {
-		if l.globalParameter(o); o.Err() != nil {
-			return refusal("global parameter", i, o, o.Err())
+		if err := l.globalParameter(o); err != nil {
+			return refusal("global parameter", i, o, err)
 		}
+	}
+	users := file.Apart()
+	for i, o := range users.List("users") {
+		if err := l.user(o); err != nil {
+			return refusal("user", i, o, err)
+		}
+	}
+	if users.Err() != nil && l.e.Strict() {
+		return users.Err()
 	}
 	return file.Err()
 }

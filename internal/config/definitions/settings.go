@@ -2,7 +2,6 @@ package definitions
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
@@ -10,8 +9,6 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
-	"github.com/rabbitsim/rabbitsim/internal/host"
 )
 
 // MaxPolicies is how many policies and operator policies a file may give one
@@ -81,42 +78,9 @@ func (l *loader) parameter(v *engine.VHost, o *jsonobject.Object) error {
 	case "operator_policy":
 		return l.setPolicy(v, ReadPolicy(o.Object("value"), name, true))
 	case "vhost-limits":
-		l.notSimulated(v, useRealBroker, "the vhost's limits (%s) are not enforced", strings.Join(o.Object("value").Keys(), ", "))
+		return l.vhostLimits(v, o.Object("value"))
 	default: // its value is not shown, as it may hold a password
 		l.notSimulated(v, useRealBroker, "%s %q is left out", component, name)
 	}
-	return nil
-}
-
-// labels are the global parameters that have no bearing on messages.
-var labels = []string{"cluster_name", "cluster_tags", "internal_cluster_id", "imported_definition_hash"}
-
-func (l *loader) globalParameter(o *jsonobject.Object) {
-	o.Need("name")
-	if name := o.Text("name", ""); !slices.Contains(labels, name) {
-		l.h.Warn(explain.Warning{Code: explain.CodeNotSimulated, VHost: l.to.VHost, Cause: fmt.Sprintf("global parameter %q is left out", name), Fix: useRealBroker})
-	}
-}
-
-func (l *loader) permission(v *engine.VHost, o *jsonobject.Object) error {
-	CheckPermission(l.h, v, o.Text("user", ""), o)
-	return nil
-}
-
-// CheckPermission warns of a permission that would forbid something, as none is enforced.
-func CheckPermission(h *host.Host, v *engine.VHost, user string, o *jsonobject.Object) {
-	keys := []string{"configure", "write", "read"}
-	o.Need(keys...)
-	restricts := false
-	for _, key := range keys {
-		restricts = strings.Trim(o.Text(key, ""), "^$") != ".*" || restricts
-	}
-	if restricts && o.Err() == nil {
-		(&loader{h: h}).notSimulated(v, useRealBroker, "the permissions of user %q are not enforced", user)
-	}
-}
-
-func (l *loader) topicPermission(v *engine.VHost, o *jsonobject.Object) error {
-	l.notSimulated(v, useRealBroker, "the topic permissions of user %q are not enforced", o.Text("user", ""))
 	return nil
 }

@@ -36,7 +36,7 @@ func (c *conn) greet(header string) {
 		"product":      "RabbitMQ", // clients branch on it
 		"version":      c.broker.Options().Profile.Version,
 		"platform":     "rabbitsim",
-		"cluster_name": "rabbitsim",
+		"cluster_name": c.broker.ClusterName(),
 		"information":  "A simulator of RabbitMQ, which keeps nothing on disk.",
 		"capabilities": field.Table{
 			"publisher_confirms": true, "exchange_exchange_bindings": true, "basic.nack": true,
@@ -59,7 +59,7 @@ func (c *conn) logIn() {
 	switch {
 	case err != nil:
 		c.Closed(err)
-	case c.server.Admits == nil || c.server.Admits(user, password):
+	case (c.server.Admits == nil || c.server.Admits(user, password)) && c.broker.LogIn(user, password):
 		c.user, c.state = user, tuning
 		tune := wire.Method{ID: wire.ConnectionTune, ChannelMax: maxChannels, FrameMax: maxFrameMax}
 		if !c.link.InMemory() { // in memory nothing can fail unnoticed
@@ -125,6 +125,16 @@ func (c *conn) open() {
 	c.engine, c.state, c.channels = connection, running, map[uint16]*channel{}
 	c.wakeIn(c.heartbeat / 2)
 	c.send(0, &wire.Method{ID: wire.ConnectionOpenOK})
+}
+
+// admitsChannel closes the connection if its user may open no more channels.
+func (c *conn) admitsChannel() bool {
+	err := c.engine.AdmitChannel()
+	if err != nil {
+		c.method.ID = 0 // RabbitMQ blames no method
+		_ = c.engine.Abort(err)
+	}
+	return err == nil
 }
 
 // A Client is what the AMQP server knows of a connection. It is the zero value for one made from Go.

@@ -61,7 +61,11 @@ func (r *request) bindings(to *queue.Resource) (list []fields) {
 			list = appendBindings(list, v, x, to)
 		}
 	}
-	return list
+	return inOrder(list)
+}
+
+func inOrder(bindings []fields) []fields {
+	return sorted(bindings, "vhost", "source", "destination", "routing_key", "properties_key")
 }
 
 func listBindings(r *request) (any, error) { return r.bindings(nil), nil }
@@ -75,7 +79,7 @@ func bindingsTo(r *request, x *engine.Exchange) (any, error) {
 }
 
 func bindingsFrom(r *request, x *engine.Exchange) (any, error) {
-	return appendBindings(nil, r.v, x, nil), nil
+	return inOrder(appendBindings(nil, r.v, x, nil)), nil
 }
 
 // A bindingKind has the actions on bindings to one kind of destination.
@@ -92,7 +96,7 @@ func (k bindingKind) list(r *request) (any, error) {
 	if x == nil {
 		return []fields{}, nil
 	}
-	return appendBindings(nil, r.v, x, &to), nil
+	return inOrder(appendBindings(nil, r.v, x, &to)), nil
 }
 
 func (k bindingKind) post(r *request) (any, error) {

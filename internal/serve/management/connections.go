@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"net"
+	"net/http"
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091"
 )
 
@@ -46,11 +48,11 @@ var (
 )
 
 func (wanted connectionFilter) find(r *request) []*engine.Conn {
-	return slices.DeleteFunc(r.e.Connections(), func(c *engine.Conn) bool { return !wanted(r, c) })
+	return slices.DeleteFunc(r.e.Connections(), func(c *engine.Conn) bool { return !wanted(r, c) || !r.watches(c) })
 }
 
 func (wanted connectionFilter) list(r *request) (any, error) {
-	return describeAll(wanted.find(r), r.describeConnection), nil
+	return pageable(sorted(describeAll(wanted.find(r), r.describeConnection), "vhost", "name")), nil
 }
 
 func (wanted connectionFilter) close(r *request) (_ any, err error) {
@@ -61,16 +63,41 @@ func (wanted connectionFilter) close(r *request) (_ any, err error) {
 	return done, err
 }
 
-func getConnection(r *request) (any, error) {
-	if found := byName.find(r); len(found) > 0 {
-		return r.describeConnection(found[0]), nil
-	}
-	return nil, errNotFound
+var errNotOwn = notAuthorised("User not authorised to access object")
+
+// mayTouch lets a monitoring user see the connections of others, and an administrator close them.
+func (r *request) mayTouch(user string) bool {
+	return user == r.user || r.is(access.Administrator) || r.http.Method != http.MethodDelete && r.is(access.Monitoring)
 }
 
-func closeConnection(r *request) (any, error) {
-	if len(byName.find(r)) == 0 {
-		return nil, errNotFound
+func onConnection(f func(*request, *engine.Conn) (any, error)) action {
+	return func(r *request) (any, error) {
+		all := r.e.Connections()
+		switch i := slices.IndexFunc(all, func(c *engine.Conn) bool { return byName(r, c) }); {
+		case i < 0:
+			return nil, errNotFound
+		case !r.mayTouch(all[i].User):
+			return nil, errNotOwn
+		default:
+			return f(r, all[i])
+		}
 	}
-	return byName.close(r)
+}
+
+func getConnection(r *request, c *engine.Conn) (any, error) { return r.describeConnection(c), nil }
+
+func closeConnection(r *request, _ *engine.Conn) (any, error) { return byName.close(r) }
+
+func listOfUser(r *request) (any, error) {
+	if !r.mayTouch(r.names[0]) {
+		return nil, errNotOwn
+	}
+	return ofUser.list(r)
+}
+
+func closeOfUser(r *request) (any, error) {
+	if !r.mayTouch(r.names[0]) {
+		return nil, errNotOwn
+	}
+	return ofUser.close(r)
 }

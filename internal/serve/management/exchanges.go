@@ -28,6 +28,9 @@ func describeExchange(v *engine.VHost, x *engine.Exchange) fields {
 	if x.Policy != nil {
 		f["policy"] = x.Policy.Name
 	}
+	if x.PublishedIn > 0 {
+		f["message_stats"] = fields{"publish_in": x.PublishedIn, "publish_out": x.PublishedOut}
+	}
 	return f
 }
 
@@ -38,7 +41,7 @@ func listExchanges(r *request) (any, error) {
 			list = append(list, describeExchange(v, x))
 		}
 	}
-	return list, nil
+	return pageable(list), nil
 }
 
 func getExchange(r *request, x *engine.Exchange) (any, error) { return describeExchange(r.v, x), nil }

@@ -10,6 +10,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
@@ -25,9 +26,10 @@ import (
 // A Handler serves one broker.
 type Handler struct {
 	Host *host.Host
-	// Admits checks credentials. If it is nil, none are needed.
-	Admits func(user, password string) bool
-	Faults *fault.Injector
+	// Admits checks credentials. If it is nil, none are needed unless the broker is strict.
+	Admits    func(user, password string) bool
+	Faults    *fault.Injector
+	Listeners Listeners
 
 	// armed are the faults in flight that were asked for here. The host's lock guards it.
 	armed []*fault.Armed
@@ -115,7 +117,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(int(special))
 		return
 	case failedCheck:
-		code, reply = http.StatusServiceUnavailable, fields{"status": "failed", "reason": special}
+		code, special["status"] = http.StatusServiceUnavailable, "failed"
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -128,13 +130,10 @@ func (h *Handler) answer(w http.ResponseWriter, r *http.Request) (any, error) {
 	if err := sameorigin.Check(r); err != nil {
 		return nil, &refusal{http.StatusForbidden, "forbidden", err.Error()}
 	}
-	user, password, named := r.BasicAuth()
-	if h.Admits != nil && !h.Admits(user, password) {
+	user, err := h.logIn(r)
+	if err != nil {
 		w.Header().Set("WWW-Authenticate", `Basic realm="RabbitMQ Management"`)
-		return nil, &refusal{http.StatusUnauthorized, "not_authorized", "Not_Authorized"}
-	}
-	if !named {
-		user = "guest"
+		return nil, err
 	}
 	m, err := match(r, w.Header())
 	if err != nil {
@@ -155,12 +154,21 @@ func (h *Handler) answer(w http.ResponseWriter, r *http.Request) (any, error) {
 func (r *request) run(m matched) (any, error) {
 	r.e = r.Host.LockDrained()
 	defer r.Host.Unlock()
+	if slices.ContainsFunc(r.e.Profile().Management.Lacks, func(path string) bool { return strings.HasPrefix(m.path, path) }) {
+		return nil, errNotFound
+	}
+	if err := r.needs(m.tag); err != nil {
+		return nil, err
+	}
 	if m.hasVHost {
 		if r.v = r.e.VHost(m.vhost); r.v == nil && (m.method == http.MethodGet || m.method == http.MethodDelete) {
 			return nil, errNotFound
 		} else if r.v == nil {
 			return nil, missing("vhost")
 		}
+	}
+	if m.entersVHost && !r.enters(r.v) {
+		return nil, notAuthorised("User not authorised to access virtual host")
 	}
 	return m.action(r)
 }
@@ -201,26 +209,30 @@ func readUpload(r *http.Request) ([]byte, error) {
 }
 
 // do runs an operation of the administration, in the vhost of the path if there is one.
-// It does not if reading the body has found a fault.
+// It does not if reading the body has found a fault, or if the user's own channel could not.
 func (r *request) do(o op.Op) error {
 	if err := r.body.Err(); err != nil {
 		return err
+	}
+	if o.Scope() == op.OnChannel {
+		if err := r.mayDo(o); err != nil {
+			return err
+		}
 	}
 	_, err := r.Host.Admin(r.v, o)
 	return err
 }
 
-// vhosts returns the one in the path, or else all.
+// vhosts returns the one in the path, or else all that the user may enter.
 func (r *request) vhosts() []*engine.VHost {
 	if r.v != nil {
 		return []*engine.VHost{r.v}
 	}
-	return r.e.VHosts()
+	return slices.DeleteFunc(r.e.VHosts(), func(v *engine.VHost) bool { return !r.enters(v) })
 }
 
-// queues returns those of the vhost in the path, or else all.
-func (r *request) queues() (all []*engine.Queue) {
-	for _, v := range r.vhosts() {
+func queuesOf(vhosts []*engine.VHost) (all []*engine.Queue) {
+	for _, v := range vhosts {
 		all = append(all, v.Queues()...)
 	}
 	return all

@@ -56,14 +56,16 @@ func describeProperties(p message.Properties) any {
 // asClient runs f on a connection of its own, as RabbitMQ does for what touches messages.
 func (r *request) asClient(f func(*engine.Channel) error) error {
 	conn, err := r.e.Connect(r.v.Name, r.user, "management", nil)
-	if err != nil {
+	if refused := queue.AsError(err); refused != nil {
+		return errAccess
+	} else if err != nil {
 		return err
 	}
 	ch, err := conn.OpenChannel(1, engine.Deaf{})
 	if err == nil {
 		err = f(ch)
 	}
-	if refusal := queue.AsError(err); refusal != nil && refusal.Code != queue.AccessRefused {
+	if refusal := queue.AsError(err); refusal != nil {
 		err = errors.New(refusal.Error()) // a 400, with the AMQP code in its text
 	}
 	return cmp.Or(err, conn.Close())
@@ -129,7 +131,9 @@ func getMessages(r *request) (any, error) {
 		var tags []uint64
 		for range count {
 			got, err := r.Host.Do(ch, op.Get{Queue: q.Name, Flags: mode & op.AutoAck})
-			if err != nil {
+			if refused := queue.AsError(err); refused != nil && refused.Code == queue.AccessRefused {
+				return notAuthorised(refused.Text)
+			} else if err != nil {
 				return err
 			} else if got.Delivery.Msg == nil {
 				break

@@ -17,7 +17,7 @@ func (k policyKind) list(r *request) (any, error) {
 			list = append(list, definitions.Policy(v, p))
 		}
 	}
-	return list, nil
+	return sorted(list, "priority", "vhost", "name"), nil
 }
 
 func (k policyKind) get(r *request) (any, error) {

@@ -3,11 +3,11 @@ package management
 import (
 	"cmp"
 	"errors"
-	"fmt"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
 )
@@ -21,41 +21,57 @@ func onQueue(f func(*request, *engine.Queue) (any, error)) action {
 	}
 }
 
-// withCounts adds the queues' numbers of messages. They are exact, where RabbitMQ's lag by up to five seconds.
-func withCounts(f fields, queues ...*engine.Queue) fields {
-	var ready, unacked, held int
-	for _, q := range queues {
-		ready, unacked, held = ready+q.Stats().Ready, unacked+q.UnackedCount(), held+q.HeldCount()
-	}
-	f["messages"], f["messages_ready"], f["messages_unacknowledged"] = ready+unacked+held, ready, unacked
-	return f
-}
-
 func describeQueue(q *engine.Queue) fields {
-	f := withCounts(definitions.Queue(q), q)
+	f := withStats(withCounts(definitions.Queue(q), q), &q.Counts)
+	if stats, counted := f["message_stats"].(fields); counted {
+		for _, ofChannels := range []engine.Counter{engine.CountConfirm, engine.CountReturned, engine.CountDropped} {
+			delete(stats, counterNames[ofChannels])
+		}
+	}
+	withSizes(f, q)
 	f["type"], f["node"], f["state"], f["exclusive"], f["consumers"] = q.Type.Name, nodeName, "running", q.Owner != nil, q.ConsumerCount()
-	f["message_bytes_ready"], f["effective_policy_definition"] = q.Stats().ReadyBytes, jsonobject.FromTable(policy.Merged(q.Policy, q.OperatorPolicy))
+	f["effective_policy_definition"] = jsonobject.FromTable(policy.Merged(q.Policy, q.OperatorPolicy))
 	if q.Policy != nil {
 		f["policy"] = q.Policy.Name
 	}
 	if q.OperatorPolicy != nil {
 		f["operator_policy"] = q.OperatorPolicy.Name
 	}
+	if active, _ := q.SingleActive(); active != nil {
+		f["single_active_consumer_tag"] = active.Tag
+	} else if !q.Type.Log {
+		f["single_active_consumer_tag"] = nil
+	}
+	if q.Type.Replicated {
+		f["leader"], f["members"], f["online"] = nodeName, []string{nodeName}, []string{nodeName}
+	}
 	if q.Type.Replicated && !q.Type.Log {
-		f["messages_dlx"] = q.HeldCount()
+		f["messages_dlx"], f["delivery_limit"] = q.HeldCount(), "unlimited"
+		if limit := q.Config.Get(queue.DeliveryLimit).Int(-1); limit >= 0 {
+			f["delivery_limit"] = limit
+		}
 	}
 	return f
 }
 
-func listQueues(r *request) (any, error) { return describeAll(r.queues(), describeQueue), nil }
+func listQueues(r *request) (any, error) {
+	return pageable(describeAll(queuesOf(r.vhosts()), r.describeSampled)), nil
+}
 
-func getQueue(_ *request, q *engine.Queue) (any, error) {
-	f, bytes := describeQueue(q), int64(0)
-	for _, d := range q.Unacked() {
-		bytes += d.Size()
+// describeSampled adds the history of lengths that a request may ask for. It has one sample, of now.
+func (r *request) describeSampled(q *engine.Queue) fields {
+	f := describeQueue(q)
+	if r.query.Has("lengths_age") && r.query.Has("lengths_incr") {
+		for _, key := range []string{"messages", "messages_ready", "messages_unacknowledged"} {
+			f[key+"_details"] = fields{"samples": []fields{{"sample": f[key], "timestamp": r.e.Date(r.e.Now()).UnixMilli()}}}
+		}
 	}
-	f["message_bytes_unacknowledged"], f["message_bytes"] = bytes, bytes+q.Stats().ReadyBytes
-	f["consumer_details"] = appendConsumers([]fields{}, q)
+	return f
+}
+
+func getQueue(r *request, q *engine.Queue) (any, error) {
+	f := r.describeSampled(q)
+	f["consumer_details"] = describeAll(q.Consumers(), describeConsumer)
 	return f, nil
 }
 
@@ -78,27 +94,4 @@ func deleteQueue(r *request, q *engine.Queue) (any, error) {
 
 func purgeQueue(r *request, q *engine.Queue) (any, error) {
 	return done, r.do(op.Purge{Queue: q.Name})
-}
-
-func listConsumers(r *request) (any, error) {
-	var list []fields
-	for _, q := range r.queues() {
-		list = appendConsumers(list, q)
-	}
-	return list, nil
-}
-
-func appendConsumers(list []fields, q *engine.Queue) []fields {
-	for _, c := range q.Consumers() {
-		conn := c.Channel.Conn()
-		list = append(list, fields{
-			"consumer_tag": c.Tag, "queue": fields{"name": q.Name, "vhost": q.VHost}, "arguments": jsonobject.FromTable(c.Args),
-			"ack_required": !c.AutoAck, "exclusive": c.Exclusive, "prefetch_count": c.Prefetch,
-			"channel_details": fields{
-				"name": fmt.Sprintf("%s (%d)", conn.Name, c.Channel.Number), "number": c.Channel.Number,
-				"connection_name": conn.Name, "user": conn.User, "node": nodeName,
-			},
-		})
-	}
-	return list
 }

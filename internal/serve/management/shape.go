@@ -11,7 +11,12 @@ import (
 	"strings"
 )
 
-const maxPageSize = 500
+const defaultPageSize, maxPageSize = 100, 500
+
+var errPagination = &refusal{http.StatusBadRequest, "bad_request", "Pagination parameters are invalid"}
+
+// A pageable list is one that RabbitMQ serves in pages if it is asked to. On any other it passes over the request.
+type pageable []fields
 
 // shape applies the query's columns to a reply and, to a list, its order and paging.
 func shape(reply any, query url.Values) (any, error) {
@@ -20,25 +25,84 @@ func shape(reply any, query url.Values) (any, error) {
 		columns = strings.Split(query.Get("columns"), ",")
 	}
 	list, isList := reply.([]fields)
-	if !isList {
+	long, pages := reply.(pageable)
+	if pages {
+		list = long
+	} else if !isList {
 		return pick(reply, columns), nil
 	}
 	if key := query.Get("sort"); key != "" {
-		slices.SortStableFunc(list, func(a, b fields) int { return compare(a[key], b[key]) })
+		sorted(list, key)
 	}
 	if query.Get("sort_reverse") == "true" {
 		slices.Reverse(list)
 	}
-	if query.Has("page") {
+	if pages && query.Has("page") {
 		return page(list, query, columns)
 	}
 	return pick(list, columns), nil
 }
 
+// sorted orders a list in place by each key in turn. A dot in one leads into an object.
+func sorted(list []fields, keys ...string) []fields {
+	slices.SortStableFunc(list, func(a, b fields) (order int) {
+		for _, key := range keys {
+			if order = compare(lookUp(a, key), lookUp(b, key)); order != 0 {
+				break
+			}
+		}
+		return order
+	})
+	return list
+}
+
+func lookUp(f fields, key string) any {
+	outer, inner, nested := strings.Cut(key, ".")
+	if !nested {
+		return f[key]
+	}
+	object, _ := f[outer].(fields)
+	if object == nil {
+		return nil
+	}
+	return lookUp(object, inner)
+}
+
+// compare puts numbers before anything else, and takes what is absent for 0.
 func compare(a, b any) int {
-	x, _ := a.(int)
-	y, _ := b.(int)
-	return cmp.Or(cmp.Compare(x, y), cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)))
+	x, aIsNumber := number(a)
+	y, bIsNumber := number(b)
+	switch {
+	case aIsNumber && bIsNumber:
+		return cmp.Compare(x, y)
+	case aIsNumber:
+		return -1
+	case bIsNumber:
+		return 1
+	}
+	s, aIsText := a.(string)
+	t, bIsText := b.(string)
+	if !aIsText || !bIsText {
+		s, t = fmt.Sprint(a), fmt.Sprint(b)
+	}
+	return cmp.Compare(s, t)
+}
+
+func number(value any) (n int64, is bool) {
+	switch v := value.(type) {
+	case nil:
+	case int:
+		n = int64(v)
+	case int64:
+		n = v
+	case uint16:
+		n = int64(v)
+	case uint64:
+		n = int64(v)
+	default:
+		return 0, false
+	}
+	return n, true
 }
 
 // pick keeps the named columns, or all if there are none. A dot leads into an object.
@@ -73,10 +137,17 @@ func pick(value any, columns []string) any {
 
 // page also filters by name, which RabbitMQ does only when it pages.
 func page(list []fields, query url.Values, columns []string) (any, error) {
-	number, _ := strconv.Atoi(query.Get("page"))
-	size, _ := strconv.Atoi(cmp.Or(query.Get("page_size"), "100"))
+	number, err := strconv.Atoi(query.Get("page"))
+	size := defaultPageSize
+	if err == nil && query.Has("page_size") {
+		size, err = strconv.Atoi(query.Get("page_size"))
+	}
+	if err != nil {
+		return nil, errPagination
+	}
 	if number < 1 || size < 1 || size > maxPageSize {
-		return nil, fmt.Errorf("page must be 1 or more, and page_size from 1 to %d", maxPageSize)
+		reason := fmt.Sprintf("Invalid pagination parameters: page number %d, page size %s", number, cmp.Or(query.Get("page_size"), "undefined"))
+		return nil, &refusal{http.StatusBadRequest, "invalid_pagination_parameters", reason}
 	}
 	pattern := query.Get("name")
 	if query.Get("use_regex") != "true" {
@@ -84,7 +155,7 @@ func page(list []fields, query url.Values, columns []string) (any, error) {
 	}
 	filter, err := regexp.Compile("(?i)" + pattern)
 	if err != nil {
-		return nil, err
+		return nil, errPagination
 	}
 	total := len(list)
 	list = slices.DeleteFunc(list, func(item fields) bool { return !filter.MatchString(fmt.Sprint(item["name"])) })

@@ -1,0 +1,78 @@
+// Package access keeps users with their passwords, permissions and limits, and says what each may do.
+package access
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+)
+
+// A Setup is how a broker starts.
+type Setup struct {
+	// Strict enforces passwords, permissions and limits. They are kept either way.
+	Strict bool
+	// User, with Password, is the first administrator, and VHost the first virtual host.
+	User, Password, VHost string
+}
+
+// Filled returns the setup with RabbitMQ's defaults for what is "".
+func (s Setup) Filled() Setup {
+	return Setup{s.Strict, cmp.Or(s.User, "guest"), cmp.Or(s.Password, "guest"), cmp.Or(s.VHost, "/")}
+}
+
+// The tags that mean something to the broker.
+const (
+	Administrator = "administrator"
+	Monitoring    = "monitoring"
+	Policymaker   = "policymaker"
+	Management    = "management"
+	Impersonator  = "impersonator"
+)
+
+// A User is an account. The methods that only read take nil for one that does not exist, and may do nothing.
+type User struct {
+	Name     string
+	Password Password
+	Tags     []string
+	Limits   Limits
+
+	permissions map[string]*Permission            // by vhost
+	topics      map[string]map[string]*Permission // by vhost and exchange
+}
+
+// Is reports whether the user has a tag, or one that includes it.
+func (u *User) Is(tag string) bool {
+	return u != nil && slices.ContainsFunc(u.Tags, func(own string) bool {
+		return own == tag || own == Administrator && tag != Impersonator || tag == Management && (own == Monitoring || own == Policymaker)
+	})
+}
+
+// Users are a broker's, by name.
+type Users map[string]*User
+
+// Put adds a user, or replaces the password and the tags of one, who keeps the rest.
+func (all Users) Put(name string, password Password, tags []string) (*User, error) {
+	if name == "" || len(name) > field.MaxShortString {
+		return nil, fmt.Errorf("a user's name must have 1 to %d bytes", field.MaxShortString)
+	}
+	u := all[name]
+	if u == nil {
+		u = &User{Name: name}
+		all[name] = u
+	}
+	u.Password, u.Tags = password, slices.Clone(tags)
+	return u, nil
+}
+
+// List returns the users by name.
+func (all Users) List() []*User { return byKey(all) }
+
+func byKey[V any](m map[string]V) (values []V) {
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		values = append(values, m[key])
+	}
+	return values
+}

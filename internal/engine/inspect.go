@@ -1,0 +1,50 @@
+package engine
+
+import "github.com/rabbitsim/rabbitsim/internal/core/queue"
+
+// ChannelStats are a channel's settings, and what it holds.
+type ChannelStats struct {
+	Prefetch, GlobalPrefetch              int
+	Unacked                               int
+	UncommittedPublishes, UncommittedAcks int
+}
+
+// Stats returns the channel's as they stand.
+func (ch *Channel) Stats() ChannelStats {
+	s := ChannelStats{Prefetch: ch.prefetch, GlobalPrefetch: ch.face.Limit, Unacked: ch.unacked.len}
+	if ch.tx != nil {
+		s.UncommittedPublishes = len(ch.tx.publishes)
+		for _, a := range ch.tx.answers {
+			s.UncommittedAcks += len(a.batch)
+		}
+	}
+	return s
+}
+
+// Consumers returns the channel's subscribed consumers, oldest first.
+func (ch *Channel) Consumers() (list []*Consumer) {
+	for _, c := range oldestFirst(ch.consumers) {
+		if !c.Cancelled {
+			list = append(list, c)
+		}
+	}
+	return list
+}
+
+// SingleActive reports whether the queue serves one consumer at a time, and returns that one, or nil.
+func (q *Queue) SingleActive() (active *queue.Consumer, single bool) {
+	if m, can := q.machine.(interface {
+		SingleActive() (*queue.Consumer, bool)
+	}); can {
+		return m.SingleActive()
+	}
+	return nil, false
+}
+
+// Locked returns the error that any connection but its owner gets for using an exclusive queue, or nil for another queue.
+func (q *Queue) Locked() error {
+	if q.Owner == nil {
+		return nil
+	}
+	return q.errLocked()
+}
