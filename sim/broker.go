@@ -49,7 +49,7 @@ func New(options ...Option) *Broker {
 	}
 	c.engine.Profile = c.profile.value()
 	c.engine.Profile.Rules.QuorumOvershoot = c.overshoot
-	return &Broker{host.New(c.engine, c.clock), "/", c.profile, false}
+	return &Broker{host.New(c.engine, c.clock), c.engine.Access.Filled().VHost, c.profile, false}
 }
 
 // Profile returns the profile that the broker follows.
@@ -67,10 +67,14 @@ func (b *Broker) Close() error {
 }
 
 // VHost returns the same node seen from another virtual host, which it makes if there is none.
+// The default user may do anything in one that it makes.
 func (b *Broker) VHost(name string) (*Broker, error) {
 	err := b.act(func(e *engine.Engine) (err error) {
 		if e.VHost(name) == nil {
 			_, err = b.host.Admin(nil, op.PutVHost{Name: name})
+			if u := e.Users()[e.Options().Access.User]; u != nil && err == nil {
+				u.GrantAll(name)
+			}
 		}
 		return err
 	})

@@ -20,20 +20,7 @@ type Channel struct {
 }
 
 // Channel connects a new client.
-func (b *Broker) Channel() (*Channel, error) {
-	ch := &Channel{b: b}
-	err := b.act(func(e *engine.Engine) error {
-		conn, err := e.Connect(b.vhost, "guest", "", nil)
-		if err == nil {
-			ch.engine, err = conn.OpenChannel(1, &ch.inbox)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return ch, nil
-}
+func (b *Broker) Channel() (*Channel, error) { return b.ChannelAs("") }
 
 // do runs an operation on the channel.
 func (ch *Channel) do(o op.Op) (r engine.Result, err error) {

@@ -45,6 +45,8 @@ type Channel struct {
 	Number uint16
 	// IgnoresCancel says that the client has not asked to hear when the broker cancels a consumer.
 	IgnoresCancel bool
+	// Counts are its message_stats.
+	Counts Counts
 
 	made
 	e    *Engine

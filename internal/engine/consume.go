@@ -140,6 +140,8 @@ func (ch *Channel) get(o op.Get) (d Delivery, remaining int, err error) {
 			ch.out.Fetched(&ch.handing, remaining)
 			ch.handing = Delivery{}
 		}
+	} else if err == nil {
+		ch.count(q, CountGetEmpty)
 	}
 	q.collect()
 	return d, remaining, err
@@ -154,6 +156,7 @@ func (ch *Channel) deliver(q *Queue, d *Delivery) {
 func (ch *Channel) hand(q *Queue, d *Delivery, autoAck bool) {
 	ch.lastTag++
 	d.Tag = ch.lastTag
+	ch.countDelivery(q, d, autoAck)
 	event := Event{Kind: Delivered, Place: q.Place, Msg: d.Msg, Redelivered: d.Redelivered, AutoAck: autoAck}
 	if d.Consumer != nil {
 		event.Consumer = d.Consumer.Tag

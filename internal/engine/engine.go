@@ -13,6 +13,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/deque"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 )
 
@@ -32,6 +33,8 @@ type Options struct {
 	TraceLimit int
 	// SlowLoops is for a clock that stands still while any client is busy; see loop.go.
 	SlowLoops bool
+	// Access has the first user and vhost, and says whether access is checked.
+	Access access.Setup
 }
 
 // An Engine is one broker.
@@ -54,6 +57,7 @@ type Engine struct {
 	parked  []*forwarder
 	entries uint64 // counts copies that entered a queue
 
+	node   node
 	faults faults
 	trace  trace
 	report Report
@@ -74,7 +78,7 @@ func New(o Options) *Engine {
 func (e *Engine) init() {
 	e.trace.limit = e.options.TraceLimit
 	e.vhosts = map[string]*VHost{}
-	e.addVHost("/")
+	e.seed()
 }
 
 func (e *Engine) reset() {

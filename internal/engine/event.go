@@ -5,6 +5,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 )
 
 // An Event is one thing that happened. Package explain has the words for it.
@@ -58,6 +59,8 @@ type Detail struct {
 	Type *queue.Type
 	// Queue is set on Configured.
 	Queue *Queue
+	// Refusal is set on Denied.
+	Refusal *access.Refusal
 }
 
 // A DeadEnd is the first exchange of a routing that passed the message nowhere.
@@ -117,6 +120,8 @@ const (
 	Configured
 	// Slowed is a message found to be in a requeue loop.
 	Slowed
+	// Denied is a strict broker refusing a user.
+	Denied
 )
 
 var kindNames = [...]string{

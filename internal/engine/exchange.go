@@ -19,6 +19,8 @@ type Exchange struct {
 	Args  field.Table
 	// Policy is the one that applies, or nil.
 	Policy *policy.Policy
+	// PublishedIn counts the publishes to it, and PublishedOut the queues that they were routed to.
+	PublishedIn, PublishedOut uint64
 
 	target
 	v        *VHost

@@ -46,7 +46,7 @@ func (ch *Channel) setProperties(m *message.Message, given *message.Properties) 
 	if ch.e.Profile().ResumesDeaths {
 		p.Headers = resumeDeaths(m, p.Headers)
 	}
-	if p.Flags&message.HasUserID != 0 && ch.conn != nil && p.UserID != ch.conn.User {
+	if p.Flags&message.HasUserID != 0 && ch.conn != nil && p.UserID != ch.conn.User && !ch.conn.impersonates() {
 		return queue.Errorf(queue.PreconditionFailed, "user_id property set to '%s' but authenticated user was '%s'", p.UserID, ch.conn.User)
 	}
 	if p.Flags&^inline != 0 {

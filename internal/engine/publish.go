@@ -47,6 +47,7 @@ func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
 	if len(routed.queues) == 0 {
 		routed.deadEnd = ch.e.router.describeDeadEnd()
 	}
+	ch.countPublish(x, &routed)
 	if ch.tx != nil { // it is routed now, and enqueued at the commit
 		routed.queues = slices.Clone(routed.queues)
 		ch.tx.publishes = append(ch.tx.publishes, routed)

@@ -25,6 +25,8 @@ type Queue struct {
 	Policy, OperatorPolicy *policy.Policy
 	// Config is the effective settings.
 	Config queue.Config
+	// Counts are its message_stats.
+	Counts Counts
 
 	target
 	v *VHost

@@ -144,6 +144,7 @@ func (ch *Channel) settleGroup(q *Queue, group []Delivery, how queue.Settlement)
 	for i := range group {
 		switch {
 		case how == queue.Ack:
+			ch.count(q, CountAck)
 			ch.e.record(Event{Kind: Acked, Place: q.Place, Msg: group[i].Msg})
 		case q.machine == nil && !q.Type.Log:
 			q.discard(&group[i].Entry, nil)

@@ -99,6 +99,8 @@ func (w *Warnings) Check(e *engine.Engine) {
 		case ev.Kind == engine.Configured:
 			w.checkArguments(ev.Detail.Queue, e.Types())
 			w.checkSettings(ev.Detail.Queue)
+		case ev.Kind == engine.Denied:
+			w.checkDenied(ev)
 		case ev.Kind == engine.Slowed:
 			w.add(CodeRequeueLoop, *ev.Place, "", fmt.Sprintf("at %v, a consumer of queue %q had given message %s back %d times with no pause, "+
 				"which on RabbitMQ would keep a processor busy; from there on the simulator slows it down, so that time can pass",

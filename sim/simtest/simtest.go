@@ -161,7 +161,7 @@ func (b *Broker) VHost(name string) *Broker {
 }
 
 // URL returns the broker's address, and starts to listen on a free loopback port.
-// Its user is guest, or the first of [server.WithUser] if that is not admitted.
+// Its user is the broker's default one, or the first of [server.WithUser] if that is not admitted.
 //
 // A synctest bubble cannot wait for a socket, so there nothing listens and the
 // URL only works with [Broker.Dial]. It also turns heartbeats off, as they would

@@ -27,6 +27,8 @@ type Profile struct {
 	MaxHashes int
 	// Atoms are words that the broker's runtime knows, which changes how it refuses them as an exchange type.
 	Atoms []string
+	// Management is how its HTTP API differs.
+	Management Management
 
 	// RefusesTransient refuses a new queue that is neither durable nor exclusive.
 	RefusesTransient bool
@@ -42,6 +44,8 @@ type Profile struct {
 	NoGlobalPrefetch bool
 	// ResumesDeaths carries on the history in a publisher's x-death.
 	ResumesDeaths bool
+	// TopicsSkipCC does not check the keys in CC and BCC against a topic permission.
+	TopicsSkipCC bool
 }
 
 // All are the profiles, in the order of package sim's constants.

@@ -18,6 +18,7 @@ var RabbitMQ42 = Profile{
 	Name: "4.2", Version: "4.2.5",
 	Types:     queue.Types{queue.Unseal(classic.Type), queue.Unseal(quorum.Type), queue.Unseal(stream.Type)},
 	Exchanges: exchange.Kinds, PolicyKeys: policy.UsualKeys, MaxBody: message.MaxBody,
+	Management: management42,
 }
 
 // Textbook is RabbitMQ as it is often taught.
@@ -28,6 +29,7 @@ var Textbook = derive(RabbitMQ42, "textbook", RabbitMQ42.Version, func(p *Profil
 // RabbitMQ41 is RabbitMQ as recorded from version 4.1.3.
 var RabbitMQ41 = derive(RabbitMQ42, "4.1", "4.1.3", func(p *Profile, _, _, _ *queue.Type) {
 	p.Rules.DropsReversed = true
+	p.Management = management41
 	p.Rules.Wording.SingleActiveGet = "cannot obtain access to locked %s. basic.get operations are not supported by quorum queues with single active consumer"
 })
 
@@ -45,6 +47,7 @@ var RabbitMQ313 = derive(RabbitMQ42, "3.13", "3.13.7", func(p *Profile, classic,
 	p.PolicyKeys = p.PolicyKeys.With(policy.MirroringKeys).With(policy.NarrowKeys)
 	p.MaxBody, p.Atoms = message.LargestBody, []string{"Direct"}
 	p.LeavesTypeOut, p.ResumesDeaths = true, true
+	p.Management, p.TopicsSkipCC = management313, true
 
 	classic.Arguments = slices.DeleteFunc(classic.Arguments, func(key string) bool { return key == queue.LeaderLocator })
 	classic.Unsupported = append(classic.Unsupported, queue.LeaderLocator)
@@ -67,6 +70,7 @@ var RabbitMQ43 = derive(RabbitMQ42, "4.3", "4.3.5", func(p *Profile, classic, qu
 	p.MaxHashes = 2
 	p.RefusesTransient, p.RefusesMasterLocator, p.RefusesReplyBinding = true, true, true
 	p.EmptyTypeIsDefault, p.NoGlobalPrefetch = true, true
+	p.Management = management43
 
 	classic.Checks = map[string]queue.Check{queue.QueueMode: queue.AnyValue, queue.QueueVersion: queue.VersionsFrom(2)}
 	for _, t := range []*queue.Type{classic, stream} {

@@ -40,7 +40,7 @@ func (c *conn) handleChannelFrame(f wire.Frame) {
 	case len(c.channels) >= c.channelMax:
 		c.method.ID = 0 // RabbitMQ blames no method
 		c.fail(queue.NotAllowed, "number of channels opened (%d) has reached the negotiated channel_max (%d)", len(c.channels), c.channelMax)
-	default:
+	case c.admitsChannel():
 		ch = &channel{conn: c, number: f.Channel}
 		ch.engine, _ = c.engine.OpenChannel(f.Channel, ch) // it fails only on a closed connection
 		ch.engine.IgnoresCancel = !c.capable("consumer_cancel_notify")
