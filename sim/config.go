@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"os"
 	"strings"
 
@@ -25,5 +26,9 @@ func ParseConfig(text string) (o Option, passedOver []string, err error) {
 		}
 	}
 	file.HasTLS = file.TLS.Cert != ""
-	return option(func(c *config) { c.node = file.Node }), file.PassedOver, nil
+	return option(func(c *config) {
+		first := &c.engine.Access
+		first.User, first.Password, first.VHost = cmp.Or(file.User, first.User), cmp.Or(file.Password, first.Password), cmp.Or(file.VHost, first.VHost)
+		c.node = file.Node
+	}), file.PassedOver, nil
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -195,12 +196,20 @@ func (f *containerFlags) serverTLS(t conf.TLS) (*tls.Config, error) {
 	return config, nil
 }
 
-// loadAllDefinitions is loadDefinitions for a file, or for a folder of them.
-func loadAllDefinitions(cmd *cobra.Command, b *sim.Broker, path string) (reload func() error, err error) {
+// loadDefinitions loads a file, or a folder of them. A node whose configuration has it load
+// definitions makes no default user, which matters only where users are checked.
+func (c *container) loadDefinitions(cmd *cobra.Command, b *sim.Broker, path string, checksUsers bool) (reload func() error, err error) {
+	loads := []func() error{func() error {
+		if checksUsers && (slices.Contains(c.Used, "load_definitions") || slices.Contains(c.Used, "definitions.local.path")) {
+			return b.DeleteUser(cmp.Or(c.User, "guest"))
+		}
+		return nil
+	}}
 	files, err := filesIn(path, ".json")
-	loads := make([]func() error, len(files))
+	err = errors.Join(err, loads[0]())
 	for i := 0; i < len(files) && err == nil; i++ {
-		loads[i], err = loadDefinitions(cmd, b, files[i])
+		reload, err = loadDefinitions(cmd, b, files[i])
+		loads = append(loads, reload)
 	}
 	return func() (err error) {
 		for _, load := range loads {

@@ -93,3 +93,30 @@ func TestServeNamesWhatIsWrongWithAContainersFiles(t *testing.T) {
 		assert.Contains(t, out, want)
 	}
 }
+
+func TestServeTakesItsFirstUserFromTheEnvironment(t *testing.T) {
+	saveScenarios(t, map[string]string{
+		"user.conf": "default_user = bob\ndefault_pass = other", "load.conf": "load_definitions = users.json",
+		"users.json": `{"users": [{"name": "eve", "password": "own", "tags": []}],
+			"permissions": [{"user": "eve", "vhost": "a/shop", "configure": "", "write": "", "read": ""}]}`,
+	})
+	t.Setenv("RABBITMQ_DEFAULT_USER", "ann")
+	t.Setenv("RABBITMQ_DEFAULT_VHOST", "a/shop")
+	for flags, want := range map[string][]string{
+		"--config user.conf":                                  {"ann:other", "bob:other", "eve:own", "guest:guest"},
+		"--config user.conf --strict-auth":                    {"ann:other"},
+		"--config user.conf --config load.conf --strict-auth": {"eve:own"},
+	} {
+		amqpURL, httpURL, stop := serving(t, "", strings.Fields(flags)...)
+		assert.Regexp(t, `^amqp://ann@127.0.0.1:\d+/a%2Fshop$`, amqpURL)
+		postStatus(t, strings.Replace(httpURL, "//", "//ann:other@", 1)+"/sim/reset", "", "")
+		var admitted []string
+		for _, login := range []string{"ann:other", "bob:other", "eve:own", "guest:guest"} {
+			if _, err := amqp.Dial(strings.Replace(amqpURL, "ann", login, 1)); err == nil {
+				admitted = append(admitted, login)
+			}
+		}
+		assert.Equal(t, want, admitted, flags)
+		assert.Zero(t, stop())
+	}
+}

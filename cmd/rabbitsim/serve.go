@@ -11,13 +11,14 @@ import (
 	"net/url"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rabbitsim/rabbitsim/internal/serve"
+	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/server"
 )
@@ -26,6 +27,7 @@ type serveFlags struct {
 	containerFlags
 	amqp, http, clock, definitions string
 	users                          []string
+	strictAuth                     bool
 }
 
 func newServeCommand() *cobra.Command {
@@ -45,6 +47,7 @@ its URLs once it is listening, keeps nothing on disk, and stops on Ctrl+C or SIG
 	cmd.Flags().StringVar(&flags.clock, "clock", "real", "`KIND` of clock: real, or manual to move it over HTTP")
 	cmd.Flags().StringVar(&flags.definitions, "definitions", "", "start from the topology in a RabbitMQ definitions `FILE`")
 	cmd.Flags().StringArrayVar(&flags.users, "user", nil, "admit `NAME:PASSWORD`, and nobody who is not named so; may be repeated")
+	cmd.Flags().BoolVar(&flags.strictAuth, "strict-auth", false, "enforce users, permissions and limits, starting with the administrator guest/guest")
 	flags.addTo(cmd)
 	return cmd
 }
@@ -58,11 +61,17 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	default:
 		return fmt.Errorf("--clock is %q, and must be real or manual", f.clock)
 	}
-	users, login, err := f.readUsers()
+	if f.strictAuth {
+		if len(f.users) > 0 {
+			return errors.New("--user cannot be used with --strict-auth, which takes its users from --definitions or over HTTP")
+		}
+		options = append(options, sim.WithStrictAuth())
+	}
+	c, err := f.read(cmd)
 	if err != nil {
 		return err
 	}
-	c, err := f.read(cmd)
+	users, login, err := f.readUsers(c)
 	if err != nil {
 		return err
 	}
@@ -73,7 +82,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 
 	handler := s.Handler()
 	if path := cmp.Or(f.definitions, c.Definitions); path != "" {
-		reload, err := loadAllDefinitions(cmd, b, path)
+		reload, err := c.loadDefinitions(cmd, b, path, f.strictAuth && f.definitions == "")
 		if err != nil {
 			return err
 		}
@@ -85,37 +94,54 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	doors := []door{{"amqp", f.amqp, login}, {"http", f.http, nil}}
+	ports := []*port{{scheme: "amqp", address: f.amqp}, {scheme: "http", address: f.http}}
 	if c.tls != nil {
-		doors = append(doors, door{"amqps", f.amqps, login})
+		ports = append(ports, &port{scheme: "amqps", address: f.amqps, tls: c.tls})
 	}
-	var listeners []net.Listener
 	var urls strings.Builder
-	for _, d := range doors {
-		l, err := listenAt("--"+d.scheme, d.address)
-		if err != nil {
+	for _, p := range ports {
+		if err := p.listen(serve.Of(s).Listeners); err != nil {
 			return err
 		}
-		defer func() { _ = l.Close() }()
-		if fmt.Fprintln(&urls, &url.URL{Scheme: d.scheme, User: d.login, Host: dialAddress(l)}); d.scheme == "amqps" {
-			listeners = append(listeners, tls.NewListener(l, c.tls))
-		} else {
-			listeners = append(listeners, l)
+		defer func() { _ = p.Close() }()
+		u := &url.URL{Scheme: p.scheme, Host: dialAddress(p)}
+		if p.scheme != "http" {
+			u.User = login
+			if c.VHost != "" && c.VHost != "/" {
+				u.Path, u.RawPath = "/"+c.VHost, "/"+url.PathEscape(c.VHost)
+			}
 		}
+		fmt.Fprintln(&urls, u)
 	}
 	fmt.Fprint(cmd.OutOrStdout(), urls.String())
-	return serveAll(ctx, s, handler, listeners[1], slices.Concat(listeners[:1], listeners[2:]))
+	return serveAll(ctx, s, handler, ports)
 }
 
-// A door is where the command listens for one protocol.
-type door struct {
+// A port is where the command listens for one protocol. Its flag is named after the scheme.
+type port struct {
+	net.Listener
 	scheme, address string
-	login           *url.Userinfo
+	tls             *tls.Config
+}
+
+// listen also shows the port in the management API, before a health check can ask for it.
+func (p *port) listen(shown *management.Listeners) (err error) {
+	if p.Listener, err = listenAt("--"+p.scheme, p.address); err != nil {
+		return err
+	}
+	l := management.Listener{Protocol: p.scheme, Addr: p.Addr().(*net.TCPAddr)}
+	if p.tls != nil {
+		p.Listener, l.Protocol, l.Expires = tls.NewListener(p.Listener, p.tls), "amqp/ssl", p.tls.Certificates[0].Leaf.NotAfter
+	}
+	shown.Add(l)
+	return nil
 }
 
 // readUsers also returns the credentials to print, without a password that is not common knowledge.
-func (f *serveFlags) readUsers() (users []server.Option, login *url.Userinfo, err error) {
-	login = url.UserPassword("guest", "guest")
+func (f *serveFlags) readUsers(c *container) (users []server.Option, login *url.Userinfo, err error) {
+	if login = url.UserPassword("guest", "guest"); c.User+c.Password != "" {
+		login = url.User(cmp.Or(c.User, "guest"))
+	}
 	for i, user := range f.users {
 		name, password, ok := strings.Cut(user, ":")
 		if !ok || name == "" {
@@ -149,13 +175,16 @@ func dialAddress(l net.Listener) string {
 }
 
 // serveAll serves until ctx ends, or any listener fails.
-func serveAll(ctx context.Context, s *server.Server, handler http.Handler, api net.Listener, amqp []net.Listener) error {
+func serveAll(ctx context.Context, s *server.Server, handler http.Handler, ports []*port) error {
 	web := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute}
-	ended := make(chan error, 1+len(amqp))
-	for _, l := range amqp {
-		go func() { ended <- s.Serve(l) }()
+	ended := make(chan error, len(ports))
+	for _, p := range ports {
+		if p.scheme == "http" {
+			go func() { ended <- web.Serve(p.Listener) }()
+		} else {
+			go func() { ended <- s.Serve(p.Listener) }()
+		}
 	}
-	go func() { ended <- web.Serve(api) }()
 	var err error
 	select {
 	case <-ctx.Done():

@@ -47,6 +47,8 @@ type Channel struct {
 	IgnoresCancel bool
 	// Framed says that its publishes have come in frames, whose size was checked on the way.
 	Framed bool
+	// Counts are its message_stats.
+	Counts Counts
 
 	made
 	e    *Engine

@@ -15,6 +15,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/deque"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 )
 
@@ -38,6 +39,8 @@ type Options struct {
 	Seed uint64
 	// SlowLoops is for a clock that stands still while any client is busy; see loop.go.
 	SlowLoops bool
+	// Access has the first user and vhost, and says whether access is checked.
+	Access access.Setup
 }
 
 // An Engine is one broker.
@@ -65,6 +68,7 @@ type Engine struct {
 	// addresses has the checksum of each direct reply-to address that has been given out.
 	addresses map[uint32]bool
 
+	node   node
 	faults faults
 	trace  trace
 	report Report
@@ -86,7 +90,7 @@ func New(o Options) *Engine {
 func (e *Engine) init() {
 	e.trace.limit = e.options.TraceLimit
 	e.vhosts = map[string]*VHost{}
-	e.addVHost("/")
+	e.seed()
 }
 
 func (e *Engine) reset() {

@@ -5,6 +5,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 )
 
 // An Event is one thing that happened. Package explain has the words for it.
@@ -63,6 +64,8 @@ type Detail struct {
 	Via *Exchange
 	// Held, on Published, says that a delayed-message exchange keeps the message back.
 	Held bool
+	// Refusal is set on Denied.
+	Refusal *access.Refusal
 }
 
 // A DeadEnd is the first exchange of a routing that passed the message nowhere.
@@ -127,6 +130,8 @@ const (
 	Slowed
 	// PluginMissed is a declare refused for a plugin that is off.
 	PluginMissed
+	// Denied is a strict broker refusing a user.
+	Denied
 )
 
 var kindNames = [...]string{

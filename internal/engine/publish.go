@@ -57,6 +57,7 @@ func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
 	if r := &ch.e.router; len(routed.queues) == 0 || r.via != nil || r.replies != nil {
 		routed.detail, routed.detours = r.describe(), r.detours
 	}
+	ch.countPublish(x, &routed)
 	if ch.tx != nil { // it is routed now, and enqueued at the commit
 		routed.queues = slices.Clone(routed.queues)
 		if routed.begun = len(routed.holds) > 0; routed.begun { // no rollback stops a delay

@@ -1,6 +1,8 @@
 package simtest_test
 
 import (
+	"errors"
+	"fmt"
 	"net"
 	"testing"
 	"testing/synctest"
@@ -101,4 +103,15 @@ func TestAnOldClientsSmallFramesPassOnlyOn313(t *testing.T) {
 		_, err := amqp.DialConfig(simtest.New(t, sim.WithProfile(profile)).URL(), amqp.Config{FrameSize: 4096})
 		assert.Equal(t, passes, err == nil, "%v: %v", profile, err)
 	}
+}
+
+func TestStrictAuthKnowsACertificatesUser(t *testing.T) {
+	b := simtest.New(t, simtest.WithTLS(), sim.WithStrictAuth())
+	_, err := amqp.DialTLS_ExternalAuth(b.URL(), b.TLSConfig("ann"))
+	assert.ErrorIs(t, err, amqp.ErrCredentials)
+	assert.Contains(t, fmt.Sprint(b.Warnings()), "CN=ann")
+
+	require.NoError(t, errors.Join(b.SetUser(sim.User{Name: "CN=ann"}), b.SetPermission(sim.Permission{User: "CN=ann"})))
+	_, err = amqp.DialTLS_ExternalAuth(b.URL(), b.TLSConfig("ann"))
+	assert.NoError(t, err)
 }

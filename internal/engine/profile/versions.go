@@ -18,8 +18,9 @@ var RabbitMQ42 = Profile{
 	Name: "4.2", Version: "4.2.5",
 	Types:     queue.Types{queue.Unseal(classic.Type), queue.Unseal(quorum.Type), queue.Unseal(stream.Type)},
 	Exchanges: append(slices.Clone(exchange.Kinds), exchange.LocalRandom), PolicyKeys: policy.UsualKeys, MaxBody: message.MaxBody,
-	Atoms:    []string{"", "all", "any", "classic", "default", "error", "exchange", "false", "header", "match", "none", "ok", "queue", "quorum", "random", "stream", "true", "undefined"},
-	MinFrame: 8192, Mechanisms: []string{"PLAIN", "AMQPLAIN", "ANONYMOUS"},
+	Atoms:      []string{"", "all", "any", "classic", "default", "error", "exchange", "false", "header", "match", "none", "ok", "queue", "quorum", "random", "stream", "true", "undefined"},
+	Management: management42,
+	MinFrame:   8192, Mechanisms: []string{"PLAIN", "AMQPLAIN", "ANONYMOUS"},
 }
 
 // Textbook is RabbitMQ as it is often taught.
@@ -32,6 +33,7 @@ var Textbook = derive(RabbitMQ42, "textbook", RabbitMQ42.Version, func(p *Profil
 var RabbitMQ41 = derive(RabbitMQ42, "4.1", "4.1.3", func(p *Profile, _, _, _ *queue.Type) {
 	p.Rules.DropsReversed = true
 	p.CommitsToMissing, p.RoutesDelayedTopics = true, true
+	p.Management = management41
 	p.Rules.Wording.SingleActiveGet = "cannot obtain access to locked %s. basic.get operations are not supported by quorum queues with single active consumer"
 })
 
@@ -51,6 +53,7 @@ var RabbitMQ313 = derive(RabbitMQ42, "3.13", "3.13.7", func(p *Profile, classic,
 	p.Exchanges, p.CommitsToMissing, p.RoutesDelayedTopics = exchange.Kinds, true, true
 	p.MinFrame, p.Mechanisms = 4096, []string{"PLAIN", "AMQPLAIN"}
 	p.LeavesTypeOut, p.ResumesDeaths = true, true
+	p.Management, p.TopicsSkipCC = management313, true
 
 	classic.Arguments = slices.DeleteFunc(classic.Arguments, func(key string) bool { return key == queue.LeaderLocator })
 	classic.Unsupported = append(classic.Unsupported, queue.LeaderLocator)
@@ -73,6 +76,7 @@ var RabbitMQ43 = derive(RabbitMQ42, "4.3", "4.3.5", func(p *Profile, classic, qu
 	p.MaxHashes, p.RoutesDelayedTopics = 2, true
 	p.RefusesTransient, p.RefusesMasterLocator, p.RefusesReplyBinding = true, true, true
 	p.EmptyTypeIsDefault, p.NoGlobalPrefetch = true, true
+	p.Management = management43
 
 	classic.Checks = map[string]queue.Check{queue.QueueMode: queue.AnyValue, queue.QueueVersion: queue.VersionsFrom(2)}
 	for _, t := range []*queue.Type{classic, stream} {

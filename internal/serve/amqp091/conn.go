@@ -50,6 +50,7 @@ type conn struct {
 	method     wire.Method // the one being carried out; its ID is 0 between methods
 	properties field.Table // the client's
 	user       string
+	mechanism  string
 	frameMax   int
 	channelMax int
 	engine     *engine.Conn

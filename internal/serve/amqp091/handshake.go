@@ -30,7 +30,7 @@ func (c *conn) greet(header string) {
 		"product":      "RabbitMQ", // clients branch on it
 		"version":      c.broker.Options().Profile.Version,
 		"platform":     "rabbitsim",
-		"cluster_name": "rabbitsim",
+		"cluster_name": c.broker.ClusterName(),
 		"information":  "A simulator of RabbitMQ, which keeps nothing on disk.",
 		"capabilities": field.Table{
 			"publisher_confirms": true, "exchange_exchange_bindings": true, "basic.nack": true,
@@ -53,8 +53,8 @@ func (c *conn) logIn() {
 	switch {
 	case err != nil:
 		c.Closed(err)
-	case c.server.Admits == nil || c.server.Admits(user, password):
-		c.user, c.state = user, tuning
+	case c.admitted(m.Mechanism, user, password):
+		c.user, c.mechanism, c.state = user, m.Mechanism, tuning
 		c.send(0, c.proposal())
 	case c.capable("authentication_failure_close"):
 		m.ID = 0 // RabbitMQ blames no method
@@ -102,12 +102,24 @@ func (c *conn) open() {
 	c.send(0, &wire.Method{ID: wire.ConnectionOpenOK})
 }
 
+// admitsChannel closes the connection if its user may open no more channels.
+func (c *conn) admitsChannel() bool {
+	err := c.engine.AdmitChannel()
+	if err != nil {
+		c.method.ID = 0 // RabbitMQ blames no method
+		_ = c.engine.Abort(err)
+	}
+	return err == nil
+}
+
 // A Client is what the AMQP server knows of a connection. It is the zero value for one made from Go.
 type Client struct {
 	Remote, Local        net.Addr
 	Properties           field.Table
 	Heartbeat            time.Duration
 	FrameMax, ChannelMax int
+	Mechanism            string
+	TLS                  bool
 }
 
 // Describe returns what the handshake has told of a connection, or nothing for one made from Go.
@@ -119,5 +131,6 @@ func Describe(connection *engine.Conn) Client {
 	return Client{
 		Remote: c.link.Client, Local: c.link.Local, Properties: c.properties,
 		Heartbeat: c.heartbeat, FrameMax: c.frameMax, ChannelMax: c.channelMax,
+		Mechanism: c.mechanism, TLS: c.link.TLS() != nil,
 	}
 }

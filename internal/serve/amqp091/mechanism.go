@@ -56,3 +56,11 @@ func (c *conn) certifiedUser() string {
 	}
 	return strings.Join(parts, ",")
 }
+
+// admitted checks a password, or under EXTERNAL that the certificate names a user.
+func (c *conn) admitted(mechanism, user, password string) bool {
+	if mechanism == external {
+		return user != "" && c.server.Admits == nil && c.broker.Knows(user) // the server's own gate needs a password
+	}
+	return (c.server.Admits == nil || c.server.Admits(user, password)) && c.broker.LogIn(user, password)
+}
