@@ -128,7 +128,11 @@ func (g guard) publish(o *op.Publish) error {
 func (g guard) declareQueue(o op.DeclareQueue) error {
 	v, name := g.v, stripLineBreaks(o.Name)
 	switch {
-	case strings.HasPrefix(name, replyTo), o.Flags.Has(op.Passive), strings.HasPrefix(name, reservedPrefix):
+	case strings.HasPrefix(name, replyTo):
+		return nil
+	case o.Flags.Has(op.Passive):
+		return g.passive(v.queueResource(cmp.Or(name, g.lastQueue)))
+	case strings.HasPrefix(name, reservedPrefix):
 		return nil
 	case name == "":
 		name = v.e.nextName("amq.gen-")
@@ -147,6 +151,15 @@ func (g guard) declareQueue(o op.DeclareQueue) error {
 	return nil
 }
 
+// passive checks a passive declare. Where that needs some permission, its lack is told as that of configure.
+func (g guard) passive(r queue.Resource) error {
+	p := g.v.e.Users()[g.user].Permission(g.v.Name)
+	if !g.v.e.Profile().PassiveNeedsPermission || r.Name == "" || p.Allows(access.Read, r.Name) || p.Allows(access.Write, r.Name) {
+		return nil
+	}
+	return g.need(access.Configure, r)
+}
+
 // nextName returns the name that will be generated next, and does not use it up.
 func (e *Engine) nextName(prefix string) string {
 	name := e.generateName(prefix)
@@ -156,7 +169,10 @@ func (e *Engine) nextName(prefix string) string {
 
 func (g guard) declareExchange(o op.DeclareExchange) error {
 	name := stripLineBreaks(o.Name)
-	if name == "" || o.Flags.Has(op.Passive) || !slices.Contains(g.v.e.Profile().Exchanges, o.Kind) {
+	if name != "" && o.Flags.Has(op.Passive) {
+		return g.passive(g.v.exchangeResource(name))
+	}
+	if name == "" || !slices.Contains(g.v.e.Profile().Exchanges, o.Kind) {
 		return nil
 	}
 	if err := g.exchange(access.Configure, name); err != nil || g.v.exchanges[name] != nil {

@@ -49,6 +49,8 @@ type Profile struct {
 	LeavesTypeOut bool
 	// NoGlobalPrefetch takes a global prefetch for one of each consumer.
 	NoGlobalPrefetch bool
+	// PassiveNeedsPermission refuses a passive declare to a user with no permission on its object.
+	PassiveNeedsPermission bool
 	// ResumesDeaths carries on the history in a publisher's x-death.
 	ResumesDeaths bool
 	// CommitsToMissing has a commit go on past a deleted queue, unless it is a stream: a classic one nacks, and a quorum one does not.

@@ -75,7 +75,7 @@ var RabbitMQ43 = derive(RabbitMQ42, "4.3", "4.3.5", func(p *Profile, classic, qu
 	p.PolicyKeys = p.PolicyKeys.With(policy.RetryKeys).Without(queue.MasterLocator)
 	p.MaxHashes, p.RoutesDelayedTopics = 2, true
 	p.RefusesTransient, p.RefusesMasterLocator, p.RefusesReplyBinding = true, true, true
-	p.EmptyTypeIsDefault, p.NoGlobalPrefetch = true, true
+	p.EmptyTypeIsDefault, p.NoGlobalPrefetch, p.PassiveNeedsPermission = true, true, true
 	p.Management = management43
 
 	classic.Checks = map[string]queue.Check{queue.QueueMode: queue.AnyValue, queue.QueueVersion: queue.VersionsFrom(2)}
