@@ -150,9 +150,10 @@ func (b *Broker) Messages(kind EventKind, name string) (all []Delivery, err erro
 				continue
 			}
 			at, is := ev.Place.Name, EventKind(ev.Kind.Name())
-			if is == EventPublished {
+			switch is {
+			case EventPublished:
 				at = ev.Msg.Exchange
-			} else if is == EventDelayed || is == EventReleased {
+			case EventDelayed, EventReleased:
 				at = ev.Detail.Via.Name
 			}
 			if at == name && (is == kind || kind == EventAcked && ev.AutoAck) {
