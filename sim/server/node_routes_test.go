@@ -233,13 +233,22 @@ func TestNodeCountsMessages(t *testing.T) {
 		guest GET exchanges/v/amq.default?columns=message_stats.publish_in,message_stats.publish_out => 200 {"message_stats":{"publish_in":4,"publish_out":3}}
 		guest GET vhosts/v/channels?columns=confirm,consumer_count,messages_unacknowledged,message_stats.confirm,message_stats.drop_unroutable => 200 [{"confirm":true,"consumer_count":2,"messages_unacknowledged":1,"message_stats":{"confirm":4,"drop_unroutable":1}}]
 		guest GET queues/v/quorum?columns=single_active_consumer_tag => 200 {"single_active_consumer_tag":"first"}
-		guest GET queues/v/quorum?columns=delivery_limit => 200 {"delivery_limit":3}
 		guest GET queues/v/quorum?columns=leader,members,online => 200 "online":["
-		guest GET consumers/v?columns=active,activity_status&sort=consumer_tag => 200 [{"active":true,"activity_status":"single_active"},{"active":false,"activity_status":"waiting"}]`)
+		guest GET consumers/v?columns=active => 200 "active":false
+		guest GET consumers/v?columns=activity_status => 200 "single_active"
+		guest GET consumers/v?columns=activity_status => 200 "waiting"`)
+	if n.profile == sim.RabbitMQ313 {
+		n.play(`guest GET queues/v/quorum?columns=delivery_limit => 200 !delivery_limit`)
+	} else {
+		n.play(`
+			guest GET queues/v/quorum?columns=delivery_limit => 200 {"delivery_limit":3}
+			guest PUT queues/v/endless {"durable":true,"arguments":{"x-queue-type":"quorum","x-delivery-limit":-1}} => 201
+			guest GET queues/v/endless?columns=delivery_limit => 200 {"delivery_limit":"unlimited"}`)
+	}
 	connection := url.PathEscape(n.onlyConnection())
 	n.play(`
 		guest GET connections/` + connection + `/channels?columns=number => 200 [{"number":1}]
-		guest GET channels/` + connection + `%20(1)?columns=user => 200 {"user":"guest"}
+		guest GET channels/` + connection + `%20(1) => 200 "consumer_tag":"second"
 		app GET channels/` + connection + `%20(1) => 401
 		app DELETE connections/` + connection + ` => 401`)
 }

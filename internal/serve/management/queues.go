@@ -21,7 +21,7 @@ func onQueue(f func(*request, *engine.Queue) (any, error)) action {
 	}
 }
 
-func describeQueue(q *engine.Queue) fields {
+func (r *request) describeQueue(q *engine.Queue) fields {
 	f := withStats(withCounts(definitions.Queue(q), q), &q.Counts)
 	if stats, counted := f["message_stats"].(fields); counted {
 		for _, ofChannels := range []engine.Counter{engine.CountConfirm, engine.CountReturned, engine.CountDropped} {
@@ -46,8 +46,12 @@ func describeQueue(q *engine.Queue) fields {
 		f["leader"], f["members"], f["online"] = nodeName, []string{nodeName}, []string{nodeName}
 	}
 	if q.Type.Replicated && !q.Type.Log {
-		f["messages_dlx"], f["delivery_limit"] = q.HeldCount(), "unlimited"
-		if limit := q.Config.Get(queue.DeliveryLimit).Int(-1); limit >= 0 {
+		f["messages_dlx"] = q.HeldCount()
+		switch limit := q.Config.Get(queue.DeliveryLimit).Int(-1); {
+		case r.e.Profile().Management.HidesDeliveryLimit:
+		case limit < 0:
+			f["delivery_limit"] = "unlimited"
+		default:
 			f["delivery_limit"] = limit
 		}
 	}
@@ -60,7 +64,7 @@ func listQueues(r *request) (any, error) {
 
 // describeSampled adds the history of lengths that a request may ask for. It has one sample, of now.
 func (r *request) describeSampled(q *engine.Queue) fields {
-	f := describeQueue(q)
+	f := r.describeQueue(q)
 	if r.query.Has("lengths_age") && r.query.Has("lengths_incr") {
 		for _, key := range []string{"messages", "messages_ready", "messages_unacknowledged"} {
 			f[key+"_details"] = fields{"samples": []fields{{"sample": f[key], "timestamp": r.e.Date(r.e.Now()).UnixMilli()}}}
