@@ -138,6 +138,18 @@ func (b *Broker) grant(p *access.Permission, err error) error {
 	})
 }
 
+// Permissions returns those of the broker's virtual host, by user.
+func (b *Broker) Permissions() (list []Permission) {
+	e := b.host.LockDrained()
+	defer b.host.Unlock()
+	for _, u := range e.Users().List() {
+		if p := u.Permission(b.vhost); p != nil {
+			list = append(list, Permission{u.Name, p.Patterns[access.Configure], p.Patterns[access.Write], p.Patterns[access.Read]})
+		}
+	}
+	return list
+}
+
 // DeletePermission keeps a user out of the broker's virtual host. It is a 404 if the user has no permission there.
 func (b *Broker) DeletePermission(user string) error {
 	return b.revoke(user, "permission", func(u *access.User) *access.Permission { return u.Permission(b.vhost) })

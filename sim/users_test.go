@@ -57,7 +57,9 @@ func TestAnOpenBrokerKeepsPermissionsAndLimitsWithoutEnforcingThem(t *testing.T)
 	require.NoError(t, b.SetVHostLimits(sim.Limits{"max-connections": 0}))
 	require.NoError(t, publishAs(t, b, "app", "", "q"))
 	require.NoError(t, publishAs(t, b, "stranger", "", "q"))
-	assert.Contains(t, string(b.Definitions()), `"configure": "^app"`)
+	assert.Equal(t, []sim.Permission{
+		{User: "app", Configure: "^app", Write: "^amq.topic$", Read: "^app"}, {User: "guest", Configure: ".*", Write: ".*", Read: ".*"},
+	}, b.Permissions())
 	assert.Contains(t, fmt.Sprint(b.Warnings()), `the permissions of user "app" are not enforced`)
 	assert.Contains(t, fmt.Sprint(b.Warnings()), "limits (max-connections) are not enforced")
 }

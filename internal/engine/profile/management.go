@@ -12,6 +12,8 @@ type Management struct {
 	Lacks []string
 	// ChecksOneProtocol has the health check protocol-listener take one name, and not a list.
 	ChecksOneProtocol bool
+	// HidesDeliveryLimit leaves delivery_limit out of a quorum queue's fields.
+	HidesDeliveryLimit bool
 }
 
 var (
@@ -31,7 +33,7 @@ var management313 = Management{
 		"api/version", "api/health/checks/is-in-service", "api/health/checks/ready-to-serve-clients", "api/health/checks/below-node-connection-limit",
 		"api/health/checks/metadata-store", "api/health/checks/quorum-queues-without-elected-leaders", "api/health/checks/reached-target-cluster-size",
 	},
-	ChecksOneProtocol: true,
+	ChecksOneProtocol: true, HidesDeliveryLimit: true,
 }
 
 var management41 = Management{
