@@ -31,6 +31,8 @@ type Bubble struct {
 	armed       bool
 	idle, guard *time.Timer
 	waiters     []chan bool
+	// dismiss ends its watcher at once, which a check for leaked goroutines would otherwise find.
+	dismiss func()
 
 	// Steps run on a coroutine, the one kind of goroutine in a bubble that can be resumed from outside.
 	turn   sync.Mutex
@@ -160,7 +162,9 @@ func (b *Bubble) Leave() {
 	defer b.turn.Unlock()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.left.Store(true)
+	if !b.left.Swap(true) && b.dismiss != nil {
+		b.dismiss()
+	}
 	if b.idle != nil {
 		b.idle.Stop()
 		b.guard.Stop()

@@ -30,13 +30,17 @@ func adopt() {
 	joined.Lock()
 	defer joined.Unlock()
 	for b := range joined.all {
+		b.mu.Lock()
 		if !b.left.Load() {
+			left := make(chan string) // made outside the bubble, so that both sides may use it
+			b.dismiss = func() { close(left) }
 			go func() {
-				if why := b.watch(nil, joinedPatience, math.MaxInt64); why != "" {
+				if why := b.watch(left, joinedPatience, math.MaxInt64); why != "" {
 					panic("simtest: " + why) // the test can neither end nor be ended
 				}
 			}()
 		}
+		b.mu.Unlock()
 	}
 	joined.all = map[*Bubble]struct{}{}
 	time.AfterFunc(adoptEvery, adopt)
@@ -110,7 +114,7 @@ func (b *Bubble) watch(ended <-chan string, patience, limit time.Duration) (stuc
 	const shortest, longest = time.Millisecond, time.Second
 	began, pause, steps := time.Now(), 5*shortest, b.steps.Load()
 	var stalledSince time.Time
-	for ended != nil || !b.left.Load() {
+	for {
 		select {
 		case stuck = <-ended:
 			return stuck
@@ -141,5 +145,4 @@ func (b *Bubble) watch(ended <-chan string, patience, limit time.Duration) (stuc
 				"Where the mutex is a library's own, test over TCP: simtest.New outside a bubble, with the application on b.URL()." + where(all)
 		}
 	}
-	return ""
 }
