@@ -48,7 +48,7 @@ func (q *Queue) declared(flags op.Flags) Result {
 func (ch *Channel) declareQueue(name string, flags op.Flags, args field.Table) (Result, error) {
 	v := ch.v
 	kind, set := args[typeArgument]
-	untyped := !set && v.e.Profile().LeavesTypeOut && v.DefaultQueueType == ""
+	untyped := !set && v.Untyped()
 	effective := args // which differ from those kept only in an empty type
 	if !set || kind == "" && v.e.Profile().EmptyTypeIsDefault {
 		effective = queue.With(args, queue.QueueType, v.DefaultType(flags))
@@ -87,6 +87,9 @@ func (ch *Channel) declareQueue(name string, flags op.Flags, args field.Table) (
 	v.addQueue(name, t, flags, args, owner).untyped = untyped
 	return Result{Name: name}, nil
 }
+
+// Untyped reports whether the vhost names no default type at all, not even classic.
+func (v *VHost) Untyped() bool { return v.e.Profile().LeavesTypeOut && v.DefaultQueueType == "" }
 
 // DefaultType returns the type of a queue that names none: the vhost's, unless the queue could not be of that type.
 func (v *VHost) DefaultType(flags op.Flags) string {

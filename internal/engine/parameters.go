@@ -17,7 +17,10 @@ const ClusterID = "internal_cluster_id"
 // GlobalParameters returns the JSON text of each by name, which the caller may change. None has any effect.
 func (e *Engine) GlobalParameters() map[string]string {
 	if e.node.parameters == nil {
-		e.node.parameters = map[string]string{ClusterID: `"rabbitmq-cluster-id-rabbitsim"`, "cluster_tags": "[]"}
+		e.node.parameters = map[string]string{ClusterID: `"rabbitmq-cluster-id-rabbitsim"`}
+		if !e.Profile().Management.NoClusterTags {
+			e.node.parameters["cluster_tags"] = "[]"
+		}
 	}
 	return e.node.parameters
 }

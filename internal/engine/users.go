@@ -20,7 +20,7 @@ type node struct {
 // seed makes the first virtual host.
 func (e *Engine) seed() {
 	e.options.Access = e.options.Access.Filled()
-	e.addVHost(e.options.Access.VHost)
+	e.addVHost(e.options.Access.VHost).Description = "Default virtual host"
 }
 
 // Strict reports whether passwords, permissions and limits are enforced.

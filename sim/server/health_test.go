@@ -34,4 +34,8 @@ func TestFeaturesFollowTheProfile(t *testing.T) {
 	rigFor(t, sim.New(sim.WithProfile(sim.RabbitMQ41))).exchanges(`
 		PUT /api/feature-flags/khepri_db/enable => 501
 		PUT /api/feature-flags/rabbitmq_4.2.0/enable => 400 unsupported`)
+	rigFor(t, sim.New(sim.WithProfile(sim.RabbitMQ313))).exchanges(`
+		GET /api/vhosts => 200 "default_queue_type":"undefined","description":"Default virtual host"
+		GET /api/vhosts => 200 "metadata":{"description":"Default virtual host","tags":[]}
+		GET /api/global-parameters?columns=name => 200 [{"name":"internal_cluster_id"}]`)
 }

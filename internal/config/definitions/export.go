@@ -78,6 +78,9 @@ func export(e *engine.Engine, vhosts ...*engine.VHost) fields {
 // VHost describes a virtual host.
 func VHost(v *engine.VHost) fields {
 	metadata := fields{"description": v.Description, "tags": append([]string{}, v.Tags...), "default_queue_type": v.DefaultType(op.Durable)}
+	if v.Untyped() {
+		delete(metadata, "default_queue_type")
+	}
 	f := fields{"name": v.Name, "metadata": metadata}
 	maps.Copy(f, metadata)
 	return f

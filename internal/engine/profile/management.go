@@ -14,6 +14,8 @@ type Management struct {
 	ChecksOneProtocol bool
 	// HidesDeliveryLimit leaves delivery_limit out of a quorum queue's fields.
 	HidesDeliveryLimit bool
+	// NoClusterTags leaves cluster_tags out of the global parameters.
+	NoClusterTags bool
 }
 
 var (
@@ -33,7 +35,7 @@ var management313 = Management{
 		"api/version", "api/health/checks/is-in-service", "api/health/checks/ready-to-serve-clients", "api/health/checks/below-node-connection-limit",
 		"api/health/checks/metadata-store", "api/health/checks/quorum-queues-without-elected-leaders", "api/health/checks/reached-target-cluster-size",
 	},
-	ChecksOneProtocol: true, HidesDeliveryLimit: true,
+	ChecksOneProtocol: true, HidesDeliveryLimit: true, NoClusterTags: true,
 }
 
 var management41 = Management{

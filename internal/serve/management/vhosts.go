@@ -9,6 +9,9 @@ import (
 func describeVHost(v *engine.VHost) fields {
 	f := withStats(withCounts(definitions.VHost(v), v.Queues()...), &v.Counts)
 	f["tracing"], f["protected_from_deletion"], f["cluster_state"] = false, false, fields{nodeName: "running"}
+	if v.Untyped() {
+		f["default_queue_type"] = "undefined"
+	}
 	return f
 }
 
