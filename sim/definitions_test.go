@@ -144,7 +144,7 @@ func TestWhatIsNotLoadedIsNamed(t *testing.T) {
 	for _, tc := range []struct{ code, says, file string }{
 		{"not-simulated", `shovel "move"`, `"parameters": [{"component": "shovel", "name": "move", "value": {"src-uri": "amqp://u:secret@h"}}]`},
 		{"not-simulated", "limits (max-queues)", `"parameters": [{"component": "vhost-limits", "name": "limits", "value": {"max-queues": 1}}]`},
-		{"not-simulated", "ha-mode, for queue mirroring", `"policies": [{"name": "p", "pattern": "", "definition": {"ha-mode": "all"}}]`},
+		{"import-refused", "ha-mode, for queue mirroring", `"policies": [{"name": "p", "pattern": "", "definition": {"ha-mode": "all"}}]`},
 		{"not-simulated", "federation-upstream-set", `"policies": [{"name": "p", "pattern": "", "definition": {"federation-upstream-set": "all"}}]`},
 		{"not-simulated", `user "u"`, `"permissions": [{"user": "u", "configure": "", "write": ".*", "read": ".*"}]`},
 		{"not-simulated", "topic permissions", `"topic_permissions": [{"user": "u"}]`},

@@ -196,34 +196,49 @@ type Story struct {
 	Events []Event
 	// Partial says that the trace has dropped the beginning.
 	Partial bool
+	// CopyOf is the [Event].Message of the delivery that this message seems to be a consumer's copy of, or 0:
+	// one with the same id and body that was unsettled when this was published. Its story is among the earlier ones.
+	CopyOf uint64
 }
 
-// String returns a heading, and then an event a line.
+// String returns a heading, and then an event a line. What repeats itself is written once, with a count.
 func (s Story) String() string {
 	var out strings.Builder
+	texts := make([]string, len(s.Events))
 	for i, e := range s.Events {
-		if i == 0 {
+		if texts[i] = e.Text; i == 0 {
 			fmt.Fprintf(&out, "message %s(publish %d):\n", e.label, e.Message)
-			if s.Partial {
-				out.WriteString("  (earlier events dropped)\n")
-			}
 		}
-		fmt.Fprintf(&out, "  %v  %s\n", e.At, e.Text)
+	}
+	if s.Partial {
+		out.WriteString("  (earlier events dropped)\n")
+	}
+	if s.CopyOf != 0 {
+		fmt.Fprintf(&out, "  (probably a copy of publish %d, which a consumer held at the time)\n", s.CopyOf)
+	}
+	for i := 0; i < len(texts); {
+		length, times := explain.Repeats(texts[i:])
+		for _, e := range s.Events[i : i+length] {
+			fmt.Fprintf(&out, "  %v  %s\n", e.At, e.Text)
+		}
+		if i += length * times; times > 1 {
+			fmt.Fprintf(&out, "  (the last %d of these lines, %d times in all, until %v)\n", length, times, s.Events[i-1].At)
+		}
 	}
 	return out.String()
 }
 
 // Stories returns the story of each message whose message id or whole body is
-// the given text. A copy that a consumer published again has a story of its own.
+// the given text. A copy that a consumer published again has a story of its own; see [Story].CopyOf.
 // They reach back as far as the trace does.
 func (b *Broker) Stories(idOrBody string) []Story {
 	e := b.host.LockDrained()
 	defer b.host.Unlock()
 	var stories []Story
 	events, _ := b.events(e)
-	bodies := bodies{}
+	bodies, originals := bodies{}, explain.Republished(events, idOrBody)
 	for _, own := range explain.Stories(events, idOrBody) {
-		s := Story{Partial: own[0].Kind != engine.Published}
+		s := Story{Partial: own[0].Kind != engine.Published, CopyOf: originals[own[0].Msg.Number]}
 		for _, event := range own {
 			s.Events = append(s.Events, bodies.event(event))
 		}

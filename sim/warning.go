@@ -31,7 +31,7 @@ func (b *Broker) Warnings() []Warning {
 	var warnings []Warning
 	for _, w := range b.host.Warnings() {
 		if !b.alone || w.VHost == b.vhost {
-			warnings = append(warnings, Warning(w))
+			warnings = append(warnings, Warning{w.Code, w.VHost, w.Queue, w.Cause, w.Fix})
 		}
 	}
 	return warnings

@@ -1,95 +1,199 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/config/upgrade"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
+type checkFlags struct {
+	asJSON, asSARIF bool
+	ignore, only    []string
+	from            profileFlag
+}
+
 func newCheckCommand() *cobra.Command {
-	var (
-		asJSON bool
-		ignore []string
-		from   profileFlag
-	)
+	var f checkFlags
 	cmd := &cobra.Command{
-		Use:   "check FILE",
+		Use:   "check FILE...",
 		Short: "Print the effective settings and the warnings of a definitions.json",
-		Long: `Load a RabbitMQ definitions.json, or standard input for -, and print each queue's
-effective settings and the warnings that can be known without traffic.
+		Long: `Load each RabbitMQ definitions.json, or standard input for -, and print each queue's
+effective settings and the warnings that can be known without traffic. A *.conf is
+read as a rabbitmq.conf: its settings apply, and the definitions that it names are checked.
 
 With --from, report instead what an upgrade from that version to the one in
 --profile does to the topology: what is refused, and what is treated differently.
 
-It exits with 0 if there is no warning, 1 if there is, and 2 if the file does not load.`,
+It exits with 0 if there is no warning, 1 if there is, and 2 if a file does not load.`,
 		Example: `  rabbitsim check definitions.json
-  rabbitsim check --json --ignore not-simulated definitions.json
+  rabbitsim check --json --ignore not-simulated,no-effect:archive definitions.json
+  rabbitsim check --sarif rabbitmq.conf
   rabbitsim check definitions.json --from 3.13 --profile 4.3`,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("check needs one definitions file, or - for standard input")
+			if len(args) == 0 {
+				return errors.New("check needs one definitions file or more, a rabbitmq.conf, or - for standard input")
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			b, upgrading := sim.New(sim.WithProfile(profileOf(cmd)), pluginsOf(cmd), sim.WithTraceLimit(0)), cmd.Flags().Changed("from")
-			loaded := b
-			if upgrading {
-				loaded = sim.New(sim.WithProfile(from.Profile), pluginsOf(cmd), sim.WithTraceLimit(0))
-			}
-			if _, err := loadDefinitions(cmd, loaded, args[0]); err != nil {
-				return err
-			}
-			warnings := b.Warnings()
-			if upgrading {
-				warnings = upgradeFindings(loaded, b)
-			}
-			r, err := newCheckReport(b, warnings, ignore)
-			if err != nil {
-				return err
-			}
-			write := r.writeText
-			if asJSON {
-				write = r.writeJSON
-			} else if upgrading {
-				write = r.writeWarnings
-			}
-			if err := write(cmd.OutOrStdout()); err != nil || len(r.Warnings) == 0 {
-				return err
-			}
-			return errFailed
-		},
+		RunE: f.run,
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the same as JSON")
-	cmd.Flags().Var(&from, "from", "report what an upgrade from this version changes")
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print the same as JSON")
+	cmd.Flags().BoolVar(&f.asSARIF, "sarif", false, "print the warnings and refusals as SARIF")
+	cmd.MarkFlagsMutuallyExclusive("json", "sarif")
+	cmd.Flags().Var(&f.from, "from", "report what an upgrade from this version changes")
 	cmd.Flag("from").DefValue = ""
-	cmd.Flags().StringSliceVar(&ignore, "ignore", nil, "leave out the warnings with these `CODES`, separated by commas")
+	cmd.Flags().StringSliceVar(&f.ignore, "ignore", nil, "leave out the warnings with these `CODES`, separated by commas; CODE:NAME is for one object")
+	cmd.Flags().StringSliceVar(&f.only, "only", nil, "leave out all warnings but those with these `CODES`")
 	return cmd
 }
 
-// upgradeFindings moves the topology of one broker to another, which is empty, and says what that changes.
-func upgradeFindings(from, to *sim.Broker) (findings []sim.Warning) {
-	before, _ := host.Of(from)
-	after, _ := host.Of(to)
-	old, next := before.Lock(), after.Lock()
-	defer before.Unlock()
-	defer after.Unlock()
-	for _, w := range upgrade.Try(old, next) {
-		findings = append(findings, sim.Warning(w))
+func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
+	topologies, options, err := checkInputs(cmd, args)
+	if err != nil {
+		return err
 	}
-	return findings
+	r := &checkReport{Queues: []checkedQueue{}, Warnings: []checkedWarning{}}
+	var faults []error
+	for _, files := range topologies {
+		faults = append(faults, f.check(cmd, r, files, options))
+	}
+	for _, refusal := range r.Refusals {
+		faults = append(faults, fmt.Errorf("%s: %s", refusal.location, field.Printable(refusal.Cause)))
+	}
+	fault, write := errors.Join(faults...), r.writeText
+	switch {
+	case f.asSARIF:
+		write = r.writeSARIF
+	case f.asJSON:
+		write = r.writeJSON
+	case fault != nil && len(r.Queues)+len(r.Warnings) == 0:
+		return fault
+	case cmd.Flags().Changed("from"):
+		write = r.writeWarnings
+	}
+	if err := cmp.Or(write(cmd.OutOrStdout()), fault); err != nil || len(r.Warnings) == 0 {
+		return err
+	}
+	return errFailed
+}
+
+// checkInputs returns the files of each topology to check, and the options that any rabbitmq.conf asks for.
+func checkInputs(cmd *cobra.Command, args []string) (topologies [][]string, options []sim.Option, err error) {
+	var given containerFlags
+	for _, path := range args {
+		if strings.EqualFold(filepath.Ext(path), ".conf") {
+			given.configs = append(given.configs, path)
+		} else {
+			topologies = append(topologies, []string{path})
+		}
+	}
+	if given.configs == nil {
+		return topologies, nil, nil
+	}
+	c, err := given.readSettings(cmd)
+	if err != nil {
+		return nil, nil, err
+	}
+	if topologies != nil { // they stand in for those that it names
+		return topologies, c.options, nil
+	}
+	name := given.configs[0]
+	if c.Definitions == "" {
+		return nil, nil, fmt.Errorf("%s: this is a rabbitmq.conf with no load_definitions: give a definitions file after it", name)
+	}
+	// The path is usually that of a container, where the file beside this one is mounted.
+	for _, path := range []string{filepath.Join(filepath.Dir(name), filepath.Base(c.Definitions)), c.Definitions} {
+		if _, err := os.Stat(path); err == nil {
+			files, err := filesIn(path, ".json")
+			if err != nil {
+				return nil, nil, err
+			}
+			topologies = [][]string{files}
+		}
+	}
+	if topologies == nil {
+		err = fmt.Errorf("%s: this is a rabbitmq.conf, and its load_definitions names %s, which is neither there nor beside it: give that file after it", name, c.Definitions)
+	}
+	return topologies, c.options, err
+}
+
+// check adds one topology to the report. Of one that is refused it adds only the refusals, as the rest is incomplete.
+func (f *checkFlags) check(cmd *cobra.Command, r *checkReport, files []string, options []sim.Option) error {
+	newBroker := func(p sim.Profile) *sim.Broker {
+		return sim.New(append([]sim.Option{sim.WithProfile(p), pluginsOf(cmd), sim.WithTraceLimit(0)}, options...)...)
+	}
+	b, upgrading := newBroker(profileOf(cmd)), cmd.Flags().Changed("from")
+	loaded := b
+	if upgrading {
+		loaded = newBroker(f.from.Profile)
+	}
+	type identity struct {
+		vhost  string
+		object explain.Object
+	}
+	h, vhost := host.Of(loaded)
+	locations, refused, first := map[identity]location{}, len(r.Refusals), ""
+	for _, path := range files {
+		name, data, err := readInput(cmd, path, jsonobject.MaxSize)
+		if err != nil {
+			return err
+		}
+		first = cmp.Or(first, name)
+		entries := definitions.Survey(h, h.Lock(), data, definitions.Target{VHost: vhost})
+		h.Unlock()
+		for _, e := range entries {
+			at := location{name, e.Line, e.Column, e.Object.Kind, e.Object.Name}
+			if locations[identity{e.VHost, e.Object}] = at; e.Refusal != nil {
+				r.Refusals = append(r.Refusals, checkedRefusal{e.Refusal.Error(), at})
+			}
+		}
+	}
+	if len(r.Refusals) > refused {
+		return nil
+	}
+	for _, w := range findings(loaded, b) {
+		if w.Object.Kind == "" && w.Queue != "" {
+			w.Object = explain.Object{Kind: "queue", Name: w.Queue}
+		}
+		at := cmp.Or(locations[identity{w.VHost, w.Object}], location{first, 1, 1, w.Object.Kind, w.Object.Name})
+		if f.keeps(w) {
+			r.Warnings = append(r.Warnings, checkedWarning{w.Code, w.VHost, w.Queue, w.Cause, w.Fix, at})
+		}
+	}
+	return r.addQueues(b)
+}
+
+func (f *checkFlags) keeps(w explain.Warning) bool {
+	ignored := slices.Contains(f.ignore, w.Code) || slices.Contains(f.ignore, w.Code+":"+w.Object.Name)
+	return !ignored && (len(f.only) == 0 || slices.Contains(f.only, w.Code))
+}
+
+// findings returns a broker's warnings. Given another, which is empty, it moves the topology there and says what that changes.
+func findings(from, to *sim.Broker) []explain.Warning {
+	before, _ := host.Of(from)
+	old := before.Lock()
+	defer before.Unlock()
+	if from == to {
+		return before.Warnings()
+	}
+	after, _ := host.Of(to)
+	next := after.Lock()
+	defer after.Unlock()
+	return upgrade.Try(old, next)
 }
 
 // loadDefinitions adds the topology in a file, or in standard input for "-", to
@@ -106,94 +210,4 @@ func loadDefinitions(cmd *cobra.Command, b *sim.Broker, path string) (reload fun
 		return nil
 	}
 	return load, load()
-}
-
-// A checkReport has the shape of the output of --json.
-type checkReport struct {
-	Queues   []checkedQueue   `json:"queues"`
-	Warnings []checkedWarning `json:"warnings"`
-}
-
-type checkedQueue struct {
-	VHost          string                    `json:"vhost"`
-	Name           string                    `json:"name"`
-	Type           string                    `json:"type"`
-	Policy         string                    `json:"policy,omitempty"`
-	OperatorPolicy string                    `json:"operator_policy,omitempty"`
-	Settings       map[string]checkedSetting `json:"settings"`
-}
-
-type checkedSetting struct {
-	Key    string     `json:"-"`
-	Value  any        `json:"value"`
-	Source sim.Source `json:"source"`
-	Policy string     `json:"policy,omitempty"`
-}
-
-type checkedWarning struct {
-	Code  string `json:"code"`
-	VHost string `json:"vhost"`
-	Queue string `json:"queue,omitempty"`
-	Cause string `json:"cause"`
-	Fix   string `json:"fix"`
-}
-
-func newCheckReport(b *sim.Broker, warnings []sim.Warning, ignore []string) (*checkReport, error) {
-	r := &checkReport{Queues: []checkedQueue{}, Warnings: []checkedWarning{}}
-	for _, name := range b.VHosts() {
-		v, err := b.VHost(name)
-		if err != nil {
-			return nil, err
-		}
-		for _, q := range v.Queues() {
-			settings := map[string]checkedSetting{}
-			for key, s := range q.Settings {
-				settings[key] = checkedSetting(s)
-			}
-			r.Queues = append(r.Queues, checkedQueue{name, q.Name, q.Type, q.Policy, q.OperatorPolicy, settings})
-		}
-	}
-	for _, w := range warnings {
-		if !slices.Contains(ignore, w.Code) {
-			r.Warnings = append(r.Warnings, checkedWarning(w))
-		}
-	}
-	return r, nil
-}
-
-func (r *checkReport) writeJSON(w io.Writer) error {
-	_, err := w.Write(jsonobject.Write(r, "  "))
-	return err
-}
-
-// writeText puts the warnings last, where a long list leaves them in view.
-func (r *checkReport) writeText(w io.Writer) error {
-	out := bufio.NewWriter(w)
-	for _, q := range r.Queues {
-		fmt.Fprintf(out, "%s queue %q", q.Type, q.Name)
-		if q.VHost != "/" {
-			fmt.Fprintf(out, " in vhost %q", q.VHost)
-		}
-		if q.Policy != "" {
-			fmt.Fprintf(out, ", policy %q", q.Policy)
-		}
-		if q.OperatorPolicy != "" {
-			fmt.Fprintf(out, ", operator policy %q", q.OperatorPolicy)
-		}
-		fmt.Fprintln(out)
-		for _, key := range slices.Sorted(maps.Keys(q.Settings)) {
-			fmt.Fprintln(out, " ", field.Printable(sim.Setting(q.Settings[key]).String()))
-		}
-		fmt.Fprintln(out)
-	}
-	return cmp.Or(r.writeWarnings(out), out.Flush())
-}
-
-func (r *checkReport) writeWarnings(w io.Writer) error {
-	out := bufio.NewWriter(w)
-	for _, warning := range r.Warnings {
-		fmt.Fprintf(out, "warning %s\n\n", sim.Warning(warning))
-	}
-	fmt.Fprintf(out, "queues: %d, warnings: %d\n", len(r.Queues), len(r.Warnings))
-	return out.Flush()
 }

@@ -18,7 +18,7 @@ func TestCheckExitStatus(t *testing.T) {
 		{skippedPolicy, "- --ignore policy-skipped,no-effect", "classic queue \"q\\x1b\"\n  x-consumer-timeout=1800000, the default\n  x-max-length=5\n", 0},
 		{skippedPolicy, "-", `warning policy-skipped: policy "p" never applies`, 1},
 		{skippedPolicy, "- --json", `"code": "policy-skipped"`, 1},
-		{"{,}", "-", "rabbitsim: <stdin>: line 1, column 2", 2},
+		{"{,}", "-", "rabbitsim: <stdin>:1:2: ", 2},
 		{"", "missing.json", "rabbitsim: missing.json: ", 2},
 		{"", "", "needs one definitions file", 2},
 	} {

@@ -46,6 +46,18 @@ type container struct {
 
 // read names on standard error what it passes over.
 func (f *containerFlags) read(cmd *cobra.Command) (*container, error) {
+	c, err := f.readSettings(cmd)
+	if err != nil {
+		return nil, err
+	}
+	if c.tls, err = f.serverTLS(c.TLS); err == nil && c.tls == nil && cmd.Flag("amqps").Changed {
+		err = errors.New("--amqps needs a certificate: give --tls-cert and --tls-key")
+	}
+	return c, err
+}
+
+// readSettings is read without the certificates.
+func (f *containerFlags) readSettings(cmd *cobra.Command) (*container, error) {
 	c := &container{}
 	var all strings.Builder
 	for _, given := range f.configs {
@@ -78,10 +90,7 @@ func (f *containerFlags) read(cmd *cobra.Command) (*container, error) {
 		return nil, err
 	}
 	c.options = []sim.Option{option, sim.WithPlugins(plugins...)}
-	if c.tls, err = f.serverTLS(c.TLS); err == nil && c.tls == nil && cmd.Flag("amqps").Changed {
-		err = errors.New("--amqps needs a certificate: give --tls-cert and --tls-key")
-	}
-	return c, err
+	return c, nil
 }
 
 // readConfig also adds the file's text to all. A relative path in it is taken from its folder.

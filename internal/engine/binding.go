@@ -37,6 +37,12 @@ type bindingKey struct {
 // Destination returns what the binding leads to; its Kind is "queue" or "exchange".
 func (b *Binding) Destination() queue.Resource { return b.To.resource() }
 
+// ToQueue returns the destination if it is a queue, or else nil.
+func (b *Binding) ToQueue() *Queue { return b.To.queue }
+
+// ToExchange returns the destination if it is an exchange, or else nil.
+func (b *Binding) ToExchange() *Exchange { return b.To.exchange }
+
 func (t *target) resource() queue.Resource {
 	if t.queue != nil {
 		return t.queue.resource()

@@ -66,7 +66,12 @@ type Channel struct {
 	lastRest *message.Rest
 	reply    replyConsumer
 
+	// blame goes with the error that is about to close it.
+	blame Blame
+
 	prefetch int
+	// prefetchUnused says that no consumer has started since the prefetch was set.
+	prefetchUnused bool
 	// consumers has the subscribed ones by tag, and cancelled ones that still hold deliveries.
 	consumers map[string]*Consumer
 	stalled   []stall
@@ -135,7 +140,7 @@ func (ch *Channel) abort(err *queue.Error, cause *queue.Setting) {
 		ch.conn.abort(err)
 		return
 	}
-	ch.e.record(Event{Kind: ChannelClosed, Place: &ch.v.place, Cause: cause, Detail: &Detail{Err: err, Conn: ch.conn.Name, Channel: ch.Number}})
+	ch.e.record(Event{Kind: ChannelClosed, Place: &ch.v.place, Cause: cause, Detail: &Detail{Err: err, Conn: ch.conn.Name, Channel: ch.Number, Blame: ch.blame}})
 	ch.out.Closed(err)
 	ch.release(err)
 }
@@ -150,6 +155,7 @@ func (ch *Channel) release(reason error) {
 	for _, r := range ch.slow.list() {
 		r.ring(e)
 	}
+	ch.noteOrphans()
 	consumers, held := map[*Queue][]*queue.Consumer{}, map[*Queue][]Delivery{}
 	for _, c := range oldestFirst(ch.consumers) {
 		if !c.Cancelled {

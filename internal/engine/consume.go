@@ -12,6 +12,8 @@ type Consumer struct {
 	queue.Consumer
 	Queue   *Queue
 	Channel *Channel
+	// excess is its share of its queue's PrefetchLate.
+	excess int
 }
 
 func (c *Consumer) order() uint64 { return c.Order }
@@ -33,6 +35,12 @@ type stall struct {
 func (ch *Channel) qos(o op.Qos) {
 	if !o.Flags.Has(op.Global) || ch.e.Profile().NoGlobalPrefetch {
 		ch.prefetch, o.Prefetch = int(o.Prefetch), 0
+		ch.takeUpPrefetch()
+		if ch.prefetchUnused = ch.prefetch > 0; ch.prefetchUnused {
+			for _, c := range ch.Consumers() {
+				ch.watchPrefetch(c, c.Held)
+			}
+		}
 	}
 	if ch.face.Limit == 0 {
 		ch.face.Volume = ch.unacked.len
@@ -67,6 +75,9 @@ func (ch *Channel) consume(o op.Consume) error {
 	if err := q.machine.Consume(ch.e.Now(), &c.Consumer, &ch.e.fx); err != nil {
 		c.Cancelled = true
 		return err
+	}
+	if ch.prefetchUnused {
+		ch.takeUpPrefetch()
 	}
 	put(&ch.consumers, tag, c)
 	q.consumers.add(c)
@@ -173,6 +184,9 @@ func (ch *Channel) hand(q *Queue, d *Delivery, autoAck bool) {
 	p := pending{Delivery: *d, queue: q, since: ch.e.Now()}
 	if d.Consumer != nil {
 		d.Consumer.Held++
+		if ch.prefetchUnused {
+			ch.watchPrefetch(ch.consumers[d.Consumer.Tag], 1)
+		}
 		p.timeout = d.Consumer.Timeout
 	} else {
 		p.timeout = q.timeoutFor(nil)

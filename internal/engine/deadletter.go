@@ -18,6 +18,8 @@ type death struct {
 	held bool
 	// told says that the message was refused and its sender knows, so it cannot be lost.
 	told bool
+	// tallied says that it has been counted as HeldUnrouted.
+	tallied bool
 	// call is the same for the deaths of one operation of the queue.
 	call uint64
 }
@@ -57,7 +59,7 @@ func (e *Engine) deadLetter(d *death) {
 		}
 	}
 	if event.Fate == Unroutable {
-		event.Detail = e.router.describeDeadEnd()
+		event.Detail = e.withMiss(e.router.describeDeadEnd())
 	}
 	if d.entry.Msg.Dead() && !e.runaway.allows(len(targets), e.published) {
 		targets, cycles, event.Fate = nil, nil, Stopped
@@ -71,6 +73,7 @@ func (e *Engine) deadLetter(d *death) {
 	for _, target := range targets {
 		target.enqueue(queue.Publisher{}, event.Msg, false)
 	}
+	q.watchRetry(d, event.Msg, targets)
 }
 
 // routeLetter gives a new dead letter its exchange and keys. It returns the

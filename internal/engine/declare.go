@@ -72,6 +72,7 @@ func (ch *Channel) declareQueue(name string, flags op.Flags, args field.Table) (
 	}
 	if q := v.queues[name]; q != nil {
 		if err := ch.checkRedeclare(q, flags, args, untyped); err != nil {
+			ch.blame.Origin = &q.origin
 			return Result{}, err
 		}
 		return q.declared(flags), nil
@@ -84,7 +85,8 @@ func (ch *Channel) declareQueue(name string, flags op.Flags, args field.Table) (
 	if flags.Has(op.Exclusive) {
 		owner = ch.conn
 	}
-	v.addQueue(name, t, flags, args, owner).untyped = untyped
+	q := v.addQueue(name, t, flags, args, owner)
+	q.untyped, q.origin = untyped, ch.origin(args)
 	return Result{Name: name}, nil
 }
 

@@ -57,7 +57,7 @@ type Detail struct {
 	Messages int
 	// Type is set on QueueDeclared.
 	Type *queue.Type
-	// Queue is set on Configured.
+	// Queue is set on Configured and Noticed.
 	Queue *Queue
 	// Via, on Published, is the first exchange of an unusual type on its way, or nil.
 	// On Postponed and Released it is the one that holds the message.
@@ -66,6 +66,14 @@ type Detail struct {
 	Held bool
 	// Refusal is set on Denied.
 	Refusal *access.Refusal
+	// Miss goes with DeadEnd.
+	Miss Miss
+	// Blame is set on ChannelClosed.
+	Blame Blame
+	// Tally is set on Noticed.
+	Tally *Tally
+	// Stuck says why a Held letter has no route: it is Unroutable, or has a MissingExchange.
+	Stuck Fate
 }
 
 // A DeadEnd is the first exchange of a routing that passed the message nowhere.
@@ -132,6 +140,8 @@ const (
 	PluginMissed
 	// Denied is a strict broker refusing a user.
 	Denied
+	// Noticed is the first case of a Symptom in a queue.
+	Noticed
 )
 
 var kindNames = [...]string{

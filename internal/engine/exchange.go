@@ -27,6 +27,7 @@ type Exchange struct {
 	bindings map[bindingKey]*Binding
 	// unusual says that its type is none of the four that AMQP has.
 	unusual bool
+	origin  Origin
 }
 
 // Alternate returns the name of the alternate exchange. The argument wins over the policy.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -74,6 +75,11 @@ func (q *Queue) forward(d death) {
 	if f := q.forwarder; len(f.inFlight) < maxInFlight {
 		f.launch(d, Died)
 	} else {
+		if q.tallies[HeldUnrouted] != nil {
+			letter := d.letter()
+			_, _, fate := q.routeLetter(letter)
+			d.watchHeld(letter, fate)
+		}
 		f.backlog.Push(d)
 		q.v.e.record(d.event(Held, d.entry.Msg))
 	}
@@ -110,6 +116,13 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 	} else if len(targets) > 0 || others.exist() {
 		event.Fate, fl.notBefore, done = Routed, e.Now()+retryInterval, true
 	}
+	if event.Fate == Held && fate != Routed && !done {
+		fl.watchHeld(&m, fate)
+		if event.Detail = (&Detail{}); fate == Unroutable {
+			event.Detail = cmp.Or(e.withMiss(e.router.describeDeadEnd()), event.Detail)
+		}
+		event.Detail.Stuck = fate
+	}
 	if kind == Died || event.Fate != Held {
 		e.record(event)
 		for _, target := range cycles {
@@ -132,6 +145,7 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 			done = false
 		}
 	}
+	f.q.watchRetry(&fl.death, &m, targets)
 	if done {
 		f.q.machine.(queue.Holder).Forwarded(e.Now(), &m, &e.fx)
 		f.q.collect()

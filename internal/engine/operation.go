@@ -104,7 +104,7 @@ func (ch *Channel) Do(o op.Op) (r Result, err error) {
 	case op.Purge:
 		r.Messages, err = ch.purge(note(ch, o).Queue)
 	case op.DeclareExchange:
-		err = ch.v.declareExchange(note(ch, o))
+		err = ch.declareExchange(note(ch, o))
 	case op.DeleteExchange:
 		err = ch.v.deleteExchange(note(ch, o))
 	case op.Bind:

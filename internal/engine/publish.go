@@ -56,6 +56,9 @@ func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
 	routed := publish{msg: m, queues: ch.e.router.route(x, m), mandatory: o.Flags.Has(op.Mandatory)}
 	if r := &ch.e.router; len(routed.queues) == 0 || r.via != nil || r.replies != nil {
 		routed.detail, routed.detours = r.describe(), r.detours
+		if len(routed.queues) == 0 {
+			routed.detail = ch.e.withMiss(routed.detail)
+		}
 	}
 	ch.countPublish(x, &routed)
 	if ch.tx != nil { // it is routed now, and enqueued at the commit

@@ -41,6 +41,11 @@ type Queue struct {
 	lastChannel *Channel
 	unacked     int
 	loops       loops
+	origin      Origin
+	tallies     map[Symptom]*Tally
+	// requeues counts by message number.
+	requeues     map[uint64]int
+	lastPriority uint8
 	// untyped says that RabbitMQ would not have filled in x-queue-type.
 	untyped bool
 	// epitaph says why the queue is gone, for the stories of what it still held.
@@ -169,6 +174,9 @@ func (q *Queue) apply(fx *queue.Effect) {
 	switch fx.Kind {
 	case queue.Entered:
 		e.entries++
+		if fx.Msg.Priority != q.lastPriority {
+			q.watchPriority(fx.Msg)
+		}
 		event.Kind, event.Cause, event.Deadline = Enqueued, fx.TTL, fx.Deadline
 		if fx.Blocked {
 			event.Why = Behind

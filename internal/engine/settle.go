@@ -72,6 +72,7 @@ func (ch *Channel) answer(tag uint64, flags op.Flags, how queue.Settlement) erro
 	switch i := ch.unacked.find(tag); {
 	case tag == 0 && flags.Has(op.Multiple): // there is nothing to settle
 	case i < 0:
+		ch.blame.Stray = ch.stray(tag)
 		return queue.Errorf(queue.PreconditionFailed, "unknown delivery tag %d", tag)
 	case flags.Has(op.Multiple):
 		ch.settling = ch.unacked.take(ch.settling, 0, i)
@@ -151,6 +152,9 @@ func (ch *Channel) settleGroup(q *Queue, group []Delivery, how queue.Settlement)
 		}
 	}
 	if q.machine != nil {
+		if how != queue.Ack || len(q.requeues) > 0 {
+			q.watchRequeues(group, how)
+		}
 		q.machine.Settle(ch.e.Now(), group, how, &ch.e.fx)
 		q.collect()
 	}

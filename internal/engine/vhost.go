@@ -20,6 +20,8 @@ type VHost struct {
 	Limits access.Limits
 	// Counts are its message_stats.
 	Counts Counts
+	// orphans are the latest deliveries that went back when their channels closed.
+	orphans []TaggedDelivery
 
 	e      *Engine
 	faults faults

@@ -34,5 +34,6 @@ func AutoAckCut(q *engine.Place) Warning {
 // Forget drops the warnings that have been raised in a virtual host, so that they can be raised again.
 func (w *Warnings) Forget(vhost string) {
 	w.list = slices.DeleteFunc(w.list, func(warning Warning) bool { return warning.VHost == vhost })
+	w.symptoms, w.misses = slices.DeleteFunc(w.symptoms, func(ev engine.Event) bool { return ev.Place.VHost == vhost }), 0
 	maps.DeleteFunc(w.seen, func(key warningKey, _ bool) bool { return key.place.VHost == vhost })
 }

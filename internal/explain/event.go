@@ -128,7 +128,7 @@ func routing(ev *engine.Event) string {
 	if ev.Detail != nil && ev.Detail.Held {
 		unroutable = ", which has no route until its delay is over"
 	} else if ev.Detail != nil {
-		unroutable = deadEnd(ev.Detail.DeadEnd)
+		unroutable = deadEnd(ev.Detail.DeadEnd) + missNote(ev)
 	} else if ev.Msg.Exchange == "" {
 		unroutable = ", which names no queue"
 	}
@@ -200,7 +200,13 @@ func deadLettering(ev *engine.Event) string {
 	case engine.NoExchange:
 		return "the queue has no dead-letter exchange"
 	case engine.Held:
-		return "held in the queue until a dead-letter target takes it"
+		text := "held in the queue until a dead-letter target takes it"
+		if ev.Detail != nil {
+			stuck := *ev
+			stuck.Fate = ev.Detail.Stuck
+			text = "meant for " + address(ev.Msg) + routing(&stuck) + ", so it is " + text
+		}
+		return text
 	}
 	return "dead-lettered to " + address(ev.Msg) + routing(ev)
 }

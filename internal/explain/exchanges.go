@@ -114,16 +114,16 @@ func lintExchanges(w *Warnings, v *engine.VHost, p *profile.Profile) {
 	place := engine.Place{VHost: v.Name}
 	for _, x := range v.Exchanges() {
 		if name, set := x.Alternate(); set && name == "" {
-			w.add(CodeNoEffect, place, policy.AlternateExchange,
+			w.addFor(exchangeObject(x), CodeNoEffect, place, policy.AlternateExchange,
 				fmt.Sprintf(`exchange %q has the alternate exchange "", to no effect: as an alternate, the default exchange routes nothing`, x.Name), "name another exchange")
 		} else if set && v.Exchange(name) == nil {
-			w.add(CodeNoEffect, place, policy.AlternateExchange+name,
+			w.addFor(exchangeObject(x), CodeNoEffect, place, policy.AlternateExchange+name,
 				fmt.Sprintf("exchange %q has the alternate exchange %q, to no effect: it does not exist", x.Name, name), "declare it, or correct the name")
 		}
 		known := append(exchange.Arguments(x.Kind, x.Args), policy.AlternateExchange)
 		for _, name := range field.Keys(x.Args) {
 			if !slices.Contains(known, name) {
-				w.unknownArgument(place, fmt.Sprintf("exchange %q", x.Name), name, known)
+				w.unknownArgument(place, exchangeObject(x), name, known, known)
 			}
 		}
 		switch kind := x.RoutesAs(); {
@@ -132,7 +132,7 @@ func lintExchanges(w *Warnings, v *engine.VHost, p *profile.Profile) {
 		case kind == exchange.Random:
 			lintRandomKeys(w, place, x)
 		case kind == exchange.Topic && x.Kind == exchange.Delayed && !p.RoutesDelayedTopics:
-			w.add(CodeDelayedTopic, place, x.Name,
+			w.addFor(exchangeObject(x), CodeDelayedTopic, place, x.Name,
 				fmt.Sprintf("exchange %q has x-delayed-type=topic, through which RabbitMQ %s routes nothing; the simulator routes it", x.Name, p.Version),
 				"use x-delayed-type=fanout, and bind an ordinary topic exchange behind it")
 		}
@@ -143,7 +143,7 @@ func lintRing(w *Warnings, place engine.Place, x *engine.Exchange) {
 	for _, b := range x.Bindings() {
 		if part, _ := b.Share(); part == 0 {
 			to := b.Destination()
-			w.add(CodeNoEffect, place, x.Name+" "+to.String(),
+			w.addFor(exchangeObject(x), CodeNoEffect, place, x.Name+" "+to.String(),
 				fmt.Sprintf("%s %q is bound to %q with the weight %s, to no effect: only its first binding gives buckets, and any unbind takes them all", to.Kind, to.Name, x.Name, b.Key),
 				"remove all its bindings, and bind it once")
 		}
@@ -154,8 +154,10 @@ func lintRing(w *Warnings, place engine.Place, x *engine.Exchange) {
 func lintRandomKeys(w *Warnings, place engine.Place, x *engine.Exchange) {
 	bindings := x.Bindings()
 	if slices.ContainsFunc(bindings, func(b *engine.Binding) bool { return b.Key != bindings[0].Key }) {
-		w.add(CodeNoEffect, place, x.Name+" keys",
+		w.addFor(exchangeObject(x), CodeNoEffect, place, x.Name+" keys",
 			fmt.Sprintf("exchange %q has bindings with different keys, to no effect: it picks one at random, whatever the key", x.Name),
 			"bind with an empty key, or use a direct exchange")
 	}
 }
+
+func exchangeObject(x *engine.Exchange) Object { return Object{Kind: "exchange", Name: x.Name} }

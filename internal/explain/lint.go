@@ -51,25 +51,45 @@ func (w *Warnings) checkArguments(q *engine.Queue, types queue.Types) {
 		_, isInt := field.Int(q.Args[name])
 		switch {
 		case ignoredArguments[name] != "":
-			w.noEffect(q, name, ignoredArguments[name], "remove it")
+			w.noEffect(q, name, ignoredArguments[name], removal(q, name))
 		case !isInt && (name == "x-"+queue.DeliveryLimit || name == "x-"+queue.ConsumerTimeout):
 			w.noEffect(q, name, "it is not an integer, which a declare does not check", "give it as a whole number")
 		case strings.HasPrefix(name, "x-") && slices.Contains(argumentsOf(q.Type), name[len("x-"):]):
 		case !slices.Contains(knownArguments(types), name):
-			w.unknownArgument(*q.Place, fmt.Sprintf("queue %q", q.Name), name, knownArguments(types))
+			w.unknownArgument(*q.Place, Object{Kind: "queue", Name: q.Name}, name, knownArguments(types), knownArguments(queue.Types{q.Type}))
 		default:
 			w.noEffect(q, name, "a "+q.Type.Name+" queue does not read it", "remove it, or change x-queue-type")
 		}
 	}
 }
 
-// unknownArgument passes over a name with no "x-", which may be the application's own, unless it is nearly a known one.
-func (w *Warnings) unknownArgument(place engine.Place, owner, name string, known []string) {
-	if nearest, edits := spell.Nearest(name, known); strings.HasPrefix(name, "x-") || edits <= 2 {
-		w.add(CodeUnknownArgument, place, owner+name,
-			fmt.Sprintf("%s has the argument %q, which RabbitMQ does not know and ignores", owner, name),
-			fmt.Sprintf("remove it, or correct it; the nearest known one is %q", nearest))
+// removal is the advice for an argument that does nothing, and that a redeclare may compare all the same.
+func removal(q *engine.Queue, name string) string {
+	if slices.Contains(q.Type.Arguments, strings.TrimPrefix(name, "x-")) {
+		return "leave it out of new queues; this one must be declared with " + name + " until it is replaced, or the declare fails with 406"
 	}
+	return "remove it"
+}
+
+// unknownArgument passes over a name with no "x-", which may be the application's own, unless it stands
+// for a known one. Of those, the object's type takes the usable ones.
+func (w *Warnings) unknownArgument(place engine.Place, o Object, name string, known, usable []string) {
+	meant := spell.Meant(name, known)
+	var fix string
+	switch {
+	case meant == "" && !strings.HasPrefix(name, "x-"):
+		return
+	case meant == "":
+		fix = `remove it; if it is a label of your own, name it without "x-"`
+	case !slices.Contains(usable, meant) || ignoredArguments[meant] != "":
+		fix = fmt.Sprintf("remove it; it looks like %s, which is of no use on this %s", meant, o.Kind)
+	case meant == "x-"+queue.DeadLetterRoutingKey:
+		fix = fmt.Sprintf(`write %q, with an x-dead-letter-exchange ("" leads to the queue of that name); that takes a new queue`, meant)
+	default:
+		fix = fmt.Sprintf("correct it, which takes a new %s; the nearest known one is %q", o.Kind, meant)
+	}
+	owner := fmt.Sprintf("%s %q", o.Kind, o.Name)
+	w.addFor(o, CodeUnknownArgument, place, owner+name, fmt.Sprintf("%s has the argument %q, which RabbitMQ does not know and ignores", owner, name), fix)
 }
 
 func (w *Warnings) noEffect(q *engine.Queue, what, why, fix string) {
@@ -113,8 +133,10 @@ func lint(w *Warnings, v *engine.VHost, types queue.Types) {
 	for _, q := range queues {
 		lintSettings(q, w)
 		lintDeadLetterRoute(q, w)
+		lintExpires(q, w)
 	}
 	lintCycles(w, queues)
+	lintDeadLetterBindings(w, v, queues)
 	for _, list := range []policy.List{v.Policies(false), v.Policies(true)} {
 		lintPolicies(w, list, queues)
 		if len(queues) == 0 {
@@ -147,6 +169,18 @@ func lintSettings(q *engine.Queue, w *Warnings) {
 		w.noEffect(q, q.Config.Get(queue.DeadLetterStrategy).String(),
 			"it needs reject-publish and a dead-letter exchange", "set x-overflow=reject-publish and x-dead-letter-exchange")
 	}
+}
+
+// lintExpires looks for a delay queue that goes before its messages are due. One with a consumer is in use.
+func lintExpires(q *engine.Queue, w *Warnings) {
+	expires, ttl := q.Config.Get(queue.Expires), q.Config.Get(queue.MessageTTL)
+	if expires == nil || ttl == nil || expires.Duration() > ttl.Duration() || q.Config.Get(queue.DeadLetterExchange) == nil || q.ConsumerCount() > 0 {
+		return
+	}
+	w.add(CodeExpiresFirst, *q.Place, "",
+		fmt.Sprintf("queue %q is deleted after %v unused (%s), before a message has waited its %v (%s): publishing does not count as use, and nothing is dead-lettered then",
+			q.Name, expires.Duration(), expires, ttl.Duration(), ttl),
+		"remove x-expires, or make it longer than x-message-ttl and declare the queue before each publish")
 }
 
 // lintRetry looks at the arguments of delayed retry, which a declare does not check.

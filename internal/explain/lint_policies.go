@@ -70,7 +70,7 @@ func (r *policyReach) lint(w *Warnings, p *policy.Policy) {
 		if !r.applies && code != CodePolicyTie {
 			cause = fmt.Sprintf("%s never applies, though it matches %s: %s", p, which, why)
 		}
-		w.add(code, *queues[0].Place, p.String(), cause, fix)
+		w.addFor(PolicyObject(p.Name, p.Operator), code, *queues[0].Place, p.String(), cause, fix)
 	}
 	if len(r.skipped) > 0 {
 		t := r.skipped[0].Type
@@ -124,7 +124,7 @@ func lintPatterns(w *Warnings, v *engine.VHost, list policy.List, types queue.Ty
 				names = append(names, joinNames(examples[j], examples[i]))
 			}
 			if name := tiedName(list, winner, p, names, types); name != "" {
-				w.add(CodePolicyTie, engine.Place{VHost: v.Name}, p.String(),
+				w.addFor(PolicyObject(p.Name, p.Operator), CodePolicyTie, engine.Place{VHost: v.Name}, p.String(),
 					fmt.Sprintf("%s might not apply to a queue named %q: "+whyTie, p, name, winner, p.Priority), fixTie)
 				break
 			}

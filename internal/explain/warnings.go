@@ -14,6 +14,34 @@ type Warning struct {
 	Code         string
 	VHost, Queue string
 	Cause, Fix   string
+	// Object is what it concerns, if that is one thing. Raise takes it from Queue if it is not set.
+	Object Object
+}
+
+// About returns the warning with that object.
+func (w Warning) About(kind, name string) Warning {
+	w.Object = Object{Kind: kind, Name: name}
+	return w
+}
+
+// An Object is a queue, an exchange, a binding, a policy or another entry of a definitions file.
+type Object struct {
+	Kind, Name string
+	// Key tells apart the bindings between the same two ends.
+	Key string
+}
+
+// BindingObject names a binding by its ends.
+func BindingObject(source, destination, key string) Object {
+	return Object{"binding", source + "->" + destination, key}
+}
+
+// PolicyObject names a policy or an operator policy.
+func PolicyObject(name string, operator bool) Object {
+	if operator {
+		return Object{Kind: "operator-policy", Name: name}
+	}
+	return Object{Kind: "policy", Name: name}
 }
 
 // The codes of the warnings. They never change.
@@ -45,6 +73,19 @@ const (
 	CodeDelayUnrouted      = "delayed-looks-unroutable"
 	CodeDelayedLost        = "delayed-lost"
 	CodeDelayedTopic       = "delayed-topic"
+	CodeImportRefused      = "import-refused"
+	CodeHeaderIgnored      = "binding-header-ignored"
+	CodeWildcardOnDirect   = "wildcard-on-direct"
+	CodeFanoutKeys         = "fanout-ignores-keys"
+	CodeUnfed              = "dead-letter-queue-unfed"
+	CodeExpiresFirst       = "expires-before-ttl"
+	CodeNearMiss           = "binding-near-miss"
+	CodeHeldLetter         = "dead-letter-held"
+	CodePriorityIgnored    = "priority-ignored"
+	CodePrefetchLate       = "prefetch-too-late"
+	CodeRequeueUnlimited   = "requeue-unlimited"
+	CodeRetrySpread        = "retry-reaches-others"
+	CodeScenarioText       = "scenario-text"
 	CodeUpgradeRefused     = "upgrade-refused"
 	CodeUpgradeSetting     = "upgrade-setting"
 	CodeUpgradePolicy      = "upgrade-policy"
@@ -58,6 +99,10 @@ const MaxWarnings = 100_000
 type Warnings struct {
 	list []Warning
 	seen map[warningKey]bool
+	// symptoms are worded when they are asked for, as their counts go on.
+	symptoms []engine.Event
+	// misses counts the lost messages whose nearest miss has been looked for.
+	misses int
 }
 
 type warningKey struct {
@@ -71,6 +116,14 @@ func (w *Warnings) wants(code string, place engine.Place, subject string) bool {
 }
 
 func (w *Warnings) add(code string, place engine.Place, subject, cause, fix string) {
+	w.addFor(Object{}, code, place, subject, cause, fix)
+}
+
+// addFor is add for an object other than the place's queue.
+func (w *Warnings) addFor(o Object, code string, place engine.Place, subject, cause, fix string) {
+	if o == (Object{}) && place.Name != "" {
+		o = Object{Kind: "queue", Name: place.Name}
+	}
 	if !w.wants(code, place, subject) {
 		return
 	}
@@ -78,20 +131,27 @@ func (w *Warnings) add(code string, place engine.Place, subject, cause, fix stri
 		w.seen = map[warningKey]bool{}
 	}
 	w.seen[warningKey{code, place, subject}] = true
-	w.list = append(w.list, Warning{code, place.VHost, place.Name, field.Printable(cause), field.Printable(fix)})
+	w.list = append(w.list, Warning{code, place.VHost, place.Name, field.Printable(cause), field.Printable(fix), o})
 }
 
 // Raise adds a warning that no event shows. One with the same cause is kept once.
 func (w *Warnings) Raise(warning Warning) {
-	w.add(warning.Code, engine.Place{VHost: warning.VHost, Name: warning.Queue}, warning.Cause, warning.Cause, warning.Fix)
+	w.addFor(warning.Object, warning.Code, engine.Place{VHost: warning.VHost, Name: warning.Queue}, warning.Cause, warning.Cause, warning.Fix)
 }
 
 // All returns those that have been raised, and then those of the topology as it stands.
 func (w *Warnings) All(e *engine.Engine) []Warning {
 	var standing Warnings
+	for i := range w.symptoms {
+		ev := &w.symptoms[i]
+		if ev.Detail.Tally.Symptom != engine.RequeueUnlimited || !w.seen[warningKey{CodeRequeueLoop, *ev.Place, ""}] {
+			standing.addSymptom(ev)
+		}
+	}
 	for _, v := range e.VHosts() {
 		lint(&standing, v, e.Types())
 		lintExchanges(&standing, v, e.Profile())
+		lintBindings(&standing, v)
 	}
 	return append(slices.Clone(w.list), slices.DeleteFunc(standing.list, func(s Warning) bool {
 		return w.seen[warningKey{s.Code, engine.Place{VHost: s.VHost, Name: s.Queue}, ""}] // traffic has shown it already
@@ -106,6 +166,10 @@ func (w *Warnings) Check(e *engine.Engine) {
 		case ev.Kind == engine.Configured:
 			w.checkArguments(ev.Detail.Queue, e.Types())
 			w.checkSettings(ev.Detail.Queue)
+		case ev.Kind == engine.Noticed:
+			if len(w.symptoms) < MaxWarnings {
+				w.symptoms = append(w.symptoms, *ev)
+			}
 		case ev.Kind == engine.Denied:
 			w.checkDenied(ev)
 		case ev.Kind == engine.Slowed:
@@ -137,6 +201,8 @@ func (w *Warnings) checkEvent(ev *engine.Event) {
 		}
 	}
 	switch {
+	case ev.Kind == engine.Published && ev.Lost && ev.Fate == engine.Unroutable && ev.Detail != nil:
+		w.checkMiss(ev)
 	case ev.Kind == engine.CycleDropped:
 		raise(CodeCycle, fixCycle)
 	case ev.Fate == engine.Silent && ev.Msg.Dead():

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rabbitsim/rabbitsim/internal/explain"
+
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/play/local"
@@ -20,12 +22,13 @@ import (
 type Player struct {
 	target *local.Target
 	player *player.Player
+	broker *sim.Broker
 }
 
 // NewPlayer returns a player whose clients connect to b.
 func NewPlayer(b *sim.Broker) *Player {
 	t := local.New(host.Of(b))
-	return &Player{target: t, player: player.New(t)}
+	return &Player{target: t, player: player.New(t), broker: b}
 }
 
 // Play plays a step from [Scenario.Steps] and returns its result lines. What the
@@ -36,6 +39,12 @@ func (p *Player) Play(ctx context.Context, step Step) ([]string, error) {
 		return nil, errors.New("scenario: a step must come from Scenario.Steps")
 	}
 	p.target.EnablePlugins(step.plugins)
+	if d, found := script.DoubtOf(step.Text); found {
+		h, vhost := host.Of(p.broker)
+		h.Lock()
+		h.Warn(explain.Warning{Code: explain.CodeScenarioText, VHost: vhost, Cause: fmt.Sprintf("on line %d, %s", step.Line, d.Cause), Fix: d.Fix})
+		h.Unlock()
+	}
 	results, err := p.player.Play(ctx, step.parsed)
 	if err != nil {
 		return nil, &Error{File: step.file, Line: step.Line, Err: err}

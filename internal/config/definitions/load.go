@@ -87,6 +87,11 @@ type loader struct {
 	// leftOut has the exchanges of plugins, whose bindings need no warning of their own.
 	leftOut  map[queue.Resource]bool
 	policies map[*engine.VHost]int
+	// current is the entry being loaded.
+	current explain.Object
+	// positions and entries are nil but in a Survey.
+	positions map[string][]jsonobject.Position
+	entries   []Entry
 }
 
 // A section is a list of objects that each belong to a vhost.
@@ -119,15 +124,16 @@ func (l *loader) load(file *jsonobject.Object) error {
 		}
 	}
 	for _, s := range sections {
-		for i, o := range file.List(s.key) {
+		err := l.each(file, s.key, s.noun, func(o *jsonobject.Object) error {
 			v, err := l.vhostOf(o)
 			if err == nil {
 				l.checkFields(s, v, o)
 				err = s.load(l, v, o)
 			}
-			if err = cmp.Or(o.Err(), err); err != nil {
-				return refusal(s.noun, i, o, err)
-			}
+			return cmp.Or(o.Err(), err)
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return file.Err()
@@ -174,10 +180,8 @@ func (l *loader) checkKeys(file *jsonobject.Object) error {
 
 // node loads what does not belong to any one vhost.
 func (l *loader) node(file *jsonobject.Object) error {
-	for i, o := range file.List("vhosts") {
-		if err := l.vhost(o); err != nil {
-			return refusal("vhost", i, o, err)
-		}
+	if err := l.each(file, "vhosts", "vhost", l.vhost); err != nil {
+		return err
 	}
 	// An export of one vhost has that vhost's settings at the top.
 	kind := file.Object("metadata").Text("default_queue_type", file.Text("default_queue_type", ""))
@@ -188,16 +192,12 @@ func (l *loader) node(file *jsonobject.Object) error {
 			return err
 		}
 	}
-	for i, o := range file.List("global_parameters") {
-		if err := l.globalParameter(o); err != nil {
-			return refusal("global parameter", i, o, err)
-		}
+	if err := l.each(file, "global_parameters", "global parameter", l.globalParameter); err != nil {
+		return err
 	}
 	users := file.Apart()
-	for i, o := range users.List("users") {
-		if err := l.user(o); err != nil {
-			return refusal("user", i, o, err)
-		}
+	if err := l.each(users, "users", "user", l.user); err != nil {
+		return err
 	}
 	if users.Err() != nil && l.e.Strict() {
 		return users.Err()

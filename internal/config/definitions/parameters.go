@@ -33,7 +33,7 @@ func PutGlobalParameter(h *host.Host, e *engine.Engine, name string, o *jsonobje
 	if !slices.Contains(labels, name) {
 		h.Warn(explain.Warning{
 			Code: explain.CodeNotSimulated, VHost: e.Options().Access.VHost, Cause: fmt.Sprintf("global parameter %q is kept, and has no effect", name), Fix: useRealBroker,
-		})
+		}.About("global-parameter", name))
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/rabbitsim/rabbitsim/internal/explain"
+
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
@@ -46,8 +48,9 @@ func (l *loader) setPolicy(v *engine.VHost, spec op.SetPolicy) error {
 		if nothingElse {
 			outcome = "the policy is left out"
 		}
-		l.notSimulated(v, "remove the ha-* keys, and use quorum queues for replication",
-			"%s sets %s, for queue mirroring, which RabbitMQ 4 refuses: %s", policy.Label(spec.Name, spec.Operator), keyList(mirroring), outcome)
+		l.warn(explain.CodeImportRefused, v, "", "remove the ha-* keys, and use quorum queues for replication",
+			"%s sets %s, for queue mirroring: RabbitMQ %s refuses the import, and does not boot if it loads the file at start; here %s",
+			policy.Label(spec.Name, spec.Operator), keyList(mirroring), l.e.Profile().Version, outcome)
 		if nothingElse {
 			return nil
 		}

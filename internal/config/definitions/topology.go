@@ -129,7 +129,7 @@ func defined(v *engine.VHost, r queue.Resource) bool {
 }
 
 func (l *loader) warn(code string, v *engine.VHost, queueName, fix, format string, args ...any) {
-	l.h.Warn(explain.Warning{Code: code, VHost: v.Name, Queue: queueName, Cause: fmt.Sprintf(format, args...), Fix: fix})
+	l.h.Warn(explain.Warning{Code: code, VHost: v.Name, Queue: queueName, Cause: fmt.Sprintf(format, args...), Fix: fix, Object: l.current})
 }
 
 func (l *loader) notSimulated(v *engine.VHost, fix, format string, args ...any) {

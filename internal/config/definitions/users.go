@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
+
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
@@ -63,7 +65,7 @@ func Grant(h *host.Host, e *engine.Engine, p *access.Permission) error {
 		if p.Topic {
 			what = "topic permissions"
 		}
-		h.Warn(explain.NotEnforced(p.VHost, fmt.Sprintf("the %s of user %q", what, p.User)))
+		h.Warn(explain.NotEnforced(p.VHost, fmt.Sprintf("the %s of user %q", what, p.User)).About(strings.TrimSuffix(strings.ReplaceAll(what, " ", "-"), "s"), p.User))
 	}
 	return err
 }
@@ -71,14 +73,14 @@ func Grant(h *host.Host, e *engine.Engine, p *access.Permission) error {
 // WarnOfVHostLimits warns if the vhost has limits that are not enforced.
 func WarnOfVHostLimits(h *host.Host, v *engine.VHost) {
 	if len(v.Limits) > 0 && !v.Strict() {
-		h.Warn(explain.NotEnforced(v.Name, fmt.Sprintf("the vhost's limits (%s)", strings.Join(slices.Sorted(maps.Keys(v.Limits)), ", "))))
+		h.Warn(explain.NotEnforced(v.Name, fmt.Sprintf("the vhost's limits (%s)", strings.Join(slices.Sorted(maps.Keys(v.Limits)), ", "))).About("vhost", v.Name))
 	}
 }
 
 // WarnOfUserLimits warns if the user has limits that are not enforced.
 func WarnOfUserLimits(h *host.Host, e *engine.Engine, u *access.User) {
 	if len(u.Limits) > 0 && !e.Strict() {
-		h.Warn(explain.NotEnforced(e.Options().Access.VHost, fmt.Sprintf("the limits of user %q", u.Name)))
+		h.Warn(explain.NotEnforced(e.Options().Access.VHost, fmt.Sprintf("the limits of user %q", u.Name)).About("user", u.Name))
 	}
 }
 
@@ -87,8 +89,12 @@ func (l *loader) spare(what string, err error) error {
 	if err == nil || l.e.Strict() {
 		return err
 	}
+	code := explain.CodeImportRefused
+	if errors.Is(err, policy.ErrNotSimulated) {
+		code = explain.CodeNotSimulated
+	}
 	l.h.Warn(explain.Warning{
-		Code: explain.CodeNotSimulated, VHost: l.to.VHost, Cause: fmt.Sprintf("%s: left out, as %v", what, err), Fix: "correct it before you enforce users and permissions",
+		Code: code, VHost: l.to.VHost, Object: l.current, Cause: fmt.Sprintf("%s: left out, as %v", what, err), Fix: "correct it before you enforce users and permissions",
 	})
 	return nil
 }

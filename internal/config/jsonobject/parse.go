@@ -98,5 +98,5 @@ func syntaxError(text string, offset int, cause string) error {
 func errorAt(text string, offset int, cause string) error {
 	before := text[:offset]
 	line := before[strings.LastIndexByte(before, '\n')+1:]
-	return fmt.Errorf("line %d, column %d: %s", strings.Count(before, "\n")+1, utf8.RuneCountInString(line)+1, cause)
+	return &SyntaxError{Position{strings.Count(before, "\n") + 1, utf8.RuneCountInString(line) + 1}, cause}
 }

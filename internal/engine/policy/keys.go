@@ -131,7 +131,7 @@ func (keys Keys) Check(name string, value any, operator bool) error {
 	k, known := keys[name]
 	switch {
 	case !known:
-		if nearest, edits := spell.Nearest(name, slices.Sorted(maps.Keys(keys))); edits <= 2 {
+		if nearest := spell.Meant(name, slices.Sorted(maps.Keys(keys))); nearest != "" {
 			return fmt.Errorf("a policy cannot set %q; did you mean %q?", name, nearest)
 		}
 		return fmt.Errorf("a policy cannot set %q", name)

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"regexp/syntax"
@@ -15,6 +16,9 @@ const (
 	maxLookaroundProgram = 10_000
 )
 
+// ErrNotSimulated is the error of a pattern that RabbitMQ takes.
+var ErrNotSimulated = errors.New("backreferences, atomic groups and possessive repeats are not simulated")
+
 // A matcher finds a pattern anywhere in a name.
 type matcher interface{ MatchString(name string) bool }
 
@@ -25,12 +29,12 @@ func compile(pattern string) (matcher, error) {
 		return nil, fmt.Errorf("the pattern is longer than %d bytes", MaxPattern)
 	}
 	if re, err := regexp.Compile(pattern); err == nil {
-		return re, nil
+		return withPrefix(re), nil
 	}
 	m, err := compileLookaround(pattern)
 	if err != nil {
 		if _, err := syntax.Parse(perlOnly.ReplaceAllString(pattern, "${1}${2}"), syntax.Perl); err == nil || backreference.MatchString(pattern) {
-			return nil, fmt.Errorf("pattern %q: backreferences, atomic groups and possessive repeats are not simulated", pattern)
+			return nil, fmt.Errorf("pattern %q: %w", pattern, ErrNotSimulated)
 		}
 		return nil, fmt.Errorf("pattern %q: %w", pattern, err)
 	}

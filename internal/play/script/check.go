@@ -10,6 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
+
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/text/spell"
 )
@@ -109,15 +112,35 @@ func (v syntax) unknownOption(verb, key string) error {
 		return fmt.Errorf("%s takes no options, not %s; quote a word that contains =", verb, brief(key))
 	}
 	names := slices.Sorted(maps.Keys(v.options))
-	nearest, edits := spell.Nearest(key, names)
-	if far := edits > 2; far && v.table == xKeys {
-		bare := strings.ReplaceAll(strings.ToLower(key), "_", "-")
-		nearest = "x-" + strings.TrimPrefix(bare, "x-")
-	} else if far && v.table == headerKeys {
-		return fmt.Errorf("%s has no option %s; did you mean %q, or %s? Quote a body that contains =",
-			verb, brief(key), nearest, brief("header."+key))
+	known := slices.Clone(names)
+	if v.table == xKeys {
+		known = append(known, argumentsOf(verb)...)
 	}
-	return fmt.Errorf("%s has no option %s; did you mean %s?", verb, brief(key), brief(nearest))
+	switch meant := spell.Meant(key, known); {
+	case meant != "":
+		return fmt.Errorf("%s has no option %s; did you mean %q?", verb, brief(key), meant)
+	case v.table == headerKeys:
+		return fmt.Errorf("%s has no option %s; for a header write %s. Quote a body that contains =", verb, brief(key), brief("header."+key))
+	case v.table == xKeys:
+		names = append(names, "arguments that start with x-")
+	}
+	return fmt.Errorf("%s has no option %s; it takes %s", verb, brief(key), strings.Join(names, ", "))
+}
+
+// argumentsOf returns those that some broker reads in a declare, or in a consume.
+func argumentsOf(verb string) (names []string) {
+	for _, p := range profile.All {
+		for _, t := range p.Types {
+			if verb == "consume" {
+				names = append(names, t.ConsumerArguments...)
+				continue
+			}
+			for _, key := range t.Arguments {
+				names = append(names, "x-"+key)
+			}
+		}
+	}
+	return append(names, "x-"+queue.ConsumerTimeout)
 }
 
 func (v syntax) checkWords(s *Step) error {

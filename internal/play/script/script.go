@@ -135,6 +135,9 @@ func (p *parser) line(l Line) (err error) {
 		return errors.New(`the line is not UTF-8: save the file as UTF-8, or write a byte as "\xff"`)
 	default:
 		if l.Step, err = p.step(l.Text); err != nil {
+			if d, found := DoubtOf(l.Text); found {
+				return fmt.Errorf("%w (%s: %s)", err, d.Cause, d.Fix)
+			}
 			return err
 		}
 		messages, bytes := l.Step.Load()

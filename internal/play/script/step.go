@@ -57,7 +57,10 @@ func unknownVerb(word string) error {
 	if client, verb, ok := strings.Cut(word, ":"); ok && verb != "" {
 		return fmt.Errorf("unknown verb %s; a client's name needs a space after it, as in %s", brief(word), brief(client+": "+verb))
 	}
-	nearest, _ := spell.Nearest(word, Verbs())
+	nearest := spell.Meant(word, Verbs())
+	if nearest == "" {
+		return fmt.Errorf("unknown verb %s; the verbs are %s", brief(word), strings.Join(Verbs(), ", "))
+	}
 	return fmt.Errorf("unknown verb %s; did you mean %q?", brief(word), nearest)
 }
 

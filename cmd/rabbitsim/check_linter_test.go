@@ -1,0 +1,95 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestCheckAsALinter(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{
+		"refused.json": `{"queues": [
+  {"name": "a", "arguments": {"x-message-ttl": "1"}},
+  {"name": "é"}, {"name": "b", "arguments": {"x-max-length": -1}}]}`,
+		"doubtful.json": `{"exchanges": [{"name": "x", "type": "direct"}], "queues": [
+ {"name": "a", "arguments": {"x-ttl": 1}},
+ {"name": "b", "arguments": {"x-ttl": 1}}],
+"bindings": [{"source": "x", "destination": "a", "destination_type": "queue", "routing_key": "#"}]}`,
+		"mirrored.json": `{"policies": [{"name": "p", "pattern": "", "definition": {"ha-mode": "all"}}]}`,
+		"rabbitmq.conf": "load_definitions = /no/such/folder/doubtful.json\nconsumer_timeout = 7200000",
+		"lost.conf":     "load_definitions = lost.json",
+	} {
+		require.NoError(t, os.WriteFile(name, []byte(text), 0o600))
+	}
+	for _, tc := range []struct {
+		args   string
+		status int
+		says   []string
+	}{
+		{"refused.json doubtful.json", 2, []string{`refused.json:2:3: queue "a"`, `refused.json:3:18: queue "b"`, "doubtful.json:3:2: warning unknown-argument"}},
+		{"doubtful.json --ignore unknown-argument:a,wildcard-on-direct:x->a", 1, []string{"doubtful.json:3:2", "warnings: 1"}},
+		{"doubtful.json --only wildcard-on-direct", 1, []string{"doubtful.json:4:14", "warnings: 1"}},
+		{"mirrored.json --ignore not-simulated", 1, []string{"mirrored.json:1:15: warning import-refused"}},
+		{"mirrored.json --profile 3.13", 0, []string{"warnings: 0"}},
+		{"rabbitmq.conf", 1, []string{"x-consumer-timeout=7200000", "doubtful.json:2:2"}},
+		{"lost.conf", 2, []string{"this is a rabbitmq.conf", "lost.json"}},
+		{"doubtful.json --json", 1, []string{`"line": 4`, `"kind": "binding"`}},
+	} {
+		out, status := shown(t, nil, strings.Fields("check "+tc.args)...)
+		assert.Equal(t, tc.status, status, tc.args)
+		for _, says := range tc.says {
+			assert.Contains(t, out, says, tc.args)
+		}
+	}
+
+	out, _ := shown(t, nil, "check", "--sarif", "mirrored.json")
+	var log sarifLog
+	require.NoError(t, json.Unmarshal([]byte(out), &log))
+	result := log.Runs[0].Results[0]
+	assert.Equal(t, newSARIFResult("import-refused", "warning", result.Message.Text, location{File: "mirrored.json", Line: 1, Column: 15}), result)
+}
+
+// largeDefinitions has n queues and bindings, and a policy for each hundred.
+func largeDefinitions(n int) string {
+	var queues, bindings, policies []string
+	for i := range n {
+		name := fmt.Sprintf("team%d.q%d", i/100, i)
+		queues = append(queues, fmt.Sprintf(`{"name": %q}`, name))
+		bindings = append(bindings, fmt.Sprintf(`{"source": "amq.topic", "destination": %q, "destination_type": "queue", "routing_key": %[1]q}`, name))
+	}
+	for i := range n / 100 {
+		policies = append(policies, fmt.Sprintf(`{"name": "p%d", "pattern": "^team%[1]d\\.", "definition": {"dead-letter-exchange": "amq.fanout"}}`, i))
+	}
+	return fmt.Sprintf(`{"queues": [{"name": "dead"}, %s], "policies": [%s], "bindings": [{"source": "amq.fanout", "destination": "dead", "destination_type": "queue"}, %s]}`,
+		strings.Join(queues, ","), strings.Join(policies, ","), strings.Join(bindings, ","))
+}
+
+// BenchmarkCheckScaling reports how many times as long check takes on ten times as much.
+func BenchmarkCheckScaling(b *testing.B) {
+	check := func(file string, times int) time.Duration {
+		start := time.Now()
+		for range times {
+			root := newRootCommand()
+			root.SetArgs([]string{"check", "-"})
+			root.SetIn(strings.NewReader(file))
+			root.SetOut(io.Discard)
+			require.Zero(b, execute(b.Context(), root))
+		}
+		return time.Since(start) / time.Duration(times)
+	}
+	small, large := largeDefinitions(1000), largeDefinitions(10_000)
+	var smallTook, largeTook time.Duration
+	for b.Loop() {
+		smallTook += check(small, 10)
+		largeTook += check(large, 1)
+	}
+	b.ReportMetric(float64(largeTook)/float64(smallTook), "large/small")
+}

@@ -1,0 +1,77 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
+)
+
+func (w *Warnings) addForBinding(code string, b *engine.Binding, cause, fix string) {
+	to := b.Destination()
+	w.addFor(BindingObject(b.Source.Name, to.Name, b.Key), code, engine.Place{VHost: to.VHost}, cause, cause, fix)
+}
+
+func destination(b *engine.Binding) string {
+	to := b.Destination()
+	return fmt.Sprintf("%s %q", to.Kind, to.Name)
+}
+
+func hasWildcard(key string) bool {
+	return strings.ContainsAny(key, "*#") && slices.ContainsFunc(strings.Split(key, "."), func(word string) bool { return word == "*" || word == "#" })
+}
+
+// lintBindings looks for bindings that their exchange's type reads otherwise than they are written.
+func lintBindings(w *Warnings, v *engine.VHost) {
+	literal := map[string]bool{} // keys that dead letters are given to the letter
+	for _, q := range v.Queues() {
+		literal[q.Config.Get(queue.DeadLetterRoutingKey).Text()] = true
+	}
+	for _, x := range v.Exchanges() {
+		for _, b := range x.Bindings() {
+			switch kind := x.RoutesAs(); {
+			case kind == exchange.Headers:
+				lintHeaders(w, b)
+			case kind == exchange.Direct && hasWildcard(b.Key) && !literal[b.Key]:
+				w.addForBinding(CodeWildcardOnDirect, b,
+					fmt.Sprintf("%s is bound to %q with the key %q, but that exchange is direct, so only that very key matches", destination(b), x.Name, b.Key),
+					"use a topic exchange, or bind each key by itself")
+			}
+		}
+	}
+}
+
+// matchMode reads a headers binding's x-match.
+func matchMode(b *engine.Binding) (mode string, withX bool) {
+	if mode, _ = b.Args["x-match"].(string); mode == "" {
+		mode = "all"
+	}
+	return strings.CutSuffix(mode, "-with-x")
+}
+
+func lintHeaders(w *Warnings, b *engine.Binding) {
+	mode, withX := matchMode(b)
+	var ignored []string
+	compared := 0
+	for _, name := range field.Keys(b.Args) {
+		if !strings.HasPrefix(name, "x-") {
+			compared++
+		} else if name != "x-match" && name != "x-bound-from" { // federation adds that one
+			ignored = append(ignored, name)
+		}
+	}
+	if withX || ignored == nil {
+		return
+	}
+	outcome := "only its other headers count"
+	if compared == 0 {
+		outcome = map[string]string{"all": "it matches every message", "any": "it matches no message"}[mode]
+	}
+	w.addForBinding(CodeHeaderIgnored, b,
+		fmt.Sprintf("the binding of %s to %q ignores %s, as x-match=%s passes over names that start with x-, so %s", destination(b), b.Source.Name, strings.Join(ignored, ", "), mode, outcome),
+		fmt.Sprintf("bind with x-match=%s-with-x instead, or name the header without x-", mode))
+}
