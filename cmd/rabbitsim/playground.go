@@ -95,13 +95,14 @@ func newPlayground(profile sim.Profile, plugins sim.Option) http.Handler {
 	})
 }
 
-func (playground) editor(w http.ResponseWriter, _ *http.Request) {
+func (p playground) editor(w http.ResponseWriter, _ *http.Request) {
 	var lessons []page.Lesson
 	for _, name := range lessonNames {
 		lessons = append(lessons, page.Lesson{Name: name, Source: editable(lessonText(name))})
 	}
+	lessons = append(lessons, page.Lesson{Name: "blank"})
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	_ = page.WriteEditor(w, lessons) // the browser has gone
+	_ = page.WriteEditor(w, page.Editor{Lessons: lessons, Help: editorHelp(p.profile), MaxText: playgroundText}) // the browser has gone
 }
 
 // editable leaves out a lesson's recorded results, which an edit would make

@@ -17,6 +17,8 @@ type router struct {
 	deadEnd *Exchange
 	// via is its first exchange of an unusual type, or nil.
 	via *Exchange
+	// reporting says that someone draws the routes.
+	reporting bool
 	detours
 }
 
@@ -59,6 +61,9 @@ func (r *router) route(x *Exchange, m *message.Message) []*Queue {
 		before := len(r.targets)
 		if r.targets = r.match(t.exchange, r.targets, m); len(r.targets) == before && r.deadEnd == nil {
 			r.deadEnd = t.exchange
+		}
+		if r.reporting && m.Number != 0 { // a probe has no number
+			x.v.e.reportHops(x, t.exchange, m, r.targets[before:])
 		}
 	}
 	if len(r.queues) > 1 {

@@ -97,6 +97,8 @@ func (s *Scenario) film(ctx context.Context, b *sim.Broker, source []script.Line
 	defer cancel(nil)
 	t := take{NewPlayer(b), camera.Film(b, b.Profile().String(), cancel)}
 	defer t.close()
+	run, warnings := t.camera.Run(), warningLog{broker: b, source: source}
+	warnings.read(-1)
 
 	for i, l := range source {
 		if l.Step == nil {
@@ -118,6 +120,9 @@ func (s *Scenario) film(ctx context.Context, b *sim.Broker, source []script.Line
 		if t.camera.End(scene.Abridge(results, pageResult)); ctx.Err() != nil {
 			return nil, &Error{File: s.name, Line: l.Number, Err: context.Cause(ctx)}
 		}
+		run.Remarks = append(run.Remarks, mismatch(i, l.Results, results)...)
+		warnings.read(i)
 	}
-	return t.camera.Run(), nil
+	run.Remarks = append(run.Remarks, warnings.remarks()...)
+	return run, nil
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
@@ -35,8 +34,8 @@ type Camera struct {
 	all     []*node // by id; the publisher is first
 	queues  []*node
 	dirty   []*node
-	// messages has the index of each message in run.Messages.
-	messages map[*message.Message]int
+	// messages has the index of each version in run.Messages.
+	messages map[version]int
 	// reconfigured says that a policy has changed since the last frame.
 	reconfigured bool
 
@@ -53,7 +52,10 @@ func attach(b host.Broker, profile string, f *film) *Camera {
 	defer h.Unlock()
 	c := &Camera{
 		host: h, vhost: vhost, engine: e, start: e.Now(), run: scene.Run{Profile: profile}, line: -1, film: f,
-		nodes: map[nodeKey]*node{}, messages: map[*message.Message]int{},
+		nodes: map[nodeKey]*node{}, messages: map[version]int{},
+	}
+	if f != nil {
+		e.ReportRoutes()
 	}
 	c.node(nodeKey{kind: scene.Publisher, name: "publisher"})
 	c.survey()
@@ -83,6 +85,9 @@ func (c *Camera) survey() {
 	var queues []*engine.Queue
 	if v := c.engine.VHost(c.vhost); v != nil {
 		queues = v.Queues()
+		if c.film != nil {
+			c.film.notePrior(v)
+		}
 	}
 	if c.film != nil && len(queues) > most {
 		c.film.sparse = true
@@ -134,6 +139,7 @@ func (c *Camera) Stop() (script []scene.Line) {
 		if !c.stopped {
 			c.shoot()
 		}
+		c.stopped = true
 		c.tellStories()
 		script = c.film.script
 	}
@@ -145,6 +151,11 @@ func (c *Camera) watch(r *engine.Report) {
 	events := r.Events
 	if c.stopped || c.film != nil && !c.admit(len(events)) {
 		return
+	}
+	if c.film != nil {
+		for _, route := range r.Routes {
+			c.film.routes[route.Msg] = route
+		}
 	}
 	for i := range events {
 		if ev := &events[i]; ev.Place.VHost == c.vhost && ev.Kind < engine.Configured || ev.Kind == engine.Fault {
@@ -176,7 +187,7 @@ func (c *Camera) note(ev *engine.Event) {
 	if shown := c.pending.add(ev); shown != nil {
 		*shown = scene.Event{Time: c.since(ev.At), Text: sentence(ev), Tone: toneOf(ev)}
 		if len(path) > 0 {
-			shown.Message = c.message(ev.Msg)
+			shown.Message = c.delivery(deliveryOf(ev))
 		}
 		for _, n := range path {
 			shown.Path = append(shown.Path, n.id)

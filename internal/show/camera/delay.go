@@ -33,7 +33,7 @@ func (c *Camera) followDelay(ev *engine.Event) []*node {
 	x, tray := c.exchange(ev.Detail.Via.Name), c.waitingTray(ev.Detail.Via.Name)
 	switch {
 	case ev.Kind == engine.Postponed:
-		return slices.Compact(slices.Concat(c.film.sent, []*node{x, tray}))
+		return slices.Compact(slices.Concat(c.film.sent, c.toExchange(ev, x.name), []*node{x, tray}))
 	case ev.Lost:
 		return []*node{tray, x, c.end(c.all[0], ev, scene.Lost, "")}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
@@ -25,7 +26,10 @@ type film struct {
 	rewired bool
 
 	// sent is how far the message being routed has come.
-	sent    []*node
+	sent   []*node
+	routes map[*message.Message]engine.Route
+	// prior has the queues and exchanges that were there at the start.
+	prior   map[nodeKey]bool
 	holders map[copyKey]*node
 	stories map[uint64]*story
 }
@@ -38,7 +42,19 @@ type story struct {
 }
 
 func newFilm(overrun func(error), unscripted bool) *film {
-	return &film{rewired: true, overrun: overrun, unscripted: unscripted, script: []scene.Line{}, holders: map[copyKey]*node{}, stories: map[uint64]*story{}}
+	return &film{
+		rewired: true, overrun: overrun, unscripted: unscripted, script: []scene.Line{},
+		holders: map[copyKey]*node{}, stories: map[uint64]*story{}, routes: map[*message.Message]engine.Route{}, prior: map[nodeKey]bool{},
+	}
+}
+
+func (f *film) notePrior(v *engine.VHost) {
+	for _, x := range v.Exchanges() {
+		f.prior[nodeKey{kind: scene.Exchange, name: x.Name}] = true
+	}
+	for _, q := range v.Queues() {
+		f.prior[nodeKey{kind: scene.Queue, name: q.Name}] = true
+	}
 }
 
 // admit counts an operation as at least one event, since it may be a deadline
@@ -108,6 +124,9 @@ func (c *Camera) tellStories() {
 		for i := range s.events {
 			ev := &s.events[i]
 			chapter := scene.Chapter{Frame: s.frames[i], Time: c.since(ev.At), Text: scene.Text(explain.Event(ev), scene.LongestText), Tone: toneOf(ev)}
+			if chapter.Message = c.delivery(deliveryOf(ev)); ev.Kind == engine.Acked && i > 0 && s.events[i-1].Msg == ev.Msg {
+				chapter.Message = chapters[i-1].Message // as it was delivered
+			}
 			if s.skipped > 0 && i == longestStory-1 {
 				chapter.Text = fmt.Sprintf("… %s events later: %s", scene.Count(s.skipped), chapter.Text)
 			}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 )
@@ -26,22 +28,49 @@ func label(m *message.Message) string {
 	return scene.Text(string(start), longestLabel)
 }
 
-// message returns the index of a message in the run, and adds it if it is new.
-func (c *Camera) message(m *message.Message) int {
-	index, known := c.messages[m]
+// A version is a message with what a queue adds on delivering it.
+type version struct {
+	msg         *message.Message
+	added       string
+	redelivered bool
+}
+
+func bare(m *message.Message) *engine.Delivery { return &engine.Delivery{Entry: queue.Entry{Msg: m}} }
+
+func deliveryOf(ev *engine.Event) *engine.Delivery {
+	if ev.Detail != nil && ev.Detail.Delivery != nil {
+		return ev.Detail.Delivery
+	}
+	return bare(ev.Msg)
+}
+
+func (c *Camera) message(m *message.Message) int { return c.delivery(bare(m)) }
+
+// delivery returns the index of a message as it is delivered, and adds it to the run if it is new.
+func (c *Camera) delivery(d *engine.Delivery) int {
+	m, key := d.Msg, version{msg: d.Msg}
+	if c.film != nil {
+		empty := *d
+		empty.Msg = &message.Message{}
+		key.added, key.redelivered = pairs(empty.Properties().Headers), d.Redelivered
+	}
+	index, known := c.messages[key]
 	if known {
 		return index
 	}
 	shown := scene.Message{Number: m.Number, Label: label(m), Size: len(m.Body), Priority: m.Priority}
 	if c.film != nil {
-		p := m.Properties()
+		p := d.Properties()
 		shown.Body = scene.Text(string(m.Body[:min(len(m.Body), 4*scene.LongestText+1)]), scene.LongestText)
 		shown.Properties, shown.Headers = properties(m, &p), headers(p.Headers)
+		if d.Redelivered {
+			shown.Properties = append(shown.Properties, scene.Field{Name: "redelivered", Value: "true"})
+		}
 		c.spend(shown)
 	}
-	c.messages[m] = len(c.run.Messages)
+	c.messages[key] = len(c.run.Messages)
 	c.run.Messages = append(c.run.Messages, shown)
-	return c.messages[m]
+	return c.messages[key]
 }
 
 func properties(m *message.Message, p *message.Properties) (fields []scene.Field) {

@@ -3,7 +3,7 @@ package camera
 import (
 	"reflect"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
@@ -13,6 +13,8 @@ type nodeKey struct {
 	kind  scene.Kind
 	name  string
 	owner *node // of a tray
+	// channel tells apart consumers of one name.
+	channel *queue.Channel
 }
 
 // A node is a box in the drawing, and what the camera remembers of it.
@@ -29,7 +31,7 @@ type node struct {
 
 	// A tray has had count messages, of which recent are the last.
 	count  int
-	recent []*message.Message
+	recent []*engine.Delivery
 }
 
 // silent is what can change in a queue with no event that names the queue.
@@ -45,7 +47,7 @@ func (c *Camera) node(key nodeKey) *node {
 		return n
 	}
 	n := &node{nodeKey: key, id: len(c.run.Nodes)}
-	shown := scene.Node{Kind: key.kind, Name: scene.Text(key.name, scene.LongestText)}
+	shown := scene.Node{Kind: key.kind, Name: scene.Text(key.name, scene.LongestText), Prior: c.film != nil && c.film.prior[key]}
 	switch {
 	case key.owner != nil:
 		key.owner.trays = append(key.owner.trays, n)

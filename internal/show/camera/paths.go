@@ -31,11 +31,12 @@ func (c *Camera) follow(ev *engine.Event) []*node {
 	q := c.queue(ev.Place.Name)
 	switch ev.Kind {
 	case engine.Enqueued:
-		return c.arrival(q)
+		return c.arrival(ev, q)
 	case engine.Refused, engine.CycleDropped:
-		return append(c.arrival(q), c.end(q, ev, scene.Refused, "refused"))
+		return append(c.arrival(ev, q), c.end(q, ev, scene.Refused, "refused"))
 	case engine.Delivered:
-		tray := c.put(c.tray(q, scene.Consumer, ev.Consumer), ev.Msg)
+		d := deliveryOf(ev)
+		tray := c.put(c.consumerTray(q, d.Consumer), d)
 		if !ev.AutoAck {
 			f.holders[copyKey{q, ev.Msg.Number}] = tray
 		}
@@ -89,9 +90,9 @@ func (c *Camera) published(ev *engine.Event) []*node {
 	case engine.Routed:
 		return nil
 	case engine.Returned:
-		return []*node{publisher, x, c.end(publisher, ev, scene.Refused, "returned")}
+		return slices.Concat(c.film.sent, c.deadEnd(ev), []*node{c.end(publisher, ev, scene.Refused, "returned")})
 	}
-	return []*node{publisher, x, c.end(publisher, ev, scene.Refused, "nacked")}
+	return slices.Concat(c.film.sent, c.deadEnd(ev), []*node{c.end(publisher, ev, scene.Refused, "nacked")})
 }
 
 // end puts a message that goes no further in a tray: that for lost ones, or else the one named.
@@ -99,11 +100,11 @@ func (c *Camera) end(owner *node, ev *engine.Event, kind scene.Kind, name string
 	if ev.Lost {
 		kind, name = scene.Lost, "lost"
 	}
-	return c.put(c.tray(owner, kind, name), ev.Msg)
+	return c.put(c.tray(owner, kind, name), bare(ev.Msg))
 }
 
 // arrival continues the path of the message being routed as far as a queue.
-func (c *Camera) arrival(q *node) []*node {
+func (c *Camera) arrival(ev *engine.Event, q *node) []*node {
 	sent := c.film.sent
 	if len(sent) == 0 {
 		return []*node{q}
@@ -112,31 +113,26 @@ func (c *Camera) arrival(q *node) []*node {
 	if last.kind == scene.Exchange && last.name == "" {
 		c.use(last, q)
 	}
-	return slices.Concat(sent, c.between(last, q), []*node{q})
+	return slices.Concat(sent, c.onward(c.film.routes[ev.Msg].ToQueue(q.name)), []*node{q})
 }
 
-// between returns the exchanges on the shortest drawn way from one to a queue.
-// The engine does not say which way a message took, should there be several.
-func (c *Camera) between(from, q *node) []*node {
-	if from.kind != scene.Exchange || from.name == "" {
+// onward returns the exchanges of a way but the first, where the message already is.
+func (c *Camera) onward(way []string) (nodes []*node) {
+	for _, name := range way[min(1, len(way)):] {
+		nodes = append(nodes, c.exchange(name))
+	}
+	return nodes
+}
+
+// toExchange continues the path of the message being routed as far as an exchange.
+func (c *Camera) toExchange(ev *engine.Event, name string) []*node {
+	return c.onward(append(c.film.routes[ev.Msg].ToExchange(name), name))
+}
+
+// deadEnd continues the path of a message that reached no queue to where its routing ended.
+func (c *Camera) deadEnd(ev *engine.Event) []*node {
+	if ev.Detail == nil || !ev.Detail.DeadEnd.Onward || ev.Fate == engine.Faulted {
 		return nil
 	}
-	ways, seen := [][]*node{{from}}, map[int]bool{from.id: true}
-	for ; len(ways) > 0; ways = ways[1:] {
-		way := ways[0]
-		state := way[len(way)-1].state
-		if state == nil {
-			continue
-		}
-		for _, link := range state.Links {
-			if link.To == q.id {
-				return way[1:]
-			}
-			if next := c.all[link.To]; next.kind == scene.Exchange && !seen[link.To] {
-				seen[link.To] = true
-				ways = append(ways, append(slices.Clip(way), next))
-			}
-		}
-	}
-	return nil
+	return c.toExchange(ev, ev.Detail.DeadEnd.Exchange)
 }

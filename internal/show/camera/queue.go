@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/clock"
-	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
@@ -31,7 +30,7 @@ func (c *Camera) inspectQueue(q *engine.Queue, n *node) scene.State {
 	}
 	s.Settings, s.Links = settings(q, s.MaxCount != nil || s.MaxBytes != nil), c.deadLetterLinks(q)
 	for _, consumer := range q.Consumers() {
-		c.tray(n, scene.Consumer, consumer.Tag)
+		c.consumerTray(n, &consumer.Consumer)
 	}
 	if s.Held > 0 {
 		c.heldTray(n)
@@ -80,7 +79,7 @@ func (c *Camera) ends(q *engine.Queue, count int) (head, tail []scene.Chip) {
 }
 
 func (c *Camera) chip(q *engine.Queue, d *engine.Delivery) scene.Chip {
-	chip := scene.Chip{Message: c.message(d.Msg), Due: c.deadline(d.Deadline)}
+	chip := scene.Chip{Message: c.delivery(d), Due: c.deadline(d.Deadline)}
 	if log, ok := q.Machine().(interface{ SegmentOf(uint64) int }); ok {
 		offset := int64(d.Seq)
 		chip.Offset, chip.Segment = &offset, int64(log.SegmentOf(d.Seq))
@@ -112,7 +111,19 @@ func settings(q *engine.Queue, limited bool) (all []scene.Setting) {
 }
 
 func (c *Camera) tray(owner *node, kind scene.Kind, name string) *node {
-	return c.node(nodeKey{kind, name, owner})
+	return c.node(nodeKey{kind: kind, name: name, owner: owner})
+}
+
+// consumerTray takes nil for a get.
+func (c *Camera) consumerTray(q *node, consumer *queue.Consumer) *node {
+	return c.node(consumerKey(q, consumer))
+}
+
+func consumerKey(q *node, consumer *queue.Consumer) nodeKey {
+	if consumer == nil {
+		return nodeKey{kind: scene.Consumer, owner: q}
+	}
+	return nodeKey{scene.Consumer, consumer.Tag, q, consumer.Channel}
 }
 
 func (c *Camera) heldTray(q *node) *node { return c.tray(q, scene.Held, "held for a retry") }
@@ -122,9 +133,9 @@ const delayedName = "delayed"
 func (c *Camera) delayedTray(q *node) *node { return c.tray(q, scene.Held, delayedName) }
 
 // put adds a message to a tray, and returns the tray.
-func (c *Camera) put(tray *node, m *message.Message) *node {
+func (c *Camera) put(tray *node, d *engine.Delivery) *node {
 	tray.count++
-	tray.recent = append(tray.recent[max(len(tray.recent)-trayChips+1, 0):], m)
+	tray.recent = append(tray.recent[max(len(tray.recent)-trayChips+1, 0):], d)
 	c.touch(tray)
 	return tray
 }
@@ -132,7 +143,7 @@ func (c *Camera) put(tray *node, m *message.Message) *node {
 // takeBack removes a message that a consumer has given back.
 func (n *node) takeBack(number uint64) {
 	n.count--
-	if i := slices.IndexFunc(n.recent, func(m *message.Message) bool { return m.Number == number }); i >= 0 {
+	if i := slices.IndexFunc(n.recent, func(d *engine.Delivery) bool { return d.Msg.Number == number }); i >= 0 {
 		n.recent = slices.Delete(n.recent, i, i+1)
 	}
 }
@@ -141,7 +152,7 @@ func (n *node) takeBack(number uint64) {
 // that it still holds. q is nil for the publisher and for a deleted queue.
 func (c *Camera) inspectTray(q *engine.Queue, n *node) scene.State {
 	s := scene.State{Count: n.count}
-	var holds []*message.Message
+	var holds []*engine.Delivery
 	switch {
 	case n.kind == scene.Held && q != nil && n.name == delayedName:
 		for due, e := range q.Delayed() {
@@ -153,46 +164,48 @@ func (c *Camera) inspectTray(q *engine.Queue, n *node) scene.State {
 		s.Count = q.Stats().Delayed
 		return s
 	case n.kind == scene.Held && q != nil:
-		holds = slices.Collect(q.Held())
+		for m := range q.Held() {
+			holds = append(holds, bare(m))
+		}
 		s.Count = len(holds)
 	case n.kind == scene.Consumer:
-		holds = unacked(q, n.name)
+		holds = unacked(q, n)
 		s.Count = max(s.Count, len(holds))
-		s.Detail, s.Gone = describeConsumer(q, n.name, len(holds))
+		s.Detail, s.Gone = describeConsumer(q, n, len(holds))
 	}
-	for _, m := range n.recent {
-		if !slices.Contains(holds, m) && len(holds) < s.Count {
-			s.Tail = append(s.Tail, scene.Chip{Message: c.message(m), Done: n.kind == scene.Consumer})
+	for _, d := range n.recent {
+		if !slices.ContainsFunc(holds, func(held *engine.Delivery) bool { return held.Msg == d.Msg }) && len(holds) < s.Count {
+			s.Tail = append(s.Tail, scene.Chip{Message: c.delivery(d), Done: n.kind == scene.Consumer})
 		}
 	}
-	for _, m := range holds[max(len(holds)-trayChips, 0):] {
-		s.Tail = append(s.Tail, scene.Chip{Message: c.message(m)})
+	for _, d := range holds[max(len(holds)-trayChips, 0):] {
+		s.Tail = append(s.Tail, scene.Chip{Message: c.delivery(d)})
 	}
 	s.Tail = s.Tail[max(len(s.Tail)-min(trayChips, s.Count), 0):]
 	return s
 }
 
-// unacked lists what a consumer has yet to settle; the tag "" stands for gets.
-func unacked(q *engine.Queue, tag string) (held []*message.Message) {
+// unacked lists what the consumer of a tray has yet to settle.
+func unacked(q *engine.Queue, tray *node) (held []*engine.Delivery) {
 	if q == nil {
 		return nil
 	}
 	for _, d := range q.Unacked() {
-		if d.Consumer == nil && tag == "" || d.Consumer != nil && d.Consumer.Tag == tag {
-			held = append(held, d.Msg)
+		if consumerKey(tray.owner, d.Consumer) == tray.nodeKey {
+			held = append(held, &d)
 		}
 	}
 	return held
 }
 
-func describeConsumer(q *engine.Queue, tag string, unacked int) (detail string, gone bool) {
+func describeConsumer(q *engine.Queue, tray *node, unacked int) (detail string, gone bool) {
 	var consumers []*engine.Consumer
 	if q != nil {
 		consumers = q.Consumers()
 	}
 	var parts []string
-	switch i := slices.IndexFunc(consumers, func(c *engine.Consumer) bool { return c.Tag == tag }); {
-	case tag == "":
+	switch i := slices.IndexFunc(consumers, func(c *engine.Consumer) bool { return consumerKey(tray.owner, &c.Consumer) == tray.nodeKey }); {
+	case tray.name == "":
 	case i < 0:
 		parts, gone = append(parts, "cancelled"), true
 	case consumers[i].Overdue > 0:

@@ -27,6 +27,20 @@ type Lesson struct {
 	Source string `json:"source"`
 }
 
+// An Editor is what the editor's page offers.
+type Editor struct {
+	Lessons []Lesson `json:"lessons"`
+	Help    []Topic  `json:"help"`
+	// MaxText is the longest scenario that the server takes, in bytes.
+	MaxText int `json:"maxText"`
+}
+
+// A Topic is a part of the editor's reference.
+type Topic struct {
+	Title string   `json:"title"`
+	Lines []string `json:"lines"`
+}
+
 // A Mistake is how a server tells the editor that a scenario cannot be played.
 type Mistake struct {
 	Line  int    `json:"line,omitempty"`
@@ -36,8 +50,8 @@ type Mistake struct {
 // WriteEditor writes the page with an editor, which opens on the first lesson.
 // It posts a scenario to "run?name=LESSON", and expects in return a page from
 // [Write], or a [Mistake] as JSON.
-func WriteEditor(w io.Writer, lessons []Lesson) error {
-	return write(w, document{Title: "rabbitsim play", Data: lessons, Editor: true}, "editor.js")
+func WriteEditor(w io.Writer, editor Editor) error {
+	return write(w, document{Title: "rabbitsim play", Data: editor, Editor: true}, "editor.js")
 }
 
 type document struct {

@@ -29,7 +29,24 @@ type Run struct {
 	Messages []Message            `json:"messages"`
 	Stories  map[uint64][]Chapter `json:"stories"`          // by message number
 	Notice   string               `json:"notice,omitempty"` // what was left out
+	Remarks  []Remark             `json:"remarks,omitempty"`
 }
+
+// A Remark points out a probable mistake in a script.
+type Remark struct {
+	Line int        `json:"line"` // index in [Show.Script], or -1 for the run as a whole
+	Kind RemarkKind `json:"kind"`
+	Text string     `json:"text"`
+}
+
+// RemarkKind says what a remark's text is.
+type RemarkKind string
+
+// The kinds of remark: a warning of the broker's, and results written under a step that it did not give.
+const (
+	Warning  RemarkKind = "warning"
+	Mismatch RemarkKind = "expected"
+)
 
 // Kind says what a node stands for.
 type Kind string
@@ -53,6 +70,8 @@ type Node struct {
 	Kind  Kind   `json:"kind"`
 	Name  string `json:"name"`
 	Owner int    `json:"owner"` // of a tray
+	// Prior says that it was there before the first frame, though it may have no state until it is used.
+	Prior bool `json:"prior,omitempty"`
 }
 
 // A Frame is one moment of a run.
@@ -110,8 +129,8 @@ type Chip struct {
 	Done    bool   `json:"done,omitempty"` // its consumer has finished with it
 }
 
-// A Message is one version of a message. Dead-lettering makes a new version
-// with the same Number.
+// A Message is one version of a message. Dead-lettering, and a delivery that adds
+// headers, make a new version with the same Number.
 type Message struct {
 	Number     uint64  `json:"number"`
 	Label      string  `json:"label"`
@@ -152,8 +171,9 @@ type Event struct {
 
 // A Chapter is a line in a message's story.
 type Chapter struct {
-	Frame int    `json:"frame"`
-	Time  int64  `json:"time"`
-	Text  string `json:"text"`
-	Tone  Tone   `json:"tone"`
+	Frame   int    `json:"frame"`
+	Time    int64  `json:"time"`
+	Text    string `json:"text"`
+	Tone    Tone   `json:"tone"`
+	Message int    `json:"m"` // its version by then
 }

@@ -23,7 +23,7 @@ function svg(tag, attributes, ...children) {
 }
 
 const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
-const narrow = () => matchMedia("(max-width: 860px)").matches;
+const narrow = () => matchMedia("(max-width: 1099px)").matches;
 const grouped = n => n.toLocaleString("en-US");
 
 // duration writes milliseconds in at most `parts` units: 1h30m, 2.5s, 200ms.

@@ -51,14 +51,15 @@ function entrance(node) {
 // is shown at its start until its turn.
 function fly(copy, points, { delay, duration, waits }) {
   copy.classList.add("flying");
-  copy.inert = true;
+  copy.tabIndex = -1;
+  copy.onpointerdown = copy.onclick; // it has moved on by the time the button is released
   $("board").append(copy);
   let length = 0;
   const marks = points.map((p, i) => length += i && Math.hypot(p.x - points[i - 1].x, p.y - points[i - 1].y));
   const keyframes = points.map((p, i) => ({
     offset: length ? marks[i] / length : i / (points.length - 1),
     translate: `${p.x - copy.offsetWidth / 2}px ${p.y - copy.offsetHeight / 2}px`,
-    opacity: 1,
+    visibility: "visible",
   }));
   copy.animate(keyframes, { delay, duration, easing: "ease-in-out", fill: waits ? "backwards" : "none" }).onfinish = () => copy.remove();
 }

@@ -33,7 +33,7 @@ class Player {
     $("play").onclick = keys[" "];
     $("slider").oninput = by(() => this.goTo(+$("slider").value));
     addEventListener("keydown", e => {
-      if (e.altKey || e.ctrlKey || e.metaKey || !Object.hasOwn(keys, e.key) || e.target.matches("textarea, select")) return;
+      if (e.altKey || e.ctrlKey || e.metaKey || !Object.hasOwn(keys, e.key) || e.target.matches("textarea, select, summary")) return;
       // The slider keeps its own finer arrows, and Space presses a button that was reached by keyboard.
       if (e.target === $("slider") && e.key.startsWith("Arrow")) return;
       if (e.key === " " && e.target.matches("button") && e.target !== this.clicked) return;
@@ -53,20 +53,34 @@ class Player {
     return this.stops[this.position];
   }
 
-  // load starts a show. before, if given, holds earlier results to compare with.
-  load(show, before) {
+  // load starts a show at one of its runs. before, if given, holds earlier results to compare with, for each run.
+  load(show, run = show.runs[0], before = new Map()) {
     this.show = show;
-    this.before = before ? [{ label: "before", results: before }] : [];
+    this.before = before;
     $("title").textContent = $("title").title = show.title;
     document.title = `${show.title} · rabbitsim`;
     $("profiles").hidden = show.runs.length < 2;
     $("profiles").replaceChildren(...show.runs.map(run => button("", () => {
       const { line } = this.stop;
+      this.chosen = run.profile;
       this.choose(run);
       this.goToLine(line);
     }, run.profile)));
-    this.choose(show.runs[0]);
+    this.choose(run);
     this.goTo(0);
+  }
+
+  // clear takes the show off the page.
+  clear(title) {
+    this.pause();
+    this.inspector.close();
+    this.show = null;
+    for (const id of ["board", "caption", "script", "ticks"]) $(id).replaceChildren();
+    $("title").textContent = $("title").title = title;
+    document.title = `${title} · rabbitsim`;
+    $("profiles").hidden = true;
+    $("now").textContent = "0s";
+    $("slider").max = 0;
   }
 
   choose(run) {
@@ -76,7 +90,7 @@ class Player {
     this.stops = stopsOf(run);
     this.stage = new Stage(run, this.inspector);
     const profiles = this.show.runs.filter(r => r !== run).map(r => ({ label: `profile ${r.profile}`, results: resultsByLine(r) }));
-    this.words = new Words(this, [...profiles, ...(run === this.show.runs[0] ? this.before : [])]);
+    this.words = new Words(this, [...profiles, ...(this.before.has(run) ? [{ label: "before", results: this.before.get(run) }] : [])]);
     this.show.runs.forEach((r, i) => $("profiles").children[i].setAttribute("aria-pressed", r === run));
     $("slider").max = this.stops.length - 1;
     this.drawTicks();

@@ -30,7 +30,7 @@ class Stage {
     this.hues = new Map([...new Set(run.messages?.map(m => m.label))].map((label, i) => [label, i % 6]));
     const letters = [...this.hues.keys()].reduce((most, label) => Math.max(most, textWidth(label)), 0);
     board.style.setProperty("--letters", Math.min(letters, chipLetters));
-    this.sharedStart = sharedStart([...this.hues.keys()].filter(label => label.length > chipLetters));
+    this.sharedStarts = sharedStarts([...this.hues.keys()].filter(label => label.length > chipLetters));
     board.style.setProperty("--name-letters", Math.max(0, ...this.queues.map(id => textWidth(run.nodes[id].name))));
     this.wires = new Wires(this);
     board.replaceChildren(
@@ -55,14 +55,20 @@ class Stage {
     const active = new Set(events.flatMap(e => e.path ?? []));
     if (now === frame.time && index > 0) for (const s of frame.states ?? []) active.add(s.node);
 
+    const changed = [];
     this.boxes.forEach((e, id) => {
       const state = this.states[id];
-      e.classList.toggle("future", !state);
+      e.classList.toggle("future", !state && !this.run.nodes[id].prior);
       e.classList.toggle("gone", !!state?.gone);
       e.classList.toggle("active", active.has(id));
-      if (this.drawn[id] !== (state ?? null)) this.fill(id, state ?? { ...this.firstStates[id], count: 0, bytes: 0, head: [], tail: [], expiresAt: undefined });
+      if (this.drawn[id] !== (state ?? null)) changed.push([id, state ?? { ...this.firstStates[id], count: 0, bytes: 0, head: [], tail: [], expiresAt: undefined }]);
       this.drawn[id] = state ?? null;
     });
+    // Each pass only writes or only measures: taking turns would lay the page out once for each box.
+    for (const [id, state] of changed) this.fill(id, state);
+    const queues = changed.filter(([id]) => this.run.nodes[id].kind === "queue"), rooms = queues.map(([id]) => room(this.slots(id)));
+    queues.forEach(([id, state], i) => this.fillQueue(id, state, rooms[i]));
+    this.fillTrays(changed.filter(([id]) => this.boxes[id].matches(".tray")));
     this.tick(now);
     this.wires.draw(this.states, events);
     const row = this.queues.find(id => active.has(id));
@@ -88,19 +94,23 @@ class Stage {
     if (node.kind === "queue") {
       e.classList.toggle("log", state.detail === "stream");
       e.replaceChildren(el("div", "heading", name, detail), gauge(state), slots, settings(state));
-      this.fillQueue(slots, id, state);
+      slots.append(el("span", "slot")); // to measure by
     } else {
       e.replaceChildren(el("div", "heading", name, detail), slots, el("span", "total", grouped(state.count ?? 0)));
-      this.fillTray(slots, id, state);
     }
   }
 
-  // fillTray shows as many of the latest messages as fit, after a count of the rest.
-  fillTray(slots, id, { count = 0, tail = [] }) {
-    const chips = tail.map(c => this.chip(c));
-    do {
-      slots.replaceChildren(...count > chips.length ? [this.rest(id, count - chips.length)] : [], ...chips);
-    } while (slots.scrollWidth > slots.clientWidth && chips.shift());
+  slots(id) {
+    return this.boxes[id].querySelector(".slots");
+  }
+
+  // fillTrays shows in each as many of the latest messages as fit, after a count of the rest.
+  fillTrays(changed) {
+    let trays = changed.map(([id, { count = 0, tail = [] }]) => ({ id, count, slots: this.slots(id), chips: tail.map(c => this.chip(c, id)) }));
+    while (trays.length) {
+      for (const { id, count, slots, chips } of trays) slots.replaceChildren(...count > chips.length ? [this.rest(id, count - chips.length)] : [], ...chips);
+      trays = trays.filter(({ slots, chips }) => slots.scrollWidth > slots.clientWidth && chips.shift());
+    }
   }
 
   rest(id, count) {
@@ -108,12 +118,8 @@ class Stage {
   }
 
   // fillQueue shows as many messages as fit: those at both ends, around a count of the rest.
-  fillQueue(slots, id, { count = 0, head = [], tail = [], maxCount }) {
-    const probe = slots.appendChild(el("span", "slot"));
-    const gap = parseFloat(getComputedStyle(slots).columnGap);
-    const room = Math.floor((slots.clientWidth + gap) / (probe.offsetWidth + gap)) || 1;
-    probe.remove();
-
+  fillQueue(id, { count = 0, head = [], tail = [], maxCount }, room) {
+    const slots = this.slots(id);
     const all = [...head, ...tail];
     let front = all, back = [];
     if (count > Math.min(room, all.length)) {
@@ -124,21 +130,21 @@ class Stage {
     }
     const hidden = count - front.length - back.length;
     const chips = (list, start) => list.map((c, i) => {
-      const chip = this.chip(c);
+      const chip = this.chip(c, id);
       chip.classList.toggle("over", start + i >= maxCount);
       chip.classList.toggle("opens", i > 0 && c.segment !== list[i - 1].segment);
       return chip;
     });
-    slots.append(...chips(front, 0));
+    slots.replaceChildren(...chips(front, 0));
     if (hidden) slots.append(this.rest(id, hidden));
     slots.append(...chips(back, count - back.length));
     if (maxCount <= room) for (let i = count; i < maxCount; i++) slots.append(el("span", "slot"));
   }
 
-  chip(c) {
+  chip(c, node) {
     const m = this.run.messages[c.m];
     const marks = [c.offset !== undefined && `#${c.offset}`, m.priority && `p${m.priority}`].filter(Boolean).join(" ");
-    const e = button(`chip hue${this.hues.get(m.label)}`, () => this.inspector.showMessage(c.m),
+    const e = button(`chip hue${this.hues.get(m.label)}`, () => this.inspector.showMessage(c.m, node),
       el("bdi", "label", this.chipText(m.label)),
       (marks || c.due !== undefined) && el("small", "", marks, marks && " ", c.due !== undefined && countdown(c.due)));
     e.classList.toggle("done", !!c.done);
@@ -147,9 +153,9 @@ class Stage {
     return e;
   }
 
-  // chipText skips the start of a long label if all long ones share it, as JSON bodies do.
+  // chipText skips the start of a long label if another long one shares it, as JSON bodies do.
   chipText(label) {
-    const letters = [...label], skip = Math.min(this.sharedStart, letters.length - chipLetters + 1);
+    const letters = [...label], skip = Math.min(this.sharedStarts.get(label), letters.length - chipLetters + 1);
     return letters.length > chipLetters && skip > 1 ? `…${letters.slice(skip).join("")}` : label || "∅";
   }
 
@@ -165,12 +171,17 @@ class Stage {
 // foldable lets a name fold after its punctuation and before its capitals.
 const foldable = name => name.split(/(?<=[._:/-])|(?<=[a-z])(?=[A-Z])/).flatMap(piece => [piece, el("wbr")]);
 
-// sharedStart counts the letters that two or more labels all begin with.
-function sharedStart(labels) {
-  if (labels.length < 2) return 0;
-  const sorted = labels.toSorted(), first = [...sorted[0]], last = [...sorted.at(-1)];
-  const differs = first.findIndex((letter, i) => letter !== last[i]);
-  return differs < 0 ? first.length : differs;
+// room counts how many messages fit in a queue's slots, which hold one to measure by.
+function room(slots) {
+  const gap = parseFloat(getComputedStyle(slots).columnGap);
+  return Math.floor((slots.clientWidth + gap) / (slots.firstChild.offsetWidth + gap)) || 1;
+}
+
+// sharedStarts counts for each label the first letters that it shares with the one most like it.
+function sharedStarts(labels) {
+  const sorted = labels.toSorted().map(label => [...label]);
+  const shared = (a, b = []) => [...a, null].findIndex((letter, i) => letter !== b[i]);
+  return new Map(sorted.map((a, i) => [a.join(""), Math.max(shared(a, sorted[i - 1]), shared(a, sorted[i + 1]))]));
 }
 
 // textWidth counts the letters of a label, and those of wide scripts twice.

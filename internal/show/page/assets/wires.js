@@ -46,7 +46,7 @@ class Wires {
       const key = `${from}>${link.to}`, route = narrow() ? this.gutterRoute : this.directRoute;
       const { d, labelAt } = route.call(this, from, link, rects);
       const className = `wire${link.dead ? " dead" : ""}${used.has(key) ? " active" : ""}`;
-      const path = svg("path", { d, class: className, "marker-end": `url(#${link.dead ? "dead" : used.has(key) ? "active" : "plain"}-arrow)` });
+      const path = svg("path", { d, class: className, "data-ends": key, "marker-end": `url(#${link.dead ? "dead" : used.has(key) ? "active" : "plain"}-arrow)` });
       this.paths.set(key, path);
       lines[used.has(key) ? "push" : "unshift"](path); // those in use on top
       if (link.label && labelAt) labels.push({ link, labelAt, used: used.has(key) });
@@ -62,12 +62,17 @@ class Wires {
 
   // label writes the keys beside their wires. Where two would collide, the one in use is kept.
   label(labels) {
-    const taken = [];
+    const taken = [], near = rem() * 0.8;
+    let texts = [];
     for (const { link, labelAt: [x, y, room] } of labels.sort((a, b) => b.used - a.used)) {
-      if (taken.some(([tx, ty]) => Math.abs(tx - x) < room && Math.abs(ty - y) < rem() * 0.8)) continue;
+      if (taken.some(([tx, ty]) => Math.abs(tx - x) < room && Math.abs(ty - y) < near)) continue;
       taken.push([x, y]);
       const text = this.element.appendChild(svg("text", { x, y, class: link.dead ? "dead" : "" }, link.label));
-      for (let letters = [...link.label]; letters.length > 1 && text.getComputedTextLength() > room;) {
+      texts.push({ text, room, letters: [...link.label] });
+    }
+    // All are measured and then all are shortened, so that the page is laid out once a round.
+    while ((texts = texts.filter(t => t.letters.length > 1 && t.text.getComputedTextLength() > t.room)).length) {
+      for (const { text, letters } of texts) {
         letters.shift(); // keys tend to differ at their ends
         text.textContent = `…${letters.join("")}`;
       }

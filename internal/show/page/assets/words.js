@@ -12,25 +12,30 @@ class Words {
     const { show, run } = player;
     this.player = player;
     this.results = resultsByLine(run);
+    this.remarks = Map.groupBy(run.remarks ?? [], remark => remark.line);
     this.differences = show.script.map((_, i) => others
       .filter(o => o.results.has(i) && o.results.get(i).join("\n") !== this.results.get(i)?.join("\n"))
       .map(o => `${o.label}: ${o.results.get(i).join(", ") || "nothing"}`));
 
-    this.intro = el("div", "section", show.intro && el("p", "note", show.intro));
+    this.intro = el("div", "section", show.intro && el("p", "note", show.intro), this.remarksAt(-1));
     const sections = [this.intro];
     this.lines = show.script.map((line, i) => {
       if (line.note || i === 0) sections.push(el("div", "section"));
       const e = line.note ? el("p", "note", line.text) : button("step", () => player.goToLine(i),
-        el("span", "number", String(line.number ?? "")), code("", line.text), this.outcome(i));
+        el("span", "number", String(line.number ?? "")), code("", line.text), this.outcome(i), this.remarksAt(i));
       return sections.at(-1).appendChild(e);
     });
     $("script").replaceChildren(...sections.filter(s => s.firstChild));
     $("script").scrollTop = 0;
   }
 
+  remarksAt(line) {
+    return (this.remarks.get(line) ?? []).map(({ kind, text }) => el("span", `remark ${kind}`, el("b", "", `${kind}: `), text));
+  }
+
   outcome(line) {
     return el("span", "outcome",
-      (this.results.get(line) ?? []).map(r => el("samp", r.startsWith("error ") ? "result error" : "result", r)),
+      (this.results.get(line) ?? []).map(r => result(r, this.remarks.get(line)?.some(remark => remark.kind === "expected"))),
       this.differences[line].map(d => el("samp", "difference", d)));
   }
 
@@ -51,18 +56,38 @@ class Words {
 
     const current = show.script[line], note = section.querySelector(".note")?.textContent;
     const content = [note && el("p", current && !current.note ? "note echo" : "note", note)];
-    if (!current) content.push(legend(), run.notice && el("p", "notice", run.notice));
+    if (!current) content.push(legend(), run.notice && el("p", "notice", run.notice), ...this.remarksAt(-1));
     else if (!current.note) content.push(code("echo", current.text));
     if (between) content.push(el("p", "quiet", "Time passes."));
     else content.push(...(frame.events ?? []).map(eventLine));
     if (finished && current && !current.note) {
       const outcome = this.outcome(line);
+      const earlier = frame.events ? [] : run.frames.flatMap(f => f.line === line && f.events || []);
+      content.push(...recap(earlier));
       if (outcome.firstChild) content.push(el("div", "answer", el("span", "who", "result"), outcome));
-      else if (!frame.events) content.push(el("p", "quiet", "Nothing else happens."));
+      else if (!frame.events && !earlier.length) content.push(el("p", "quiet", "Nothing else happens."));
+      content.push(...this.remarksAt(line));
     }
     $("caption").replaceChildren(...content.filter(Boolean));
     fit($("caption"));
   }
+}
+
+// result writes a result line, and marks the confirms in it that are not acks.
+function result(text, unexpected) {
+  const words = text.split(" "), confirms = words.every(word => /^(ack|nack|returned)\b/.test(word));
+  return el("samp", text.startsWith("error ") ? "result error" : unexpected ? "result unexpected" : "result",
+    confirms ? words.flatMap((word, i) => [i && " ", word.startsWith("ack") ? word : el("mark", "", word)]) : text);
+}
+
+// recap repeats what mattered most in a step, for a last frame in which only the clock moved.
+function recap(events) {
+  const tones = ["loss", "notable", "plain", "routine"], most = 2;
+  const chosen = events.toSorted((a, b) => tones.indexOf(a.tone) - tones.indexOf(b.tone)).slice(0, most);
+  return [
+    ...events.filter(e => chosen.includes(e)).map(eventLine),
+    events.length > most && el("p", "quiet", `… and ${events.length - most} more earlier in this step`),
+  ];
 }
 
 // code writes a step so that it folds between words, and not at their hyphens.

@@ -1,85 +1,13 @@
-// Drives the page and `rabbitsim play` in Chromium. Run it with .ci/browser.
+// Drives the page and `rabbitsim play`. Run it with .ci/browser.
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, describe, test } from "node:test";
-import { fileURLToPath, pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { describe, test } from "node:test";
+import { bodies, goToStep, layoutFaults, lessons, open, pageOf, phone, projector, queue, text, tray } from "./harness.js";
 
-const { CHROMIUM, RABBITSIM, SCREENSHOTS } = process.env;
-const projector = { viewport: { width: 1280, height: 720 } };
-const phone = { viewport: { width: 375, height: 740 } };
-
-const folder = mkdtempSync(join(tmpdir(), "rabbitsim-"));
-const browser = await chromium.launch({
-  executablePath: CHROMIUM,
-  args: ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"],
-});
-after(async () => {
-  await browser.close();
-  rmSync(folder, { recursive: true });
-});
-
-const rabbitsim = (...args) => execFileSync(RABBITSIM, args, { encoding: "utf8" });
-const lessons = rabbitsim("demo").split("\n\n")[0].split("\n").map(line => line.split(" ")[0]);
-
-// pageOf writes the page of a lesson, or of a scenario in this folder.
-function pageOf(name) {
-  const file = join(folder, `${name}.html`);
-  const source = lessons.includes(name) ? ["demo", name] : ["run", fileURLToPath(new URL(`${name}.scenario`, import.meta.url))];
-  rabbitsim(...source, "--html", file);
-  return pathToFileURL(file).href;
-}
-
-// open loads a page, and fails the test on any error in the console or request to elsewhere.
-async function open(t, url, options = projector) {
-  const page = await browser.newPage({ reducedMotion: "reduce", ...options });
-  page.setDefaultTimeout(20_000);
-  const problems = [];
-  page.on("console", m => ["error", "warning"].includes(m.type()) && problems.push(m.text()));
-  page.on("pageerror", e => problems.push(e.stack));
-  page.on("request", r => r.url().startsWith(url) || /^(data|blob):/.test(r.url()) || problems.push(`requested ${r.url()}`));
-  t.after(async () => {
-    await page.close();
-    assert.deepEqual(problems, []);
-  });
-  await page.goto(url);
-  return page;
-}
-
-const queue = (page, name) => page.locator(`.queue[data-name="${name}"]`);
-const bodies = (page, name) => queue(page, name).locator(".chip .label").allTextContents();
-const tray = (page, name, kind) => page.locator(".row", { has: queue(page, name) }).locator(`.tray.${kind}:not(.future) .label`).allTextContents();
-const text = (page, selector) => page.locator(selector).innerText();
-const goToStep = (page, step) => page.locator(".step", { hasText: step }).first().click();
-
-// layoutFaults runs in the browser, and lists what overlaps or is cut off.
-function layoutFaults() {
-  const faults = [], rect = e => e.getBoundingClientRect(), say = e => e.dataset.name ?? e.textContent;
-  const shown = selector => [...document.querySelectorAll(selector)].filter(e => e.checkVisibility({ visibilityProperty: true }));
-  const inside = (a, b) => a.left >= b.left - 1 && a.right <= b.right + 1 && a.top >= b.top - 1 && a.bottom <= b.bottom + 1;
-  const boxes = shown(".node, #wires text");
-  boxes.forEach((a, i) => boxes.slice(i + 1).forEach(b => {
-    const [r, s] = [rect(a), rect(b)];
-    if (Math.min(r.right, s.right) - Math.max(r.left, s.left) > 1 && Math.min(r.bottom, s.bottom) - Math.max(r.top, s.top) > 1) faults.push(`${say(a)} overlaps ${say(b)}`);
-  }));
-  for (const e of shown(".node .chip, .node .slot, .node .rest, .node .gauge > *")) {
-    if (!inside(rect(e), rect(e.closest(".node")))) faults.push(`${say(e)} sticks out of ${say(e.closest(".node"))}`);
-  }
-  for (const e of shown(".queue .gauge > *")) {
-    if (!inside(rect(e), rect(e.parentElement))) faults.push(`${say(e)} does not fit`);
-  }
-  for (const e of shown("html, h1, #stage, .node .name, .node .label, .node small")) {
-    if (e.scrollWidth > e.clientWidth + 1) faults.push(`${e.id || e.tagName + " " + say(e).slice(0, 30)} is too wide`);
-  }
-  const stage = document.getElementById("stage"), caption = document.getElementById("caption");
-  if (stage.scrollHeight > stage.clientHeight + 1) faults.push("the drawing is too tall");
-  if (!document.querySelector(".compact") && caption.scrollHeight > caption.clientHeight + 1) faults.push("the caption is too tall");
-  return faults;
-}
+const { RABBITSIM, SCREENSHOTS } = process.env;
 
 describe("at every step nothing overlaps or is cut off", () => {
   const cases = [

@@ -1,0 +1,76 @@
+// The page stays readable and reachable.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { bodies, goToStep, layoutFaults, open, pageFrom, pageOf, phone, projector, shot, text } from "./harness.js";
+
+test("names and messages show at every width", async t => {
+  const page = await open(t, pageOf("overflow"));
+  await page.keyboard.press("End");
+  for (const [width, height] of [[915, 412], [1100, 412], ...Array.from({ length: 27 }, (_, i) => [380 + i * 40, 800])]) {
+    await page.setViewportSize({ width, height });
+    await page.evaluate(() => new Promise(requestAnimationFrame));
+    assert.deepEqual((await page.evaluate(layoutFaults)).filter(fault => !fault.endsWith("too tall")), [], `at ${width}`);
+    assert.deepEqual(await bodies(page, "drop-head"), ["b", "c"], `at ${width}`);
+    if (width === 940) await shot(page, "half");
+  }
+});
+
+test("zooming enlarges the text", async t => {
+  const page = await open(t, pageOf("ttl")), sizes = [];
+  for (const zoom of [1, 1.25, 1.5, 2]) { // a zoomed window is a smaller one with larger pixels
+    await page.setViewportSize({ width: 1920 / zoom, height: 1080 / zoom });
+    sizes.push(zoom * await page.evaluate(() => parseFloat(getComputedStyle(document.body).fontSize)));
+  }
+  assert.ok(sizes.every((size, i) => !i || size > sizes[i - 1] * 1.05), sizes.join());
+});
+
+test("labels show where they differ", async t => {
+  const page = await open(t, pageFrom("queue q\nqueue r\npublish r refund-1001\npublish q order-1001 order-1002"));
+  await page.keyboard.press("End");
+  assert.deepEqual(await bodies(page, "q"), ["…r-1001", "…r-1002"]);
+});
+
+test("an open panel leaves the narration and the controls, and focus is kept", async t => {
+  for (const screen of [projector, phone]) {
+    const page = await open(t, pageOf("retry"), screen);
+    await goToStep(page, "worker: reject job");
+    await page.locator(".queue .chip").press("Enter");
+    assert.ok(await page.isVisible("#caption .note"));
+    await page.click("#next", { trial: true });
+    await shot(page, `panel-${screen.viewport.width}`);
+    await page.locator(".story .event").last().press("Enter");
+    assert.ok(await page.evaluate(() => document.activeElement.matches(".story .event:last-child")));
+    await page.keyboard.press("Escape");
+    assert.equal(await page.evaluate(() => document.activeElement.closest(".node").dataset.name), "delay");
+  }
+});
+
+test("a flying message can be clicked", async t => {
+  const page = await open(t, pageFrom("queue q\npublish q a"), { ...projector, reducedMotion: "no-preference" });
+  await goToStep(page, "queue q");
+  await page.evaluate(() => {
+    document.getElementById("next").click();
+    for (const animation of document.getAnimations()) {
+      animation.pause();
+      animation.currentTime = 300;
+    }
+  });
+  await page.click(".flying");
+  assert.equal(await text(page, "#inspector h2"), "Message a");
+});
+
+test("more queues take no more layouts to draw", async t => {
+  const layouts = async count => {
+    const steps = Array.from({ length: count }, (_, i) => `queue q${i}\nbind q${i} amq.direct k${i}\npublish q${i} m`);
+    const page = await open(t, pageFrom(steps.join("\n"))), devtools = await page.context().newCDPSession(page);
+    await devtools.send("Performance.enable");
+    const read = async () => Object.fromEntries((await devtools.send("Performance.getMetrics")).metrics.map(m => [m.name, m.value]));
+    const before = await read();
+    await page.keyboard.press("End");
+    const after = await read();
+    t.diagnostic(`${count} queues: ${(after.ThreadTime - before.ThreadTime).toFixed(2)}s of processor time`);
+    return after.LayoutCount - before.LayoutCount;
+  };
+  const [few, many] = [await layouts(100), await layouts(400)];
+  assert.ok(many <= 2 * few, `${few} layouts for 100, ${many} for 400`);
+});

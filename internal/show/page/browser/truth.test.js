@@ -1,0 +1,137 @@
+// The page says nothing that the engine did not.
+import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { folder, goToStep, lessons, open, pageFrom, pageOf, queue, shot, text } from "./harness.js";
+
+// litRoute lists the wires that are lit, by the names at their ends.
+const litRoute = page => page.evaluate(() => [...document.querySelectorAll(".wire.active")].map(wire =>
+  wire.dataset.ends.split(">").map(id => document.querySelector(`[data-node="${id}"]`).dataset.name).join(">")).sort());
+
+// disagreements runs in the browser. It compares the page with its frames, which TestPagesAgreeWithTheEngine compares with the engine.
+function disagreements() {
+  const run = JSON.parse(document.getElementById("data").textContent).runs[0], faults = [], states = [];
+  const all = selector => [...document.querySelectorAll(selector)], press = id => document.getElementById(id).click();
+  let compared = 0;
+  run.frames.forEach((frame, index) => {
+    for (const s of frame.states ?? []) states[s.node] = s;
+    const hops = (frame.events ?? []).flatMap(({ path = [] }) => path.slice(1).map((to, i) => `${path[i]}>${to}`));
+    for (const wire of all(".wire")) if (wire.matches(".active") !== hops.includes(wire.dataset.ends)) faults.push(`${index}: wire ${wire.dataset.ends}`);
+    for (const { node, head = [], tail = [] } of states.filter(s => ["queue", "consumer"].includes(run.nodes[s.node].kind))) {
+      for (const m of [...head, ...tail].filter(c => !c.done).map(c => run.messages[c.m])) {
+        const check = when => {
+          const shown = all("#inspector dt").map(dt => `${dt.textContent}=${dt.nextSibling.textContent}`).join();
+          if (shown !== [...m.headers ?? [], ...m.properties].map(f => `${f.name}=${f.value}`).join()) faults.push(`${index}: ${m.label} ${when}: ${shown}`);
+          compared++;
+        };
+        const chip = () => all(`[data-node="${node}"] .chip[data-number="${m.number}"]`).at(-1);
+        if (!chip()) continue;
+        chip().click();
+        check("clicked now");
+        press("back");
+        const earlier = chip();
+        earlier?.click();
+        press("next");
+        if (earlier) check("clicked a step before");
+      }
+    }
+    press("next");
+  });
+  return compared ? faults : ["nothing was compared"];
+}
+
+for (const name of lessons) {
+  test(`${name}: at every step the panel and the lit route are those of the frame`, async t => {
+    assert.deepEqual(await (await open(t, pageOf(name))).evaluate(disagreements), []);
+  });
+}
+
+test("main flow: an open message has the headers of the moment", async t => {
+  const page = await open(t, pageOf("retry"));
+  await goToStep(page, "publish work job");
+  await page.locator(".consumer .chip").click();
+  assert.match(await text(page, "#inspector"), /Headers\s+none/i);
+  await page.keyboard.press("End");
+  assert.match(await text(page, "#inspector"), /x-death\s+• count=2/);
+  await shot(page, "panel");
+  await page.locator(".consumer .chip").last().click();
+  await page.locator(".story .event").first().click();
+  assert.match(await text(page, "#inspector"), /Headers\s+none/i);
+  await page.keyboard.press("Home");
+  assert.match(await text(page, "#inspector"), /not yet published/);
+});
+
+test("a delivered message has what its queue added", async t => {
+  for (const [steps, want] of [
+    ["queue q x-queue-type=quorum\npublish q a\nconsume c q\nnack a requeue=true", /x-delivery-count\s+1[^]*redelivered\s+true/],
+    ["queue q x-queue-type=stream\npublish q a b\nprefetch 5\nconsume c q x-stream-offset=1", /x-stream-offset\s+1/],
+  ]) {
+    const page = await open(t, pageFrom(steps));
+    await page.keyboard.press("End");
+    await page.locator(".consumer .chip").click();
+    assert.match(await text(page, "#inspector"), want);
+  }
+});
+
+test("only the route taken lights up", async t => {
+  const page = await open(t, pageFrom(`exchange ae fanout
+exchange main direct alternate-exchange=ae
+exchange inner fanout
+queue q
+bind q main known
+bind q ae ""
+bind q inner ""
+bind-exchange inner main onward
+publish other a exchange=main
+publish onward b exchange=main
+publish known c exchange=main`));
+  await goToStep(page, "publish other");
+  assert.deepEqual(await litRoute(page), ["ae>q", "main>ae", "publisher>main"]);
+  await goToStep(page, "publish onward");
+  assert.deepEqual(await litRoute(page), ["inner>q", "main>inner", "publisher>main"]);
+  await goToStep(page, "publish known");
+  assert.deepEqual(await litRoute(page), ["main>q", "publisher>main"]);
+});
+
+test("built-in exchanges exist before their first use", async t => {
+  const page = await open(t, pageFrom("queue q\nbind q amq.topic k\npublish q a"));
+  for (const [name, want] of [["(default)", /It exists/], ["amq.topic", /It exists/], ["q", /does not exist/]]) {
+    await page.click(`[data-name="${name}"] .name`);
+    assert.match(await text(page, "#inspector"), want);
+  }
+});
+
+test("warnings and wrong results show at their lines", async t => {
+  const definitions = join(folder, "definitions.json");
+  writeFileSync(definitions, JSON.stringify({ queues: [{ name: "old", vhost: "/", durable: true, auto_delete: false, arguments: { "x-max-lenght": 1 } }] }));
+  const page = await open(t, pageFrom(`queue q x-overflw=reject-publish
+queue early x-dead-letter-exchange=amq.fanout
+bind q amq.fanout ""
+publish q a
+> nack
+publish q b
+> ack`, "--definitions", definitions));
+  assert.match(await text(page, "#caption .warning"), /unknown-argument.*x-max-lenght/);
+  const remarks = await page.locator(".step:has(.remark)").allInnerTexts();
+  assert.equal(remarks.length, 2, remarks.join());
+  assert.match(remarks[0], /^1\s+queue q[^]*warning: unknown-argument/);
+  await goToStep(page, "publish q a");
+  assert.match(await text(page, "#caption"), /ack\s+expected: nack/);
+  await shot(page, "remarks");
+});
+
+test("a nack stands out, and an advance tells of its expiry", async t => {
+  const page = await open(t, pageFrom("queue q x-max-length=2 x-overflow=reject-publish x-message-ttl=1000\npublish q a b c\nadvance 5s"));
+  await goToStep(page, "publish q");
+  assert.deepEqual(await page.locator("#caption mark").allTextContents(), ["nack"]);
+  await goToStep(page, "advance");
+  assert.match(await text(page, "#caption"), /"a" expired/);
+  assert.doesNotMatch(await text(page, "#caption"), /Nothing else/);
+});
+
+test("two clients' consumers of one name are two", async t => {
+  const page = await open(t, pageFrom("queue q\none: consume c q\ntwo: consume c q\npublish q a b"));
+  await page.keyboard.press("End");
+  assert.deepEqual(await page.locator(".row", { has: queue(page, "q") }).locator(".consumer .slots").allTextContents(), ["a", "b"]);
+});
