@@ -19,6 +19,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091"
 	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
 	"github.com/rabbitsim/rabbitsim/internal/serve/management"
+	"github.com/rabbitsim/rabbitsim/internal/show/page"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -92,7 +93,7 @@ func New(b *sim.Broker, options ...Option) *Server {
 	if s.users != nil {
 		s.protocol.Admits = s.admits
 	}
-	s.api = &management.Handler{Host: s.host, Faults: s.faults, Admits: s.protocol.Admits}
+	s.api = &management.Handler{Host: s.host, Faults: s.faults, Admits: s.protocol.Admits, Live: management.Live{Page: page.WriteLive, Picture: picture}}
 	s.detach = s.host.Attach(s.protocol.Clients)
 	return s
 }

@@ -30,6 +30,7 @@ type Handler struct {
 	Admits    func(user, password string) bool
 	Faults    *fault.Injector
 	Listeners Listeners
+	Live      Live
 
 	// armed are the faults in flight that were asked for here. The host's lock guards it.
 	armed []*fault.Armed
@@ -52,7 +53,7 @@ type request struct {
 	header http.Header
 }
 
-// An action returns what to send as JSON, a bare status or a failedCheck.
+// An action returns what to send as JSON, a bare status, a document or a failedCheck.
 type action func(*request) (any, error)
 
 // A status is a reply with no body.
@@ -112,18 +113,24 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refused := asRefusal(err)
 		code, reply = refused.status, fields{"error": refused.name, "reason": refused.reason}
 	}
+	doc := document{contentType: "application/json"}
 	switch special := reply.(type) {
+	case document:
+		doc = special
 	case status:
 		w.WriteHeader(int(special))
 		return
 	case failedCheck:
 		code, special["status"] = http.StatusServiceUnavailable, "failed"
 	}
-	w.Header().Set("Content-Type", "application/json")
+	if doc.body == nil {
+		doc.body = jsonobject.Write(reply, "")
+	}
+	w.Header().Set("Content-Type", doc.contentType)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-cache")
 	w.WriteHeader(code)
-	_, _ = w.Write(jsonobject.Write(reply, "")) // a client that has left needs no answer
+	_, _ = w.Write(doc.body) // a client that has left needs no answer
 }
 
 func (h *Handler) answer(w http.ResponseWriter, r *http.Request) (any, error) {
@@ -145,7 +152,7 @@ func (h *Handler) answer(w http.ResponseWriter, r *http.Request) (any, error) {
 	}
 	req := &request{Handler: h, user: user, names: m.names, query: r.URL.Query(), body: body, http: r, header: w.Header()}
 	reply, err := req.run(m)
-	if err != nil || m.method != http.MethodGet {
+	if _, whole := reply.(document); whole || err != nil || m.method != http.MethodGet {
 		return reply, err
 	}
 	return shape(reply, req.query)

@@ -171,6 +171,8 @@ var administratorRoutes = []route{
 	{"GET", "api/topic-permissions/{vhost}/*/*", topicPermissions.get},
 	{"DELETE", "api/topic-permissions/{vhost}/*/*", topicPermissions.delete},
 
+	{"GET", "", livePage},
+	{"GET", "sim/picture", livePicture},
 	{"GET", "sim/clock", readClock},
 	{"POST", "sim/clock/advance", advance},
 	{"POST", "sim/reset", reset},

@@ -54,10 +54,16 @@ func WriteEditor(w io.Writer, editor Editor) error {
 	return write(w, document{Title: "rabbitsim play", Data: editor, Editor: true}, "editor.js")
 }
 
+// WriteLive writes the page that follows a running broker, through the routes under "sim/".
+func WriteLive(w io.Writer) error {
+	return write(w, document{Title: "Live broker", Live: true}, "live.js")
+}
+
 type document struct {
 	Title  string
 	Data   any // written as JSON
 	Editor bool
+	Live   bool
 	Policy string
 	Style  template.CSS
 	Script template.JS
@@ -69,7 +75,7 @@ func write(w io.Writer, doc document, start string) error {
 	doc.Style, doc.Script = template.CSS(style), template.JS(script)
 	// Nothing but our own script may run, even if a body did reach the page as markup.
 	doc.Policy = fmt.Sprintf("default-src 'none'; img-src data:; style-src %s; script-src %s", hash(style), hash(script))
-	if doc.Editor {
+	if doc.Editor || doc.Live {
 		doc.Policy += "; connect-src 'self'"
 	}
 	layout, err := template.ParseFS(assets, "assets/page.html")

@@ -135,3 +135,13 @@ test("two clients' consumers of one name are two", async t => {
   await page.keyboard.press("End");
   assert.deepEqual(await page.locator(".row", { has: queue(page, "q") }).locator(".consumer .slots").allTextContents(), ["a", "b"]);
 });
+
+test("--vhost takes the name that an export of one vhost gives as its own", async t => {
+  const definitions = join(folder, "shop.json");
+  writeFileSync(definitions, JSON.stringify({ original_vhost_name: "shop", queues: [{ name: "orders", durable: true, auto_delete: false, arguments: {} }] }));
+  for (const vhost of ["shop", "/"]) {
+    const page = await open(t, pageFrom("publish orders a", "--definitions", definitions, "--vhost", vhost));
+    await page.keyboard.press("End");
+    assert.equal(await queue(page, "orders").locator(".chip").innerText(), "a");
+  }
+});
