@@ -20,6 +20,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
+	"github.com/rabbitsim/rabbitsim/internal/show/page"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -27,7 +28,7 @@ import (
 type exploration struct {
 	command              []string
 	only, variable       string
-	definitions          string
+	definitions, html    string
 	kinds                []string
 	budget, jobs, atMost int
 	port                 uint16
@@ -75,6 +76,7 @@ fails with no fault or cannot start.`,
 	f.StringVar(&x.definitions, "definitions", "", "start each broker from the topology in a RabbitMQ definitions `FILE`")
 	f.StringVar(&x.variable, "env", "AMQP_URL", "the `NAME` of the variable that has the broker's address")
 	f.Uint16Var(&x.port, "port", 0, "listen on this `PORT` of 127.0.0.1, and not on a free one")
+	f.StringVar(&x.html, "html", "", "write the first run that a fault breaks as a page, to `FILE`")
 	f.BoolVar(&x.asJSON, "json", false, "print the result as JSON")
 	return cmd
 }
@@ -89,6 +91,8 @@ func (x *exploration) check() (only []fault.Fault, err error) {
 		return nil, errors.New("--port cannot go with --jobs: each run needs a port of its own")
 	case x.variable == "" || strings.Contains(x.variable, "="):
 		return nil, fmt.Errorf("--env is %q, and must be the name of a variable", x.variable)
+	case sameFile(x.html, x.definitions):
+		return nil, fmt.Errorf("--html would overwrite %q, which is being read", x.html)
 	case x.only != "":
 		return []fault.Fault{{}, {Kind: fault.HalfOpen}}, nil
 	}
@@ -142,6 +146,11 @@ func (x *exploration) run(cmd *cobra.Command) error {
 	}
 	if err != nil {
 		return err
+	}
+	if x.html != "" && len(x.report.Failures) > 0 {
+		if err := page.WriteFile(x.html, x.report.Failures[0].show); err != nil {
+			fmt.Fprintln(cmd.ErrOrStderr(), "the page cannot be written:", pathError(x.html, err)) // the report is still wanted
+		}
 	}
 	return x.report.write(cmd.OutOrStdout(), x.asJSON)
 }
@@ -216,7 +225,7 @@ func (x *exploration) try(ctx context.Context, cmd *cobra.Command, index int, f 
 	case first.failure != "":
 		x.report.Failures = append(x.report.Failures, exploreFailure{
 			index: index, Fault: f.Name(), Result: first.failure, Repeats: second.failure != "",
-			Story: first.story, Output: first.output, Replay: x.replay(cmd, f.Name()),
+			show: first.show, Story: first.story, Output: first.output, Replay: x.replay(cmd, f.Name()),
 		})
 	case !first.struck:
 		x.report.Unreached++

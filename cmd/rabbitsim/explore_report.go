@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
+	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 )
 
 // An exploreReport has the shape of the output of --json.
@@ -19,6 +20,7 @@ type exploreReport struct {
 }
 
 type exploreFailure struct {
+	show    scene.Show
 	index   int
 	Fault   string `json:"fault"`
 	Result  string `json:"result"`

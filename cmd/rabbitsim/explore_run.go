@@ -10,6 +10,8 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/serve"
 	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
+	"github.com/rabbitsim/rabbitsim/internal/show/camera"
+	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 	"github.com/rabbitsim/rabbitsim/sim/server"
 )
 
@@ -21,6 +23,7 @@ type exploredRun struct {
 	points          []*fault.Point
 	struck          bool
 	story           string
+	show            scene.Show // under --html
 }
 
 // play runs the command against a new broker, with one fault or none.
@@ -43,7 +46,11 @@ func (x *exploration) play(ctx context.Context, f *fault.Fault, timeout time.Dur
 	faults.Record(f == nil)
 	var armed *fault.Armed
 	if f != nil {
-		armed = faults.Arm(*f)
+		if armed = faults.Arm(*f); x.html != "" {
+			c := camera.Follow(b, b.Profile().String())
+			c.Mark(func() string { return armed.What })
+			defer func() { r.show = c.Show(f.Name()) }()
+		}
 	}
 	began := time.Now()
 	r.failure, r.output, err = x.execute(ctx, "amqp://guest:guest@"+l.Addr().String(), timeout)

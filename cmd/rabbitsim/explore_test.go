@@ -143,3 +143,13 @@ func TestExploreLeavesNothingRunning(t *testing.T) {
 		})
 	}
 }
+
+func TestExploreWritesAFailureAsAPage(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "failure.html")
+	out, status := explored(t, "once", "--fault", "cut_after_publish_1_to_orders", "--html", path)
+	require.Equal(t, 1, status, out)
+	html, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Regexp(t, `"the fault strikes".*order-1\\" published`, string(html))
+	assert.Regexp(t, `"kind":"fault","text":"[^}]*orders`, string(html))
+}

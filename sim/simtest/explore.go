@@ -36,7 +36,7 @@ const (
 // from then on the test is given a t that prints nothing and has no name.
 //
 // It takes the options of [New], and [WithFaults], [WithFaultPairs],
-// [WithSchedules] and [WithBudget].
+// [WithSchedules], [WithBudget] and [WithFailurePage].
 func Explore(t *testing.T, test func(t *testing.T, b *Broker), options ...sim.Option) {
 	t.Helper()
 	if host.InBubble() {
@@ -142,7 +142,7 @@ func (x *explorer) try(t *testing.T, r *run) bool {
 		x.failed++
 		if t.Fail(); !quiet {
 			x.logged[class] = true
-			t.Logf("%s%s\nReplay it with: %s", r.explain(), x.confirm(r), replayCommand(t.Name()))
+			t.Logf("%s%s\nReplay it with: %s", r.explain(), x.confirm(r, t.Name()), replayCommand(t.Name()))
 		}
 		return false
 	case r.skipped:
@@ -155,13 +155,13 @@ func (x *explorer) try(t *testing.T, r *run) bool {
 }
 
 // confirm plays a failed run once more, and returns a remark if it then passes.
-func (x *explorer) confirm(r *run) string {
+func (x *explorer) confirm(r *run, name string) string {
 	if r.stuck != "" {
 		return ""
 	}
-	again := &run{seed: r.seed, limits: r.limits, faults: r.faults}
+	again := &run{seed: r.seed, limits: r.limits, faults: r.faults, filmed: x.config.page != ""}
 	if x.play(new(testing.T), again); again.failed || again.stuck != "" {
-		return ""
+		return x.writePage(again, name)
 	}
 	return "\nIt passed a second try, so it also depends on a race inside the application. Replay it with -count=100.\n"
 }

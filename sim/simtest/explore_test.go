@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -86,6 +87,13 @@ var children = map[string]func(*testing.T){
 			b.AssertBodies("orders", want...)
 		}, simtest.WithFaults(simtest.Fault{Queue: "orders"}))
 	},
+	"page": func(t *testing.T) {
+		simtest.Explore(t, func(t *testing.T, b *simtest.Broker) {
+			require.NoError(t, b.DeclareQueue("orders", nil))
+			send(b, "orders", "a")
+			b.AssertBodies("orders", "a")
+		}, simtest.WithFaults(simtest.Fault{At: "confirm", Kind: simtest.Cut}), simtest.WithFailurePage(os.Getenv("PAGE")))
+	},
 	"deadlock": afterFault(func() { <-make(chan int) }),
 	"leak":     afterFault(func() { go func() { <-make(chan int) }() }),
 	"ticking": afterFault(func() {
@@ -141,6 +149,17 @@ func runChild(t *testing.T, name string, env ...string) (output string, passed b
 	out, err := cmd.CombinedOutput()
 	require.NotContains(t, string(out), "DATA RACE")
 	return string(out), err == nil
+}
+
+func TestAFailureIsWrittenAsAPage(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "failure.html")
+	out, passed := runChild(t, "page", "PAGE="+path)
+	require.False(t, passed, out)
+	require.Contains(t, out, "Its page is in "+path)
+	html, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Regexp(t, `"script":[^]]* published [^]]*"the fault strikes"[^]]* published `, string(html))
+	assert.Regexp(t, `"kind":"fault","text":"[^}]*confirm`, string(html))
 }
 
 func TestAFailureExplainsItself(t *testing.T) {

@@ -56,6 +56,7 @@ type search struct {
 	pairs  bool
 	seeds  []uint64
 	budget int
+	page   string
 }
 
 func searchOption(set func(*search)) sim.Option {

@@ -1,12 +1,12 @@
 package simtest
 
 import (
-	"bytes"
-	"os"
+	"fmt"
 
 	"github.com/rabbitsim/rabbitsim/internal/show/camera"
 	"github.com/rabbitsim/rabbitsim/internal/show/page"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
+	"github.com/rabbitsim/rabbitsim/sim"
 )
 
 // RecordPage follows the broker from now on and, when the test ends, passed or
@@ -18,17 +18,38 @@ import (
 func (b *Broker) RecordPage(path string) {
 	c := camera.Follow(b.Broker, b.Profile().String())
 	b.t.Cleanup(func() {
-		script := c.Stop()
-		show := scene.Show{Title: scene.Text(b.t.Name(), scene.LongestText), Script: script, Runs: []scene.Run{*c.Run()}}
-		var html bytes.Buffer
-		err := page.Write(&html, show)
-		if err == nil {
-			err = os.WriteFile(path, html.Bytes(), 0o666)
-		}
-		if err != nil {
+		if err := page.WriteFile(path, c.Show(b.t.Name())); err != nil {
 			b.t.Errorf("cannot write the broker's page: %v", err)
 			return
 		}
 		b.t.Logf("the broker's page is in %s", path)
 	})
+}
+
+// WithFailurePage is an option for [Explore], which then writes its first run that
+// a fault breaks to path, as the page of [Broker.RecordPage] with the fault marked.
+// The page is of the second try that Explore gives that run, so a stuck run has none.
+func WithFailurePage(path string) sim.Option {
+	return searchOption(func(s *search) { s.page = path })
+}
+
+// film starts the camera of a run whose faults are armed.
+func (r *run) film() {
+	r.camera = camera.Follow(r.broker.Broker, r.broker.Profile().String())
+	for _, a := range r.armed {
+		r.camera.Mark(func() string { return a.What })
+	}
+}
+
+// writePage writes the page of a failed run if it was filmed, and returns a remark for the log.
+func (x *explorer) writePage(r *run, title string) string {
+	if r.stuck != "" || r.show == nil {
+		return ""
+	}
+	path := x.config.page
+	x.config.page, r.show.Title = "", scene.Text(title, scene.LongestText)
+	if err := page.WriteFile(path, *r.show); err != nil {
+		return fmt.Sprintf("\nIts page cannot be written: %v\n", err)
+	}
+	return fmt.Sprintf("\nIts page is in %s\n", path)
 }

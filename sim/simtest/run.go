@@ -12,6 +12,8 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/host/bubble"
 	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
+	"github.com/rabbitsim/rabbitsim/internal/show/camera"
+	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -20,6 +22,8 @@ type run struct {
 	seed   uint64
 	limits bubble.Limits
 	faults []fault.Fault
+	// filmed asks for a camera.
+	filmed bool
 	// slept is how long the clean run lasted, which a test that sleeps for a fixed time does in every run.
 	slept time.Duration
 
@@ -27,6 +31,8 @@ type run struct {
 	mu     sync.Mutex
 	broker *Broker
 	armed  []*fault.Armed
+	camera *camera.Camera
+	show   *scene.Show
 
 	// awaited counts the points before the end of the last Await.
 	awaited int
@@ -52,7 +58,9 @@ func (x *explorer) play(t *testing.T, r *run) {
 			armed = append(armed, b.faults().Arm(f))
 		}
 		r.mu.Lock()
-		r.broker, r.armed = b, armed
+		if r.broker, r.armed = b, armed; r.filmed {
+			r.film()
+		}
 		r.mu.Unlock()
 		defer func() {
 			if problem := recover(); problem != nil {
@@ -62,6 +70,10 @@ func (x *explorer) play(t *testing.T, r *run) {
 			defer r.mu.Unlock()
 			b.faults().Disarm() // nothing that follows can change what the test has seen
 			r.points, r.lasted, r.hurried = b.faults().Points(), b.elapsed(), b.faults().Hurried()
+			if r.camera != nil { // here, as only the bubble may wait for its clients
+				show := r.camera.Show("")
+				r.show = &show
+			}
 		}()
 		x.test(t, b)
 	})

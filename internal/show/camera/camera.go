@@ -137,6 +137,7 @@ func (c *Camera) Stop() (script []scene.Line) {
 	defer c.host.Unlock()
 	if c.film != nil {
 		if !c.stopped {
+			c.makeMarks()
 			c.shoot()
 		}
 		c.stopped = true
@@ -153,6 +154,7 @@ func (c *Camera) watch(r *engine.Report) {
 		return
 	}
 	if c.film != nil {
+		c.makeMarks()
 		for _, route := range r.Routes {
 			c.film.routes[route.Msg] = route
 		}

@@ -3,6 +3,7 @@ package camera
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
@@ -20,6 +21,8 @@ type film struct {
 	// unscripted says that the camera makes up script, a line for each operation.
 	unscripted bool
 	script     []scene.Line
+	// marks are those that are yet to be made.
+	marks []func() string
 	// sparse says that only the queues and exchanges that events name are drawn.
 	sparse bool
 	// rewired says that the exchanges must be inspected again.
@@ -63,7 +66,7 @@ func (c *Camera) admit(events int) bool {
 	f := c.film
 	if f.events += max(events, 1); f.events > MaxEvents {
 		c.giveUp(scene.Count(MaxEvents) + " events")
-	} else if len(f.script) == MaxSteps && events > 0 {
+	} else if len(f.script) >= MaxSteps && events > 0 {
 		c.giveUp(scene.Count(MaxSteps) + " steps")
 	}
 	return !c.stopped
@@ -89,6 +92,34 @@ func (c *Camera) giveUp(limit string) {
 	c.stopped = true
 	c.run.Notice = fmt.Sprintf("This page ends early, at %s: %v.", scene.Duration(c.since(c.engine.Now())), TooMuch(limit))
 	c.film.overrun(TooMuch(limit))
+}
+
+// Mark has a camera from [Follow] add a step of its own once what returns a
+// text. It is called under the broker's lock, before each operation is shown.
+func (c *Camera) Mark(what func() string) {
+	c.host.Lock()
+	defer c.host.Unlock()
+	c.film.marks = append(c.film.marks, what)
+}
+
+func (c *Camera) makeMarks() {
+	f := c.film
+	f.marks = slices.DeleteFunc(f.marks, func(what func() string) bool {
+		text := scene.Text(what(), scene.LongestText)
+		if text != "" {
+			c.line = len(f.script)
+			f.script = append(f.script, scene.Line{Number: c.line + 1, Text: "the fault strikes"})
+			c.run.Remarks = append(c.run.Remarks, scene.Remark{Line: c.line, Kind: scene.Fault, Text: text})
+			c.shoot()
+		}
+		return text != ""
+	})
+}
+
+// Show ends a recording from [Follow], and returns it.
+func (c *Camera) Show(title string) scene.Show {
+	script := c.Stop()
+	return scene.Show{Title: scene.Text(title, scene.LongestText), Script: script, Runs: []scene.Run{c.run}}
 }
 
 // improvise makes a step of the operation that has just ended, named by its first event.

@@ -2,12 +2,14 @@
 package page
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
 	"fmt"
 	"html/template"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
@@ -19,6 +21,15 @@ var assets embed.FS
 // Write writes the page of a show. The same show gives the same bytes.
 func Write(w io.Writer, show scene.Show) error {
 	return write(w, document{Title: show.Title, Data: show}, "show.js")
+}
+
+// WriteFile writes the page of a show to a file, which it touches only once the page is whole.
+func WriteFile(path string, show scene.Show) error {
+	var html bytes.Buffer
+	if err := Write(&html, show); err != nil {
+		return err
+	}
+	return os.WriteFile(path, html.Bytes(), 0o666)
 }
 
 // A Lesson is a scenario that the editor offers.

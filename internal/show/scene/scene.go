@@ -32,7 +32,7 @@ type Run struct {
 	Remarks  []Remark             `json:"remarks,omitempty"`
 }
 
-// A Remark points out a probable mistake in a script.
+// A Remark points out a step that went wrong, or probably did.
 type Remark struct {
 	Line int        `json:"line"` // index in [Show.Script], or -1 for the run as a whole
 	Kind RemarkKind `json:"kind"`
@@ -42,10 +42,11 @@ type Remark struct {
 // RemarkKind says what a remark's text is.
 type RemarkKind string
 
-// The kinds of remark: a warning of the broker's, and results written under a step that it did not give.
+// The kinds of remark: a warning of the broker's, results written under a step that it did not give, and a fault in flight.
 const (
 	Warning  RemarkKind = "warning"
 	Mismatch RemarkKind = "expected"
+	Fault    RemarkKind = "fault"
 )
 
 // Kind says what a node stands for.

@@ -23,6 +23,21 @@ class Inspector {
     return run.messages[found?.m ?? (story.length ? -1 : index)];
   }
 
+  // search lists the messages that have a text in their id or body.
+  search(text) {
+    const { messages } = this.player.run, found = new Map(), most = 50;
+    messages?.forEach((m, index) => {
+      const id = m.properties?.find(p => p.name === "message-id")?.value ?? "";
+      if (!found.has(m.number) && (m.body.includes(text) || id.includes(text))) found.set(m.number, index);
+    });
+    const show = index => this.open(() => this.message(messages[index], this.version({ index })));
+    this.open(() => [
+      el("h2", "", `Found: ${grouped(found.size)}`),
+      ...[...found.values()].slice(0, most).map(index => button("event", () => show(index), el("bdi", "", messages[index].label || "∅"))),
+      el("p", "none", found.size > most && `These are the first ${most}. `, "Messages that are never drawn, in the middle of a long queue, are not searched."),
+    ]);
+  }
+
   showNode(id) {
     this.open(() => this.node(id));
   }

@@ -32,8 +32,11 @@ class Player {
     $("next").onclick = keys.ArrowRight;
     $("play").onclick = keys[" "];
     $("slider").oninput = by(() => this.goTo(+$("slider").value));
+    $("search").onkeydown = e => {
+      if (e.key === "Enter" && this.show) this.inspector.search($("search").value);
+    };
     addEventListener("keydown", e => {
-      if (e.altKey || e.ctrlKey || e.metaKey || !Object.hasOwn(keys, e.key) || e.target.matches("textarea, select, summary")) return;
+      if (e.altKey || e.ctrlKey || e.metaKey || !Object.hasOwn(keys, e.key) || e.target.matches("textarea, select, summary, #search")) return;
       // The slider keeps its own finer arrows, and Space presses a button that was reached by keyboard.
       if (e.target === $("slider") && e.key.startsWith("Arrow")) return;
       if (e.key === " " && e.target.matches("button") && e.target !== this.clicked) return;

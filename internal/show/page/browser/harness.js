@@ -36,7 +36,9 @@ export function pageOf(name) {
 
 // open loads a page, and fails the test on any error in the console or request to elsewhere.
 export async function open(t, url, options = projector) {
-  const page = await browser.newPage({ reducedMotion: "reduce", ...options });
+  // Firefox's own build cannot emulate media features.
+  const media = BROWSER === "firefox" ? { reducedMotion: null, colorScheme: null, forcedColors: null, contrast: null } : { reducedMotion: "reduce" };
+  const page = await browser.newPage({ ...media, ...options });
   page.setDefaultTimeout(20_000);
   const problems = [];
   page.on("console", m => ["error", "warning"].includes(m.type()) && problems.push(m.text()));

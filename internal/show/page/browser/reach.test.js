@@ -74,3 +74,16 @@ test("more queues take no more layouts to draw", async t => {
   const [few, many] = [await layouts(100), await layouts(400)];
   assert.ok(many <= 2 * few, `${few} layouts for 100, ${many} for 400`);
 });
+
+test("a search finds a message by its id or body", async t => {
+  const page = await open(t, pageFrom('queue q\npublish q "red apple" message-id=order-7\npublish q pear'));
+  for (const wanted of ["order-7", "d app"]) {
+    await page.locator("#search").clear();
+    await page.locator("#search").pressSequentially(wanted);
+    await page.keyboard.press("Enter");
+    assert.equal(await text(page, "#inspector h2"), "Found: 1");
+    await page.click("#inspector .event");
+    assert.equal(await text(page, "#inspector pre"), "red apple");
+    await page.keyboard.press("Escape");
+  }
+});
