@@ -24,7 +24,7 @@ async function edit(page, change, press = "#run") {
   await idle(page);
 }
 
-test("main flow: a blank entry comes with a reference, whose examples play", async t => {
+test("a blank entry comes with a reference, whose examples play", async t => {
   const page = await editor(t, "blank");
   assert.equal(await page.inputValue("#source"), "");
   const topic = title => page.locator("#help details", { hasText: title }).locator("pre").allTextContents();
@@ -58,7 +58,7 @@ test("an edited step is compared too, also after a second run", async t => {
   }
 });
 
-test("main flow: edits survive a reload until a reset, and a mistake shows no other lesson", async t => {
+test("edits survive a reload until a reset, and a mistake shows no other lesson", async t => {
   const page = await editor(t, "ttl");
   const original = await page.inputValue("#source");
   await edit(page, () => "qeue q", null);

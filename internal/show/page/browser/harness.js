@@ -1,4 +1,4 @@
-// Starts the browser and rabbitsim for the tests. BROWSER=firefox takes Firefox in place of Chromium.
+// Starts Chromium and rabbitsim for the tests.
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -7,19 +7,20 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { chromium, firefox } from "playwright-core";
+import { chromium } from "playwright-core";
 
-const { BROWSER, CHROMIUM, FIREFOX, RABBITSIM } = process.env;
+const { CHROMIUM, RABBITSIM } = process.env;
 export const projector = { viewport: { width: 1280, height: 720 } };
 export const phone = { viewport: { width: 375, height: 740 } };
 
 export const folder = mkdtempSync(join(tmpdir(), "rabbitsim-"));
-const browser = BROWSER === "firefox" ? await firefox.launch({ channel: "moz-firefox", executablePath: FIREFOX }) : await chromium.launch({
+let browser;
+const launch = () => chromium.launch({
   executablePath: CHROMIUM,
   args: ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"],
 });
 after(async () => {
-  await browser.close();
+  await browser?.close();
   rmSync(folder, { recursive: true });
 });
 
@@ -36,9 +37,8 @@ export function pageOf(name) {
 
 // open loads a page, and fails the test on any error in the console or request to elsewhere.
 export async function open(t, url, options = projector) {
-  // Firefox's own build cannot emulate media features.
-  const media = BROWSER === "firefox" ? { reducedMotion: null, colorScheme: null, forcedColors: null, contrast: null } : { reducedMotion: "reduce" };
-  const page = await browser.newPage({ ...media, ...options });
+  browser ??= await launch();
+  const page = await browser.newPage({ reducedMotion: "reduce", ...options });
   page.setDefaultTimeout(20_000);
   const problems = [];
   page.on("console", m => ["error", "warning"].includes(m.type()) && problems.push(m.text()));
@@ -102,3 +102,12 @@ export async function start(t, ...args) {
 export async function shot(page, name) {
   if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
 }
+
+// call makes a request of the HTTP API, which must succeed.
+export async function call(url, method, path, body) {
+  const response = await fetch(url + path, { method, body: JSON.stringify(body) });
+  assert.ok(response.ok, await response.text());
+}
+
+export const publish = (url, key, payload, properties = {}) =>
+  call(url, "POST", "api/exchanges/%2F/amq.default/publish", { routing_key: key, payload, payload_encoding: "string", properties });

@@ -1,19 +1,11 @@
 // The live page of `rabbitsim serve` follows the broker.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { bodies, open, phone, projector, queue, shot, start, text, tray } from "./harness.js";
+import { bodies, call, open, phone, projector, publish, queue, shot, start, text, tray } from "./harness.js";
 
 const serve = (t, ...flags) => start(t, "serve", "--amqp", "127.0.0.1:0", "--http", "127.0.0.1:0", ...flags);
 
-async function call(url, method, path, body) {
-  const response = await fetch(url + path, { method, body: JSON.stringify(body) });
-  assert.ok(response.ok, await response.text());
-}
-
-const publish = (url, key, payload, properties = {}) =>
-  call(url, "POST", "api/exchanges/%2F/amq.default/publish", { routing_key: key, payload, payload_encoding: "string", properties });
-
-test("main flow: a loss appears with its story, and markup stays text", async t => {
+test("a loss appears with its story, and markup stays text", async t => {
   const url = await serve(t), page = await open(t, url), name = "<i>q", body = "<img src=x>";
   await call(url, "PUT", `api/queues/%2F/${encodeURIComponent(name)}`, { durable: true, arguments: { "x-max-length": 1, "x-overflw": "<u>" } });
   await publish(url, name, body, { message_id: "order-1", headers: { "<u>": "<s>" } });

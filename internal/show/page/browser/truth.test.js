@@ -47,7 +47,7 @@ for (const name of lessons) {
   });
 }
 
-test("main flow: an open message has the headers of the moment", async t => {
+test("an open message has the headers of the moment", async t => {
   const page = await open(t, pageOf("retry"));
   await goToStep(page, "publish work job");
   await page.locator(".consumer .chip").click();
