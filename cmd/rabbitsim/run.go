@@ -51,7 +51,7 @@ checked: that is the job of "rabbitsim test".`,
 			}
 			b := sim.New(sim.WithProfile(profileFor(cmd, s)), pluginsOf(cmd))
 			if cmd.Flags().Changed("definitions") {
-				if _, err := loadDefinitions(cmd, b, definitions); err != nil {
+				if err := loadForVHost(cmd, b, definitions, vhost); err != nil {
 					return err
 				}
 			}
@@ -120,7 +120,7 @@ func (v *view) writePage(cmd *cobra.Command, s *scenario.Scenario, b *sim.Broker
 	case v.step:
 		return errors.New("--step is for the timeline, and cannot go with --html: the page has its own controls")
 	}
-	for _, w := range b.Warnings() { // those of the definitions, which the page does not show
+	for _, w := range b.Warnings() { // those of the definitions
 		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", w)
 	}
 	var page bytes.Buffer

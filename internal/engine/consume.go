@@ -166,6 +166,10 @@ func (ch *Channel) hand(q *Queue, d *Delivery, autoAck bool) {
 	if d.Consumer != nil {
 		event.Consumer = d.Consumer.Tag
 	}
+	if ch.e.router.reporting {
+		handed := *d
+		event.Detail = &Detail{Delivery: &handed}
+	}
 	ch.e.record(event)
 	if autoAck {
 		return

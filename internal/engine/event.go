@@ -64,6 +64,8 @@ type Detail struct {
 	Via *Exchange
 	// Held, on Published, says that a delayed-message exchange keeps the message back.
 	Held bool
+	// Delivery is set on Delivered, once ReportRoutes is called.
+	Delivery *Delivery
 	// Refusal is set on Denied.
 	Refusal *access.Refusal
 }
@@ -245,6 +247,8 @@ func (ev *Event) routine() bool {
 type Report struct {
 	Requests []Request
 	Events   []Event
+	// Routes is empty until ReportRoutes is called.
+	Routes []Route
 }
 
 // SetVerbose has reports include the requests, and the events of messages that can call for no warning.
@@ -254,4 +258,6 @@ func (e *Engine) SetVerbose() { e.verbose = true }
 func (e *Engine) Report() *Report { return &e.report }
 
 // ClearReport ends the life of a report.
-func (e *Engine) ClearReport() { e.report = Report{reuse(e.report.Requests), reuse(e.report.Events)} }
+func (e *Engine) ClearReport() {
+	e.report = Report{reuse(e.report.Requests), reuse(e.report.Events), nil}
+}
