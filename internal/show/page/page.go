@@ -2,12 +2,14 @@
 package page
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
 	"fmt"
 	"html/template"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
@@ -21,10 +23,33 @@ func Write(w io.Writer, show scene.Show) error {
 	return write(w, document{Title: show.Title, Data: show}, "show.js")
 }
 
+// WriteFile writes the page of a show to a file, which it touches only once the page is whole.
+func WriteFile(path string, show scene.Show) error {
+	var html bytes.Buffer
+	if err := Write(&html, show); err != nil {
+		return err
+	}
+	return os.WriteFile(path, html.Bytes(), 0o666)
+}
+
 // A Lesson is a scenario that the editor offers.
 type Lesson struct {
 	Name   string `json:"name"`
 	Source string `json:"source"`
+}
+
+// An Editor is what the editor's page offers.
+type Editor struct {
+	Lessons []Lesson `json:"lessons"`
+	Help    []Topic  `json:"help"`
+	// MaxText is the longest scenario that the server takes, in bytes.
+	MaxText int `json:"maxText"`
+}
+
+// A Topic is a part of the editor's reference.
+type Topic struct {
+	Title string   `json:"title"`
+	Lines []string `json:"lines"`
 }
 
 // A Mistake is how a server tells the editor that a scenario cannot be played.
@@ -36,14 +61,20 @@ type Mistake struct {
 // WriteEditor writes the page with an editor, which opens on the first lesson.
 // It posts a scenario to "run?name=LESSON", and expects in return a page from
 // [Write], or a [Mistake] as JSON.
-func WriteEditor(w io.Writer, lessons []Lesson) error {
-	return write(w, document{Title: "rabbitsim play", Data: lessons, Editor: true}, "editor.js")
+func WriteEditor(w io.Writer, editor Editor) error {
+	return write(w, document{Title: "rabbitsim play", Data: editor, Editor: true}, "editor.js")
+}
+
+// WriteLive writes the page that follows a running broker, through the routes under "sim/".
+func WriteLive(w io.Writer) error {
+	return write(w, document{Title: "Live broker", Live: true}, "live.js")
 }
 
 type document struct {
 	Title  string
 	Data   any // written as JSON
 	Editor bool
+	Live   bool
 	Policy string
 	Style  template.CSS
 	Script template.JS
@@ -55,7 +86,7 @@ func write(w io.Writer, doc document, start string) error {
 	doc.Style, doc.Script = template.CSS(style), template.JS(script)
 	// Nothing but our own script may run, even if a body did reach the page as markup.
 	doc.Policy = fmt.Sprintf("default-src 'none'; img-src data:; style-src %s; script-src %s", hash(style), hash(script))
-	if doc.Editor {
+	if doc.Editor || doc.Live {
 		doc.Policy += "; connect-src 'self'"
 	}
 	layout, err := template.ParseFS(assets, "assets/page.html")
