@@ -85,6 +85,7 @@ func New(t TB, options ...sim.Option) *Broker {
 		t.Fatalf("simtest: New was given an option that only Explore takes")
 	case host.InBubble():
 		n.bubble = bubble.Join()
+		t.Cleanup(n.bubble.Leave) // even if the broker is then refused
 	case n.config.lockStep:
 		t.Fatalf("simtest: WithLockStep needs a synctest bubble, as nothing else can tell when every goroutine is blocked")
 		n.config.lockStep = false

@@ -64,6 +64,7 @@ func TestTLSSaysWhereItCannotBeUsed(t *testing.T) {
 		failures, _ := record(func(*simtest.Broker) {}, simtest.WithTLS())
 		assert.Contains(t, failures, "needs a socket")
 	})
+	time.Sleep(200 * time.Millisecond) // a bubble that has not been left has a watcher by now, for the leak check to find
 }
 
 func TestConfigurationChangesWhatAClientSees(t *testing.T) {
