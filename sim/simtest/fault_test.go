@@ -182,3 +182,11 @@ func TestHalfOpenKeepsAnExclusiveQueueLocked(t *testing.T) {
 		require.NoError(t, declare())
 	})
 }
+
+func TestAFaultWaitsForTheWholeOfALargeBody(t *testing.T) {
+	b := simtest.New(t, sim.WithProfile(sim.RabbitMQ313))
+	_, ch := open(t, b, "", "q")
+	b.Inject(simtest.Fault{Kind: simtest.Cut, At: "publish", After: true})
+	assert.False(t, confirmed(ch, "", "q", strings.Repeat("x", 16<<20+1)))
+	b.AssertReady("q", 1)
+}

@@ -81,3 +81,9 @@ func TestNewSharedReturnsWhatIsWrong(t *testing.T) {
 	_, err := simtest.NewShared(simtest.WithLockStep())
 	assert.ErrorContains(t, err, "needs a synctest bubble")
 }
+
+func TestSharedBrokerOverTLS(t *testing.T) {
+	s := newShared(t, simtest.WithTLS())
+	_, err := amqp.DialTLS(s.VHost(t, "").URL(), s.TLSConfig(""))
+	assert.NoError(t, err)
+}

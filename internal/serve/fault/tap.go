@@ -85,7 +85,7 @@ func (t *tap) accept(frame []byte) {
 		if u == nil {
 			u = &unit{frames: make([]byte, 0, 256)}
 		}
-		if u.frames = append(u.frames, frame...); u.add(&t.in.decoder, frame) {
+		if u.frames = append(u.frames, frame...); u.add(t, frame) {
 			delete(t.partial, f.Channel)
 			t.input = append(t.input, u)
 			t.proceed()
@@ -184,7 +184,7 @@ func (t *tap) filter(frames []byte) (send bool) {
 		var u unit
 		for frame := range eachFrame(frames) {
 			if len(frame) > len(wire.ProtocolHeader) {
-				u.add(&t.in.decoder, frame)
+				u.add(t, frame)
 			}
 		}
 		p := t.pointOf(&u, false)

@@ -35,7 +35,8 @@ type method struct {
 
 // add takes in a frame that the caller keeps in frames, and reports whether the unit is
 // then whole. A frame that is out of place makes it so, and is for the session to refuse.
-func (u *unit) add(d *wire.Decoder, frame []byte) (whole bool) {
+func (u *unit) add(t *tap, frame []byte) (whole bool) {
+	d := &t.in.decoder
 	u.count++
 	switch f := wire.Whole(frame); {
 	case u.count == 1:
@@ -54,7 +55,7 @@ func (u *unit) add(d *wire.Decoder, frame []byte) (whole bool) {
 			u.msg.Rest = &message.Rest{Headers: p.Headers, MessageID: p.MessageID}
 		}
 		u.missing = h.BodySize
-		return err != nil || h.BodySize == 0 || h.BodySize > message.MaxBody
+		return err != nil || h.BodySize == 0 || h.BodySize > uint64(t.engine.Profile().MaxBody)
 	case f.Type == wire.FrameBody:
 		u.msg.Body = append(u.msg.Body, f.Payload...)
 		u.missing -= min(u.missing, uint64(len(f.Payload)))
