@@ -15,8 +15,9 @@ type consumers struct {
 	single bool
 	// sole is the exclusive consumer, or the active one of a single-active queue.
 	sole *queue.Consumer
-	// stalled holds the consumers that wait for their channel.
-	stalled map[*queue.Consumer]struct{}
+	// lines hold the consumers that wait for their channel, of which there are stalled in all.
+	lines   map[*queue.Channel]*line
+	stalled int
 	// served holds the channels that have been sent a delivery. RabbitMQ
 	// remembers them until they close, even after a cancel.
 	served     map[*queue.Channel]struct{}
@@ -45,6 +46,7 @@ func (q *machine) Cancel(now queue.Time, c *queue.Consumer, fx *queue.Effects) {
 }
 
 func (q *machine) Release(now queue.Time, ch *queue.Channel, consumers []*queue.Consumer, held []queue.Delivery, fx *queue.Effects) {
+	delete(q.lines, ch)
 	if _, served := q.served[ch]; !served && len(consumers) == 0 && len(held) == 0 {
 		return
 	}
@@ -67,7 +69,7 @@ func fail(deliveries []queue.Delivery) {
 func (q *machine) remove(now queue.Time, consumers []*queue.Consumer) {
 	for _, c := range consumers {
 		q.ring.Leave(c)
-		delete(q.stalled, c)
+		q.unstall(c)
 		q.count--
 		if c == q.sole {
 			q.sole = nil
@@ -77,23 +79,6 @@ func (q *machine) remove(now queue.Time, consumers []*queue.Consumer) {
 		q.sole = q.ring.Front()
 	}
 	q.lastUsed = now
-}
-
-func (q *machine) Resume(now queue.Time, consumers []*queue.Consumer, fx *queue.Effects) {
-	slices.SortFunc(consumers, queue.ByTurn)
-	for _, c := range consumers {
-		delete(q.stalled, c)
-		q.rejoin(c)
-	}
-	q.dispatch(now, fx)
-}
-
-func (q *machine) stall(c *queue.Consumer, fx *queue.Effects) {
-	if q.stalled == nil {
-		q.stalled = map[*queue.Consumer]struct{}{}
-	}
-	q.stalled[c] = struct{}{}
-	fx.Stalled(c)
 }
 
 func (q *machine) rejoin(c *queue.Consumer) {
@@ -107,7 +92,7 @@ func hasCredit(c *queue.Consumer) bool { return c.Credit > 0 || c.Prefetch == 0 
 func (q *machine) Settle(now queue.Time, deliveries []queue.Delivery, how queue.Settlement, fx *queue.Effects) {
 	if c := deliveries[0].Consumer; c != nil {
 		c.Credit += len(deliveries)
-		if len(q.stalled) > 0 && c.Channel.AtLimit() && !c.Cancelled && !c.Stalled && !q.ring.Has(c) {
+		if q.stalled > 0 && c.Channel.AtLimit() && !c.Cancelled && !c.Stalled && !q.ring.Has(c) {
 			q.stall(c, fx) // it now waits for the shared prefetch, and keeps its place among those that do
 		}
 		q.rejoin(c)

@@ -2,9 +2,10 @@ package classic
 
 import (
 	"cmp"
-	"container/heap"
 	"iter"
 	"slices"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/heap"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/deque"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
@@ -21,7 +22,7 @@ type readyList struct {
 // A level keeps requeued entries apart. All of them arrived before any entry
 // that has never left, so they go first, in their original order.
 type level struct {
-	requeued bySeq
+	requeued []queue.Entry // a heap
 	fresh    deque.Deque[queue.Entry]
 }
 
@@ -35,8 +36,7 @@ func (r *readyList) push(e queue.Entry) {
 	if l := &r.levels[rank]; e.Returns == 0 {
 		l.fresh.Push(e)
 	} else {
-		l.requeued = append(l.requeued, e)
-		heap.Fix(&l.requeued, len(l.requeued)-1)
+		heap.Push(&l.requeued, e, bySeq)
 	}
 	if r.len == 0 || rank > r.top {
 		r.top = rank
@@ -57,8 +57,7 @@ func (l *level) first() *queue.Entry {
 
 func (r *readyList) pop() (e queue.Entry) {
 	if l := &r.levels[r.top]; len(l.requeued) > 0 {
-		e = l.requeued[0]
-		heap.Pop(&l.requeued)
+		e = heap.Pop(&l.requeued, bySeq)
 	} else {
 		e = l.fresh.Pop()
 	}
@@ -97,7 +96,7 @@ func (r *readyList) all() iter.Seq[queue.Entry] {
 		for rank := len(r.levels) - 1; rank >= 0; rank-- {
 			l := &r.levels[rank]
 			// A sorted slice is still a heap, and the next inspection finds it sorted.
-			slices.SortFunc(l.requeued, func(a, b queue.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
+			slices.SortFunc(l.requeued, bySeq)
 			for _, e := range l.requeued {
 				if !yield(e) {
 					return
@@ -112,15 +111,4 @@ func (r *readyList) all() iter.Seq[queue.Entry] {
 	}
 }
 
-// bySeq is a heap whose entries go in and out beside container/heap, which would box them.
-type bySeq []queue.Entry
-
-func (h bySeq) Len() int           { return len(h) }
-func (h bySeq) Less(i, j int) bool { return h[i].Seq < h[j].Seq }
-func (h bySeq) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *bySeq) Push(x any)        { *h = append(*h, x.(queue.Entry)) }
-
-func (h *bySeq) Pop() any {
-	*h = slices.Delete(*h, len(*h)-1, len(*h))
-	return nil
-}
+func bySeq(a, b queue.Entry) int { return cmp.Compare(a.Seq, b.Seq) }

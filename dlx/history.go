@@ -1,6 +1,9 @@
 package dlx
 
 import (
+	"github.com/rabbitsim/rabbitsim/internal/core/claim"
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+
 	"slices"
 	"time"
 )
@@ -12,19 +15,28 @@ type History struct {
 	first  *Death
 	// lastExchange is kept apart because a repeated entry keeps its first exchange.
 	lastExchange string
+	// A death is added without a search for an earlier one like it. fresh counts such
+	// links, which are merged once they outnumber the merged ones behind them.
+	fresh, merged int32
 	// resumed says that the first death came before this record began.
 	resumed bool
 }
 
-// Resume returns a history that goes on from earlier deaths, the latest first, as
-// RabbitMQ 3.13 does with a publisher's x-death. Its headers never have
-// x-first-death-*, which such a message brings along itself.
-func Resume(deaths []Death) History {
-	h := History{resumed: true}
-	for _, d := range slices.Backward(deaths) {
-		h.latest, h.lastExchange = &link{Death: d, older: h.latest}, d.Exchange
+func init() {
+	claim.Resume = func(entries []any) claim.History {
+		var deaths []Death
+		for _, entry := range entries {
+			t, _ := entry.(field.Table)
+			if d, ok := readDeath(entry); ok && t["exchange"] != nil && t["routing-keys"] != nil && t["time"] != nil {
+				deaths = append(deaths, d)
+			}
+		}
+		h := History{resumed: true}
+		if h.restart(deaths); len(deaths) > 0 {
+			h.lastExchange = deaths[0].Exchange
+		}
+		return h
 	}
-	return h
 }
 
 // A link shares the older entries with the histories that it grew from.
@@ -44,25 +56,50 @@ func (h History) Add(d Death) History {
 		Time: time.Unix(d.Time.Unix(), 0).UTC(), OriginalExpiration: d.OriginalExpiration,
 	}}
 	head.RoutingKeys = append(head.key[:0], d.RoutingKeys...)
-
-	same := h.latest
-	for same != nil && (same.Queue != d.Queue || same.Reason != d.Reason) {
-		same = same.older
-	}
-	if same != nil {
-		head.Death = same.Death
-		head.Count++
-		tail := head
-		for l := h.latest; l != same; l = l.older {
-			tail.older = &link{Death: l.Death}
-			tail = tail.older
-		}
-		tail.older = same.older
-	}
 	if h.first == nil && !h.resumed {
 		h.first = &head.Death
 	}
-	return History{head, h.first, d.Exchange, h.resumed}
+	h.latest, h.lastExchange = head, d.Exchange
+	if h.fresh++; h.fresh > h.merged+8 {
+		h.restart(h.deaths())
+	}
+	return h
+}
+
+// restart has the history go on from those entries.
+func (h *History) restart(deaths []Death) {
+	links := make([]link, len(deaths))
+	h.latest, h.fresh, h.merged = nil, 0, int32(len(deaths))
+	for i := range slices.Backward(links) {
+		links[i] = link{Death: deaths[i], older: h.latest}
+		links[i].RoutingKeys = append(links[i].key[:0], deaths[i].RoutingKeys...) // or they would keep the old links alive
+		h.latest = &links[i]
+	}
+}
+
+// deaths returns the entries of x-death, the latest first.
+func (h History) deaths() []Death {
+	type kind struct {
+		queue  string
+		reason Reason
+	}
+	deaths, places := make([]Death, 0, h.fresh+h.merged), map[kind]int{}
+	for l, n := h.latest, int32(0); l != nil; l, n = l.older, n+1 {
+		k := kind{l.Queue, l.Reason}
+		i, repeated := places[k]
+		if repeated {
+			count := deaths[i].Count + l.Count
+			deaths[i], deaths[i].Count = l.Death, count
+		} else {
+			i, deaths = len(deaths), append(deaths, l.Death)
+		}
+		if n < h.fresh {
+			places[k] = i
+		} else if repeated { // a publisher may have claimed it twice
+			delete(places, k)
+		}
+	}
+	return deaths
 }
 
 // Cycles reports whether entering the queue would close a loop in which no
@@ -83,8 +120,8 @@ func (h History) Headers() map[string]any {
 		return map[string]any{}
 	}
 	var entries []any
-	for l := h.latest; l != nil; l = l.older {
-		entries = append(entries, l.table())
+	for _, d := range h.deaths() {
+		entries = append(entries, d.table())
 	}
 	headers := map[string]any{
 		"x-death":               entries,

@@ -66,6 +66,7 @@ func (q *machine) rejoin(c *queue.Consumer) {
 
 func (q *machine) Resume(now queue.Time, consumers []*queue.Consumer, fx *queue.Effects) {
 	for _, c := range consumers {
+		c.Stalled = false
 		q.rejoin(c)
 	}
 	q.run(now, fx)

@@ -2,9 +2,10 @@ package quorum
 
 import (
 	"cmp"
-	"container/heap"
 	"iter"
 	"slices"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/heap"
 
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
@@ -55,7 +56,7 @@ func byDue(a, b delayed) int {
 // ahead of older messages that are returned after it and are due with it.
 type delayedList struct {
 	next  delayed
-	rest  delayedHeap
+	rest  []delayed // a heap
 	len   int
 	bytes int64
 }
@@ -65,7 +66,7 @@ func (l *delayedList) push(d delayed, size int64) {
 		d, l.next = l.next, d
 	}
 	if l.len > 0 {
-		heap.Push(&l.rest, d)
+		heap.Push(&l.rest, d, byDue)
 	}
 	l.len++
 	l.bytes += size
@@ -85,7 +86,7 @@ func (q *machine) releaseDue(now queue.Time, fx *queue.Effects) {
 		l.next = delayed{}
 		l.bytes -= q.ready.size(e.Msg)
 		if l.len--; l.len > 0 {
-			l.next = heap.Pop(&l.rest).(delayed)
+			l.next = heap.Pop(&l.rest, byDue)
 		}
 		q.ready.push(returned, e)
 		fx.Add(queue.Effect{Kind: queue.Due, Delivery: queue.Delivery{Entry: e}})
@@ -105,17 +106,4 @@ func (q *machine) Delayed() iter.Seq2[queue.Time, queue.Entry] {
 			}
 		}
 	}
-}
-
-type delayedHeap []delayed
-
-func (h delayedHeap) Len() int           { return len(h) }
-func (h delayedHeap) Less(i, j int) bool { return byDue(h[i], h[j]) < 0 }
-func (h delayedHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *delayedHeap) Push(x any)        { *h = append(*h, x.(delayed)) }
-
-func (h *delayedHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = slices.Delete(*h, len(*h)-1, len(*h))
-	return last
 }

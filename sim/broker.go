@@ -12,6 +12,8 @@
 package sim
 
 import (
+	"context"
+
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
@@ -107,7 +109,9 @@ func (b *Broker) Now() time.Time {
 //
 // It moves a Mock given by [WithClock] too. It fails on a real clock, for a
 // negative d, and beyond 250 years in all.
-func (b *Broker) Advance(d time.Duration) error { return publicError(b.host.Advance(d)) }
+func (b *Broker) Advance(d time.Duration) error {
+	return publicError(b.host.Advance(context.Background(), d))
+}
 
 // own returns the virtual host that the broker is limited to, or nil.
 func (b *Broker) own(e *engine.Engine) *engine.VHost {

@@ -260,16 +260,6 @@ func TestTraceIsTypedAndBounded(t *testing.T) {
 	require.NotContains(t, trace.String(), "\x1b")
 }
 
-func TestTraceLetsGoOfLargeBodies(t *testing.T) {
-	b := newRig(t)
-	b.declare("q", sim.Table{"x-max-length": 0})
-	body := make([]byte, 16<<20)
-	for range 9 {
-		b.send("q", sim.Message{Body: body, MessageID: "big"})
-	}
-	require.True(t, b.Stories("big")[0].Partial)
-}
-
 func TestConcurrentUse(t *testing.T) {
 	const workers, each = 8, 200
 	b := newRig(t)

@@ -48,7 +48,8 @@ var (
 	// ErrClosed is the error of a channel that was closed by its user, or whose
 	// connection was dropped. One closed by an [Error] keeps returning that.
 	ErrClosed = engine.ErrClosed
-	// ErrBlocked is the error of a publish after [Broker.BlockPublishers], where a real client would wait.
+	// ErrBlocked is the error of a publish after [Broker.BlockPublishers], or at
+	// the limit of [WithMemoryLimit], where a real client would wait.
 	ErrBlocked = engine.ErrBlocked
 	// ErrRefused is the error of connecting after [Broker.RefuseConnections].
 	ErrRefused = engine.ErrRefused

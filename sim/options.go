@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"math"
+
 	"fmt"
 	"slices"
 	"time"
@@ -46,6 +48,13 @@ func WithQuorumOvershoot(n uint) Option {
 // WithTraceLimit sets how many of the latest events the trace keeps. The default is 10,000.
 func WithTraceLimit(events uint) Option {
 	return option(func(c *config) { c.engine.TraceLimit = int(min(events, 1<<30)) })
+}
+
+// WithMemoryLimit raises a memory alarm, as [Broker.BlockPublishers] does, once the messages
+// that the broker holds take so many bytes. It clears when they take a tenth less. The size
+// is counted from the messages, so the alarm comes at the same publish in every run. The default, 0, is no limit.
+func WithMemoryLimit(bytes uint64) Option {
+	return option(func(c *config) { c.engine.MemoryLimit = int(min(bytes, math.MaxInt)) })
 }
 
 // A Profile is a set of rules for the broker to follow. docs/versions.md in the

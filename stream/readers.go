@@ -133,6 +133,7 @@ func (q *machine) Settle(_ queue.Time, deliveries []queue.Delivery, _ queue.Sett
 
 func (q *machine) Resume(_ queue.Time, consumers []*queue.Consumer, fx *queue.Effects) {
 	for _, c := range consumers {
+		c.Stalled = false
 		if r := q.readers[c]; r != nil {
 			q.read(r, fx)
 		}

@@ -195,19 +195,3 @@ func findings(from, to *sim.Broker) []explain.Warning {
 	defer after.Unlock()
 	return upgrade.Try(old, next)
 }
-
-// loadDefinitions adds the topology in a file, or in standard input for "-", to
-// the broker. The function that it returns adds it again, without reading again.
-func loadDefinitions(cmd *cobra.Command, b *sim.Broker, path string) (reload func() error, err error) {
-	name, data, err := readInput(cmd, path, jsonobject.MaxSize) // the broker would refuse more
-	if err != nil {
-		return nil, err
-	}
-	load := func() error {
-		if err := b.LoadDefinitions(data); err != nil {
-			return pathError(name, err)
-		}
-		return nil
-	}
-	return load, load()
-}

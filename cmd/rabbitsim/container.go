@@ -1,6 +1,11 @@
 package main
 
 import (
+	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
+	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/host"
+
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
@@ -205,25 +210,35 @@ func (f *containerFlags) serverTLS(t conf.TLS) (*tls.Config, error) {
 	return config, nil
 }
 
-// loadDefinitions loads a file, or a folder of them. A node whose configuration has it load
-// definitions makes no default user, which matters only where users are checked.
-func (c *container) loadDefinitions(cmd *cobra.Command, b *sim.Broker, path string, checksUsers bool) (reload func() error, err error) {
-	loads := []func() error{func() error {
+// readDefinitions reads a file, or a folder of them, and returns what loads them into the broker once that is locked.
+// A node whose configuration has it load definitions makes no default user, which matters only where users are checked.
+func (c *container) readDefinitions(cmd *cobra.Command, b *sim.Broker, path string, checksUsers bool) (boot func(*engine.Engine) error, err error) {
+	names, err := filesIn(path, ".json")
+	if err != nil {
+		return nil, err
+	}
+	files := make([]*jsonobject.Object, len(names))
+	for i := range names {
+		var data []byte
+		if names[i], data, err = readInput(cmd, names[i], jsonobject.MaxSize); err != nil {
+			return nil, err
+		}
+		if files[i], err = jsonobject.Parse(data); err != nil {
+			return nil, pathError(names[i], err)
+		}
+	}
+	h, vhost := host.Of(b)
+	return func(e *engine.Engine) error {
 		if checksUsers && (slices.Contains(c.Used, "load_definitions") || slices.Contains(c.Used, "definitions.local.path")) {
-			return b.DeleteUser(cmp.Or(c.User, "guest"))
+			if err := e.DeleteUser(cmp.Or(c.User, "guest")); err != nil {
+				return err
+			}
+		}
+		for i, file := range files {
+			if err := definitions.Load(h, e, file, definitions.Target{VHost: vhost}); err != nil {
+				return pathError(names[i], err)
+			}
 		}
 		return nil
-	}}
-	files, err := filesIn(path, ".json")
-	err = errors.Join(err, loads[0]())
-	for i := 0; i < len(files) && err == nil; i++ {
-		reload, err = loadDefinitions(cmd, b, files[i])
-		loads = append(loads, reload)
-	}
-	return func() (err error) {
-		for _, load := range loads {
-			err = errors.Join(err, load())
-		}
-		return err
-	}, err
+	}, nil
 }

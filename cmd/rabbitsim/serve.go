@@ -28,10 +28,11 @@ type serveFlags struct {
 	amqp, http, clock, definitions string
 	users                          []string
 	strictAuth                     bool
+	memoryLimit                    size
 }
 
 func newServeCommand() *cobra.Command {
-	var flags serveFlags
+	flags := serveFlags{memoryLimit: 1 << 30}
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve a simulated broker over AMQP 0-9-1 and the management HTTP API",
@@ -48,12 +49,13 @@ its URLs once it is listening, keeps nothing on disk, and stops on Ctrl+C or SIG
 	cmd.Flags().StringVar(&flags.definitions, "definitions", "", "start from the topology in a RabbitMQ definitions `FILE`")
 	cmd.Flags().StringArrayVar(&flags.users, "user", nil, "admit `NAME:PASSWORD`, and nobody who is not named so; may be repeated")
 	cmd.Flags().BoolVar(&flags.strictAuth, "strict-auth", false, "enforce users, permissions and limits, starting with the administrator guest/guest")
+	cmd.Flags().Var(&flags.memoryLimit, "memory-limit", "block publishers while the messages held take this `SIZE`, such as 512MiB or 4GB; 0 is no limit")
 	flags.addTo(cmd)
 	return cmd
 }
 
 func (f *serveFlags) run(cmd *cobra.Command) error {
-	options := []sim.Option{sim.WithProfile(profileOf(cmd)), pluginsOf(cmd)}
+	options := []sim.Option{sim.WithProfile(profileOf(cmd)), pluginsOf(cmd), sim.WithMemoryLimit(uint64(f.memoryLimit))}
 	switch f.clock {
 	case "real":
 		options = append(options, sim.WithRealClock())
@@ -76,20 +78,21 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	b := sim.New(append(options, c.options...)...)
-	defer func() { _ = b.Close() }()
 	s := server.New(b, users...)
-	defer func() { _ = s.Close() }()
+	defer closeInTime(s, b)
 
-	handler := s.Handler()
+	api := serve.Of(s).API
 	if path := cmp.Or(f.definitions, c.Definitions); path != "" {
-		reload, err := c.loadDefinitions(cmd, b, path, f.strictAuth && f.definitions == "")
-		if err != nil {
+		if api.Boot, err = c.readDefinitions(cmd, b, path, f.strictAuth && f.definitions == ""); err != nil {
+			return err
+		}
+		err = api.Boot(api.Host.Lock())
+		if api.Host.Unlock(); err != nil {
 			return err
 		}
 		for _, w := range b.Warnings() {
 			fmt.Fprintln(cmd.ErrOrStderr(), "warning", w)
 		}
-		handler = afterReset(handler, reload)
 	}
 
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
@@ -100,7 +103,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	}
 	var urls strings.Builder
 	for _, p := range ports {
-		if err := p.listen(serve.Of(s).Listeners); err != nil {
+		if err := p.listen(&api.Listeners); err != nil {
 			return err
 		}
 		defer func() { _ = p.Close() }()
@@ -114,7 +117,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 		fmt.Fprintln(&urls, u)
 	}
 	fmt.Fprint(cmd.OutOrStdout(), urls.String())
-	return serveAll(ctx, s, handler, ports)
+	return serveAll(ctx, s, ports)
 }
 
 // A port is where the command listens for one protocol. Its flag is named after the scheme.
@@ -175,8 +178,11 @@ func dialAddress(l net.Listener) string {
 }
 
 // serveAll serves until ctx ends, or any listener fails.
-func serveAll(ctx context.Context, s *server.Server, handler http.Handler, ports []*port) error {
-	web := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute}
+func serveAll(ctx context.Context, s *server.Server, ports []*port) error {
+	web := &http.Server{
+		Handler: s.Handler(), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute,
+		BaseContext: func(net.Listener) context.Context { return ctx }, // which ends an advance
+	}
 	ended := make(chan error, len(ports))
 	for _, p := range ports {
 		if p.scheme == "http" {
@@ -190,35 +196,23 @@ func serveAll(ctx context.Context, s *server.Server, handler http.Handler, ports
 	case <-ctx.Done():
 	case err = <-ended:
 	}
-	grace, cancel := context.WithTimeout(context.Background(), time.Second)
+	closing, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
-	if web.Shutdown(grace) != nil {
+	if web.Shutdown(closing) != nil {
 		_ = web.Close() // requests that outlast the grace are cut off
 	}
-	return errors.Join(err, s.Close())
+	return err
 }
 
-// afterReset calls f when the broker has been reset, before the client hears that it has.
-func afterReset(h http.Handler, f func() error) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.Trim(r.URL.Path, "/") == "sim/reset" {
-			w = resetWriter{w, f}
-		}
-		h.ServeHTTP(w, r)
-	})
-}
+// grace is how long requests get to end, and then how long clients get to be told.
+const grace = time.Second
 
-type resetWriter struct {
-	http.ResponseWriter
-	after func() error
-}
-
-func (w resetWriter) WriteHeader(status int) {
-	if status == http.StatusNoContent {
-		if err := w.after(); err != nil {
-			http.Error(w.ResponseWriter, err.Error(), http.StatusInternalServerError)
-			return
-		}
+// closeInTime does not wait for an operation that is still running: nothing is kept, so nothing is left half done.
+func closeInTime(s *server.Server, b *sim.Broker) {
+	closed := make(chan error, 1)
+	go func() { closed <- errors.Join(s.Close(), b.Close()) }()
+	select {
+	case <-closed:
+	case <-time.After(grace):
 	}
-	w.ResponseWriter.WriteHeader(status)
 }

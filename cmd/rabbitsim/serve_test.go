@@ -1,6 +1,13 @@
 package main
 
 import (
+	"sync"
+	"time"
+
+	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/sim"
+	"github.com/rabbitsim/rabbitsim/sim/server"
+
 	"bufio"
 	"context"
 	"io"
@@ -88,6 +95,8 @@ func TestServeRefusesToStart(t *testing.T) {
 	defer func() { _ = taken.Close() }()
 	for args, says := range map[string]string{
 		"--clock fake":                    "must be real or manual",
+		"--memory-limit 1G":               "must be a number of bytes",
+		"--memory-limit 0.6":              "must be a number of bytes",
 		"--user app":                      "must be NAME:PASSWORD",
 		"--amqp 5672":                     "must be HOST:PORT",
 		"--definitions missing.json":      "missing.json",
@@ -123,4 +132,46 @@ func TestServeRefusesTwoKindsOfUsers(t *testing.T) {
 	root := newRootCommand()
 	root.SetArgs([]string{"serve", "--amqp", "127.0.0.1:0", "--http", "127.0.0.1:0", "--strict-auth", "--user", "a:b"})
 	require.ErrorContains(t, root.ExecuteContext(t.Context()), "--user cannot be used with --strict-auth")
+}
+
+func TestAResetIsOneStep(t *testing.T) {
+	_, httpURL, stop := serving(t, `{"queues": [{"name": "q"}]}`, "--definitions", "-")
+	var resets sync.WaitGroup
+	resets.Go(func() {
+		for range 200 {
+			assert.Equal(t, http.StatusNoContent, postStatus(t, httpURL+"/sim/reset", "", ""))
+		}
+	})
+	for range 200 {
+		assert.Equal(t, http.StatusOK, postStatus(t, httpURL+"/api/queues/%2F/q/get", "", `{"count": 1, "ackmode": "ack_requeue_true", "encoding": "auto"}`))
+	}
+	resets.Wait()
+	assert.Zero(t, stop())
+}
+
+func TestServeStopsWhileAnOperationHoldsTheBroker(t *testing.T) {
+	b := sim.New()
+	s := server.New(b)
+	h, _ := host.Of(b)
+	h.Lock()
+	defer h.Unlock()
+	closed := make(chan bool)
+	go func() { closeInTime(s, b); close(closed) }()
+	select {
+	case <-closed:
+	case <-time.After(time.Minute):
+		t.Fatal("it waits for the operation")
+	}
+}
+
+func TestServeHasAMemoryLimit(t *testing.T) {
+	const publish, message = "/api/exchanges/%2F/amq.default/publish", `{"properties": {}, "routing_key": "q", "payload": "", "payload_encoding": "string"}`
+	for limit, second := range map[string]int{"0.1 kB": http.StatusServiceUnavailable, "1KiB": http.StatusOK, "0": http.StatusOK} {
+		_, httpURL, stop := serving(t, `{"queues": [{"name": "q"}]}`, "--definitions", "-", "--memory-limit", limit)
+		assert.Equal(t, http.StatusOK, postStatus(t, httpURL+publish, "", message))
+		assert.Equal(t, second, postStatus(t, httpURL+publish, "", message), limit)
+		assert.Zero(t, stop())
+	}
+	help, _ := shown(t, nil, "serve", "--help")
+	assert.Contains(t, help, "(default 1GiB)")
 }

@@ -74,13 +74,11 @@ type Channel struct {
 	prefetchUnused bool
 	// consumers has the subscribed ones by tag, and cancelled ones that still hold deliveries.
 	consumers map[string]*Consumer
-	stalled   []stall
-	// served is the serial number of the queue that last delivered to it.
-	served  uint64
-	lastTag uint64
-	unacked unackedList
-	slow    set[*slowReturn]
-	timeout clock.Timer[alarm]
+	stalls    stalls
+	lastTag   uint64
+	unacked   unackedList
+	slow      set[*slowReturn]
+	timeout   clock.Timer[alarm]
 	// settling and group are scratch space.
 	settling []pending
 	group    []Delivery
@@ -186,5 +184,5 @@ func (ch *Channel) release(reason error) {
 	e.clock.Set(&ch.timeout, clock.Never)
 	delete(e.channels, ch.serial)
 	delete(ch.conn.channels, ch)
-	ch.unacked, ch.consumers, ch.queues, ch.stalled, ch.tx = unackedList{}, nil, nil, nil, nil
+	ch.unacked, ch.consumers, ch.queues, ch.stalls, ch.tx = unackedList{}, nil, nil, stalls{}, nil
 }

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
@@ -24,12 +22,6 @@ func (ch *Channel) Consumer(tag string) *Consumer {
 		return c
 	}
 	return nil
-}
-
-// A stall is a consumer that its queue passes over until the channel can receive again.
-type stall struct {
-	queue    *Queue
-	consumer *queue.Consumer
 }
 
 func (ch *Channel) qos(o op.Qos) {
@@ -116,32 +108,6 @@ func (ch *Channel) forget(c *queue.Consumer) {
 	}
 }
 
-// resume gives the stalled consumers back to their queues, if the channel can receive.
-func (ch *Channel) resume() {
-	if len(ch.stalled) == 0 || ch.face.Window.Full() {
-		return
-	}
-	stalled := ch.stalled
-	ch.stalled = nil
-	slices.SortStableFunc(stalled, func(a, b stall) int { return byOrder(a.queue, b.queue) })
-	if ch.face.Limit > 0 { // the queues take turns at a shared prefetch, where RabbitMQ draws lots
-		next := max(slices.IndexFunc(stalled, func(s stall) bool { return s.queue.serial > ch.served }), 0)
-		stalled = append(stalled[next:], stalled[:next]...)
-	}
-	var group []*queue.Consumer
-	for i, s := range stalled {
-		s.consumer.Stalled = false
-		group = append(group, s.consumer)
-		if q := s.queue; i+1 == len(stalled) || stalled[i+1].queue != q {
-			if q.machine != nil {
-				q.machine.Resume(ch.e.Now(), group, &ch.e.fx)
-				q.collect()
-			}
-			group = group[:0]
-		}
-	}
-}
-
 func (ch *Channel) get(o op.Get) (d Delivery, remaining int, err error) {
 	q, err := ch.findQueue(o.Queue)
 	if err != nil {
@@ -163,7 +129,7 @@ func (ch *Channel) get(o op.Get) (d Delivery, remaining int, err error) {
 }
 
 func (ch *Channel) deliver(q *Queue, d *Delivery) {
-	ch.served = q.serial
+	ch.stalls.serve(q)
 	ch.hand(q, d, d.Consumer.AutoAck)
 	ch.out.Deliver(d)
 }
@@ -183,6 +149,7 @@ func (ch *Channel) hand(q *Queue, d *Delivery, autoAck bool) {
 	}
 	ch.e.record(event)
 	if autoAck {
+		q.consumed(d.Msg)
 		return
 	}
 	p := pending{Delivery: *d, queue: q, since: ch.e.Now()}

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"errors"
+
 	"fmt"
 	"slices"
 
@@ -91,7 +93,7 @@ func (q *Queue) routeLetter(m *message.Message) (targets, cycles []*Queue, fate 
 		return nil, nil, Unroutable
 	}
 	targets = slices.DeleteFunc(targets, func(target *Queue) bool {
-		closes := m.Path.Deaths.Cycles(target.Name)
+		closes := m.Path.Cycles(target.Name)
 		if closes {
 			cycles = append(cycles, target)
 		}
@@ -108,6 +110,11 @@ const (
 	RunawayCopiesPerPublish = 16
 )
 
+// ErrRunaway is the error of an operation that has passed that limit.
+var ErrRunaway = errors.New("dead letters multiplied")
+
+const runawayHint = "look for dead-letter exchanges that fan out into queues that dead-letter again"
+
 // runaway counts the extra copies of the current operation.
 type runaway struct {
 	copies uint64
@@ -117,8 +124,7 @@ type runaway struct {
 func (r *runaway) allows(targets int, published uint64) bool {
 	r.copies += uint64(max(targets-1, 0))
 	if limit := RunawayCopies + RunawayCopiesPerPublish*published; r.copies > limit && r.err == nil {
-		r.err = fmt.Errorf("dead letters multiplied into more than %d copies in one operation, and the rest were dropped: "+
-			"look for dead-letter exchanges that fan out into queues that dead-letter again", limit)
+		r.err = fmt.Errorf("%w into more than %d copies in one operation, and the rest were dropped: %s", ErrRunaway, limit, runawayHint)
 	}
 	return r.err == nil || targets == 0
 }

@@ -2,9 +2,10 @@ package engine
 
 import (
 	"cmp"
-	"container/heap"
 	"slices"
 	"time"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/heap"
 
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
@@ -38,18 +39,6 @@ type waitingRoom struct {
 	timer    clock.Timer[alarm]
 }
 
-func (r *waitingRoom) Len() int           { return len(r.messages) }
-func (r *waitingRoom) Less(i, j int) bool { return byDue(r.messages[i], r.messages[j]) < 0 }
-func (r *waitingRoom) Swap(i, j int)      { r.messages[i], r.messages[j] = r.messages[j], r.messages[i] }
-func (r *waitingRoom) Push(w any)         { r.messages = append(r.messages, w.(Waiting)) }
-
-func (r *waitingRoom) Pop() any {
-	n := r.Len() - 1
-	last := r.messages[n]
-	r.messages = slices.Delete(r.messages, n, n+1)
-	return last
-}
-
 // Waiting returns the first few messages that wait under an exchange's name, the soonest first, and how many there are in all.
 func (v *VHost) Waiting(exchange string) (first []Waiting, total int) {
 	const few = 8 // which lie within as many levels of the heap
@@ -57,8 +46,8 @@ func (v *VHost) Waiting(exchange string) (first []Waiting, total int) {
 	if r == nil {
 		return nil, 0
 	}
-	first = slices.SortedFunc(slices.Values(r.messages[:min(r.Len(), 1<<few)]), byDue)
-	return first[:min(len(first), few)], r.Len()
+	first = slices.SortedFunc(slices.Values(r.messages[:min(len(r.messages), 1<<few)]), byDue)
+	return first[:min(len(first), few)], len(r.messages)
 }
 
 // postpone starts the delays that routing has found for a message.
@@ -72,14 +61,15 @@ func (e *Engine) postpone(holds []hold, m *message.Message) {
 			put(&e.waiting, place, r)
 		}
 		due := e.Now() + h.delay
-		heap.Push(r, Waiting{m, due, made{e.nextSerial()}, h.x})
+		heap.Push(&r.messages, Waiting{m, due, made{e.nextSerial()}, h.x}, byDue)
+		e.hold(m, 1)
 		r.schedule(e)
 		e.record(Event{Kind: Postponed, Place: &h.x.v.place, Msg: m, Deadline: due, Detail: &Detail{Via: h.x}})
 	}
 }
 
 func (r *waitingRoom) schedule(e *Engine) {
-	if r.Len() == 0 {
+	if len(r.messages) == 0 {
 		delete(e.waiting, r.place)
 		return
 	}
@@ -89,7 +79,8 @@ func (r *waitingRoom) schedule(e *Engine) {
 
 // ring routes the first message. Its publisher had its confirm long ago, and hears of no refusal.
 func (r *waitingRoom) ring(e *Engine) bool {
-	w := heap.Pop(r).(Waiting)
+	w := heap.Pop(&r.messages, byDue)
+	e.hold(w.Msg, -1)
 	r.schedule(e)
 	m := exchange.AfterDelay(w.Msg)
 	queues := e.router.route(w.x.withPresentBindings(), m)

@@ -33,6 +33,8 @@ type Options struct {
 	Profile profile.Profile
 	// TraceLimit is how many events the trace keeps.
 	TraceLimit int
+	// MemoryLimit is the size of the messages held at which publishers are blocked, or 0 for none.
+	MemoryLimit int
 	// Plugins are on from the start.
 	Plugins []exchange.Plugin
 	// Seed decides the picks of the random exchange types.
@@ -70,6 +72,7 @@ type Engine struct {
 
 	node   node
 	faults faults
+	memory memory
 	trace  trace
 	report Report
 	// verbose says to hand back every request and event.
@@ -156,6 +159,9 @@ func (e *Engine) followUp(rung alarm) {
 	e.routeDeadLetters()
 	if len(e.parked) > 0 {
 		e.unpark(rung)
+	}
+	if e.options.MemoryLimit > 0 {
+		e.watchMemory()
 	}
 }
 

@@ -35,9 +35,8 @@ type Event struct {
 	// Redelivered and AutoAck are set on Delivered.
 	Redelivered, AutoAck bool
 
-	// kib is the body's size on Published, kept here so that dropping an old
-	// event does not have to fetch its message.
-	kib uint16
+	// large says that the trace counts its message. Dropping an old event then need not fetch a small one.
+	large bool
 }
 
 // Detail is what only the rarer events have.
@@ -232,6 +231,9 @@ const (
 	ChannelGone
 	QueueGone
 	TimedOut
+
+	// MemoryLimit, on a Fault, says that the broker has raised or cleared the alarm itself.
+	MemoryLimit
 )
 
 var deathReasons = [...]dlx.Reason{
@@ -261,8 +263,8 @@ type Report struct {
 	Routes []Route
 }
 
-// SetVerbose has reports include the requests, and the events of messages that can call for no warning.
-func (e *Engine) SetVerbose() { e.verbose = true }
+// SetVerbose says whether reports include the requests, and the events of messages that can call for no warning.
+func (e *Engine) SetVerbose(on bool) { e.verbose = on }
 
 // Report returns what has happened since ClearReport. The trace's limit does not apply.
 func (e *Engine) Report() *Report { return &e.report }

@@ -42,9 +42,14 @@ func (e *Engine) fault(v *VHost, o op.Op) {
 		f.nacks = o.Count
 	case op.BlockPublishers:
 		f.blocked = o.On
-		for _, c := range e.Connections() {
-			c.setBlocked(c.blocked && c.v.blocked())
-		}
+		e.releasePublishers()
+	}
+}
+
+// releasePublishers lets those go on whom no alarm holds up any more.
+func (e *Engine) releasePublishers() {
+	for _, c := range e.Connections() {
+		c.setBlocked(c.blocked && c.v.blocked())
 	}
 }
 
@@ -60,7 +65,7 @@ func (e *Engine) connectionsOf(only *VHost) []*Conn {
 	return slices.DeleteFunc(e.Connections(), func(c *Conn) bool { return only != nil && c.v != only })
 }
 
-func (v *VHost) blocked() bool { return v.faults.blocked || v.e.faults.blocked }
+func (v *VHost) blocked() bool { return v.faults.blocked || v.e.Blocked() }
 
 // Nacks returns how many of the next publishes are to be nacked.
 func (e *Engine) Nacks() uint64 { return e.faults.nacks }
@@ -69,7 +74,7 @@ func (e *Engine) Nacks() uint64 { return e.faults.nacks }
 func (e *Engine) Refusing() bool { return e.faults.refusing }
 
 // Blocked reports whether publishers are blocked.
-func (e *Engine) Blocked() bool { return e.faults.blocked }
+func (e *Engine) Blocked() bool { return e.faults.blocked || e.memory.alarm }
 
 // ErrShutdown is what a stopping broker closes its connections with.
 func ErrShutdown() *queue.Error {

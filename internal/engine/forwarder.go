@@ -67,6 +67,7 @@ func (q *Queue) Held() iter.Seq[*message.Message] {
 }
 
 func (q *Queue) forward(d death) {
+	q.v.e.hold(d.entry.Msg, 1)
 	if q.forwarder == nil {
 		f := &forwarder{q: q}
 		f.timer = clock.Timer[alarm]{Value: f, Rank: rankRetry + q.serial}
@@ -147,6 +148,7 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 	}
 	f.q.watchRetry(&fl.death, &m, targets)
 	if done {
+		e.hold(fl.entry.Msg, -1)
 		f.q.machine.(queue.Holder).Forwarded(e.Now(), &m, &e.fx)
 		f.q.collect()
 	}
@@ -238,6 +240,7 @@ func (f *forwarder) reconfigure() {
 func (f *forwarder) abandon(end Event) {
 	for m := range f.q.Held() {
 		end.Place, end.Msg = f.q.Place, m
+		f.q.v.e.hold(m, -1)
 		f.q.v.e.record(end)
 	}
 	f.stop()

@@ -67,7 +67,9 @@ func (ch *Channel) Do(o op.Op) (r Result, err error) {
 	}
 	switch o := o.(type) {
 	case op.Publish:
-		if ch.v.blocked() {
+		if ch.e.memory.alarm {
+			return r, errLowMemory
+		} else if ch.v.blocked() {
 			return r, ErrBlocked
 		}
 		if ch.e.verbose {

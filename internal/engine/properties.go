@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"github.com/rabbitsim/rabbitsim/internal/core/claim"
+
 	"cmp"
 	"errors"
 	"maps"
@@ -63,19 +65,12 @@ func resumeDeaths(m *message.Message, headers field.Table) field.Table {
 	if !isArray {
 		return headers
 	}
-	var deaths []dlx.Death
-	for _, entry := range entries {
-		t, _ := entry.(field.Table)
-		if read, err := dlx.Deaths(field.Table{"x-death": []any{entry}}); err == nil && t["exchange"] != nil && t["routing-keys"] != nil && t["time"] != nil {
-			deaths = append(deaths, read...)
-		}
-	}
-	history := dlx.Resume(deaths)
+	history := claim.Resume(entries).(dlx.History)
 	m.Path = cmp.Or(m.Path, &message.Path{})
 	m.Path.Claimed = &history
 	headers = maps.Clone(headers)
-	if headers["x-death"] = []any{}; len(deaths) > 0 {
-		headers["x-death"] = history.Headers()["x-death"]
+	if headers["x-death"] = history.Headers()["x-death"]; headers["x-death"] == nil {
+		headers["x-death"] = []any{}
 	}
 	return headers
 }

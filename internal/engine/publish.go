@@ -69,6 +69,7 @@ func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
 			routed.holds = nil
 		}
 		ch.tx.publishes = append(ch.tx.publishes, routed)
+		ch.e.hold(m, 1)
 		return Outcome{}, nil
 	}
 	return ch.send(&routed, 0), nil
@@ -116,6 +117,9 @@ func checkHeaderFrame(p *message.Properties) error {
 // send enqueues a routed message; commit is 0 outside a transaction.
 func (ch *Channel) send(p *publish, commit uint64) (o Outcome) {
 	e, m := ch.e, p.msg
+	if commit != 0 {
+		e.hold(m, -1)
+	}
 	told := ch.confirms || commit != 0
 	event := Event{Kind: Published, Place: &ch.v.place, Msg: m, Detail: p.detail}
 	switch {
@@ -148,7 +152,7 @@ func (ch *Channel) send(p *publish, commit uint64) (o Outcome) {
 		if q.machine == nil { // deleted since a transaction routed to it
 			heir := q.heir()
 			if heir == nil {
-				q.discard(&queue.Entry{Msg: m}, nil)
+				e.record(Event{Kind: Discarded, Place: q.Place, Msg: m, Why: q.epitaph, Lost: true})
 				gone = gone || !q.Type.Replicated || !e.Profile().CommitsToMissing
 				continue
 			}

@@ -117,16 +117,9 @@ func (v *VHost) addQueue(name string, t *queue.Type, flags op.Flags, args field.
 		owner.exclusive.add(q)
 	}
 	e.record(Event{Kind: QueueDeclared, Place: q.Place, Detail: &Detail{Op: op.DeclareQueue{Name: name, Flags: flags, Args: args}, Type: t}})
-	q.matchPolicies()
+	q.Policy, q.OperatorPolicy = v.policies.ForQueue(name, t), v.operator.ForQueue(name, t)
 	q.configure()
 	return q
-}
-
-func (q *Queue) matchPolicies() (changed bool) {
-	user, operator := q.v.policies.ForQueue(q.Name, q.Type), q.v.operator.ForQueue(q.Name, q.Type)
-	changed = user != q.Policy || operator != q.OperatorPolicy
-	q.Policy, q.OperatorPolicy = user, operator
-	return changed
 }
 
 func (q *Queue) configure() {
@@ -174,6 +167,7 @@ func (q *Queue) apply(fx *queue.Effect) {
 	switch fx.Kind {
 	case queue.Entered:
 		e.entries++
+		e.hold(fx.Msg, 1)
 		if fx.Msg.Priority != q.lastPriority {
 			q.watchPriority(fx.Msg)
 		}
@@ -189,20 +183,23 @@ func (q *Queue) apply(fx *queue.Effect) {
 		event.Kind = Due
 	case queue.Purged:
 		event.Kind = Purged
+		e.hold(fx.Msg, -1)
 	case queue.Trimmed:
 		event.Kind = Trimmed
+		e.hold(fx.Msg, -1)
 	case queue.Forgotten:
 		event.Kind, event.Lost, event.Why = Discarded, true, NotPersistent
+		e.hold(fx.Msg, -1)
 	case queue.Delivered:
 		e.channels[fx.Consumer.Channel.ID].deliver(q, &fx.Delivery)
 		return
 	case queue.Stalled:
-		ch := e.channels[fx.Consumer.Channel.ID]
-		ch.stalled = append(ch.stalled, stall{q, fx.Consumer})
+		e.channels[fx.Consumer.Channel.ID].stalls.add(q, fx.Consumer)
 		return
 	case queue.Died:
 		why := KeptOut
 		if !fx.Refused {
+			e.hold(fx.Msg, -1)
 			why = Why(slices.Index(deathReasons[:], fx.Reason))
 		}
 		e.dying.Push(death{queue: q, entry: fx.Entry, cause: fx.Cause, why: why, held: fx.Held, call: q.calls})
@@ -219,8 +216,10 @@ func (q *Queue) delete(why Why, cause *queue.Setting) {
 	e.routeDeadLetters()
 	e.record(Event{Kind: QueueDeleted, Place: q.Place, Why: why, Cause: cause, Detail: &Detail{Messages: q.Stats().Ready + q.Stats().Delayed + q.HeldCount()}})
 	q.epitaph = why
-	if !q.Type.Log {
-		for d := range q.Ready() {
+	for d := range q.Ready() {
+		if q.Type.Log {
+			e.hold(d.Msg, -1)
+		} else {
 			q.discard(&d.Entry, cause)
 		}
 	}
@@ -251,6 +250,7 @@ func (q *Queue) delete(why Why, cause *queue.Setting) {
 
 // discard records the end of a copy whose queue has been deleted.
 func (q *Queue) discard(entry *queue.Entry, cause *queue.Setting) {
+	q.v.e.hold(entry.Msg, -1)
 	q.v.e.record(Event{Kind: Discarded, Place: q.Place, Msg: entry.Msg, Cause: cause, Why: q.epitaph, Lost: true})
 }
 

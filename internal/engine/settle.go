@@ -30,7 +30,7 @@ func (ch *Channel) rejection(flags op.Flags) queue.Settlement {
 // lastIfAll reads the tag 0 with Multiple as that of the newest unsettled delivery, if there is one.
 func (ch *Channel) lastIfAll(o op.Ack) uint64 {
 	if o.Tag == 0 && o.Flags.Has(op.Multiple) {
-		return ch.lastUnacked(0)
+		return ch.unacked.newest()
 	}
 	return o.Tag
 }
@@ -56,17 +56,7 @@ func (ch *Channel) Unacked(tag uint64) (*Queue, *message.Message) {
 }
 
 // UnackedAfter reports whether the client has yet to answer a delivery with a higher tag.
-func (ch *Channel) UnackedAfter(tag uint64) bool { return ch.lastUnacked(tag) > 0 }
-
-// lastUnacked returns the tag of the newest unsettled delivery, or 0 if there is none after the one given.
-func (ch *Channel) lastUnacked(after uint64) uint64 {
-	for i := ch.unacked.items.Len() - 1; i >= 0 && ch.unacked.items.At(i).Tag > after; i-- {
-		if p := ch.unacked.items.At(i); p.queue != nil {
-			return p.Tag
-		}
-	}
-	return 0
-}
+func (ch *Channel) UnackedAfter(tag uint64) bool { return ch.unacked.newest() > tag }
 
 func (ch *Channel) answer(tag uint64, flags op.Flags, how queue.Settlement) error {
 	switch i := ch.unacked.find(tag); {
@@ -146,6 +136,7 @@ func (ch *Channel) settleGroup(q *Queue, group []Delivery, how queue.Settlement)
 		switch {
 		case how == queue.Ack:
 			ch.count(q, CountAck)
+			q.consumed(group[i].Msg)
 			ch.e.record(Event{Kind: Acked, Place: q.Place, Msg: group[i].Msg})
 		case q.machine == nil && !q.Type.Log:
 			q.discard(&group[i].Entry, nil)

@@ -1,51 +1,85 @@
 package engine
 
 import (
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
+
 	"iter"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/deque"
 )
 
 const (
-	// TraceBytes bounds the published bodies that the trace keeps alive, each counted in whole KiB.
-	TraceBytes = 128 << 20
-	// KeptLosses is how many of the first losses are kept, whatever the trace drops.
-	KeptLosses = 100
+	// traceBytes bounds the messages and tables that the trace keeps alive. Those
+	// under largeMessage are not counted, as the number of events bounds them.
+	traceBytes = 128 << 20
+	// keptLosses of the first losses are kept whatever the trace drops, while they take less than keptLossBytes.
+	keptLosses, keptLossBytes = 100, 16 << 20
 )
 
 type trace struct {
 	limit   int
 	events  deque.Deque[Event]
-	kib     int
+	kept    ledger
 	dropped int
 	losses  losses
 }
 
 type losses struct {
-	first []Event
-	total int
+	first        []Event
+	total, bytes int
 }
 
 func (l *losses) add(ev *Event) {
-	if l.total++; l.total <= KeptLosses {
-		l.first = append(l.first, *ev)
+	if l.total++; l.total <= keptLosses && l.bytes < keptLossBytes {
+		l.first, l.bytes = append(l.first, *ev), l.bytes+ev.Msg.Footprint()
 	}
+}
+
+// count follows an event into the trace if by is 1, and out of it if it is -1.
+func (t *trace) count(ev *Event, by int) {
+	if ev.large {
+		t.kept.change(ev.Msg, by)
+	}
+	if ev.Detail != nil {
+		if size := footprint(ev.Detail.Op); size >= largeMessage {
+			t.kept.bytes += by * size
+		}
+	}
+}
+
+func footprint(o op.Op) int {
+	switch o := o.(type) {
+	case op.DeclareQueue:
+		return field.Footprint(o.Args)
+	case op.DeclareExchange:
+		return field.Footprint(o.Args)
+	case op.Bind:
+		return field.Footprint(o.Args)
+	case op.SetPolicy:
+		return len(o.Name) + len(o.Pattern) + field.Footprint(o.Definition) + field.Footprint(o.Foreign)
+	case op.DeletePolicy:
+		return len(o.Name)
+	case op.Mark:
+		return len(o.Text)
+	}
+	return 0
 }
 
 func (e *Engine) record(ev Event) {
 	ev.At = e.Now()
 	t := &e.trace
-	if ev.Kind == Published {
-		ev.kib = uint16(len(ev.Msg.Body) >> 10)
-		t.kib += int(ev.kib)
-	}
-	for t.events.Len() > 0 && (t.events.Len() >= t.limit || t.kib > TraceBytes>>10) {
-		t.kib -= int(t.events.Pop().kib)
+	ev.large = ev.Msg != nil && ev.Msg.Footprint() >= largeMessage
+	t.count(&ev, 1)
+	for t.events.Len() > 0 && (t.events.Len() >= t.limit || t.kept.bytes > traceBytes) {
+		t.count(t.events.At(0), -1)
+		t.events.Pop()
 		t.dropped++
 	}
 	if t.limit > 0 {
 		t.events.Push(ev)
 	} else {
+		t.count(&ev, -1)
 		t.dropped++
 	}
 	if ev.Lost {

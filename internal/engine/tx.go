@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
@@ -103,20 +102,15 @@ func (ch *Channel) rollback() {
 		return
 	}
 	for _, p := range ch.tx.publishes {
-		if !p.begun || len(p.queues) > 0 {
+		if ch.e.hold(p.msg, -1); !p.begun || len(p.queues) > 0 {
 			ch.e.record(Event{Kind: Published, Place: &ch.v.place, Msg: p.msg, Fate: Uncommitted})
 		}
 	}
-	if len(ch.tx.answers) > 0 {
-		all := ch.unacked.takeAll(nil)
-		for _, a := range ch.tx.answers {
-			all = append(all, a.batch...)
-		}
-		slices.SortFunc(all, func(a, b pending) int { return cmp.Compare(a.Tag, b.Tag) })
-		for _, p := range all {
-			ch.unacked.push(p)
-		}
+	var answered []pending
+	for _, a := range ch.tx.answers {
+		answered = append(answered, a.batch...)
 	}
+	ch.unacked.restore(answered)
 	*ch.tx = transaction{}
 }
 

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"iter"
+	"slices"
 	"sort"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/deque"
@@ -21,7 +23,7 @@ type pending struct {
 }
 
 // An unackedList holds a channel's unsettled deliveries in tag order. Taking one
-// out leaves a gap, so that settling in any order stays cheap.
+// out leaves a gap, so that settling in any order stays cheap. Neither end is a gap.
 type unackedList struct {
 	items deque.Deque[pending]
 	len   int
@@ -35,10 +37,26 @@ func (l *unackedList) push(p pending) {
 // oldest returns the first delivery; there must be one.
 func (l *unackedList) oldest() *pending { return l.items.At(0) }
 
+// newest returns the last delivery's tag, or 0 if there is none.
+func (l *unackedList) newest() uint64 {
+	if l.len == 0 {
+		return 0
+	}
+	return l.items.At(l.items.Len() - 1).Tag
+}
+
 // find returns the index of the delivery with that tag, or -1.
 func (l *unackedList) find(tag uint64) int {
+	if i := l.place(tag); i >= 0 && l.items.At(i).queue != nil {
+		return i
+	}
+	return -1
+}
+
+// place is find for a gap too.
+func (l *unackedList) place(tag uint64) int {
 	n := l.items.Len()
-	if n == 0 {
+	if n == 0 || tag < l.oldest().Tag {
 		return -1
 	}
 	// Tags are consecutive, unless auto-ack deliveries came between or gaps have been closed.
@@ -46,10 +64,39 @@ func (l *unackedList) find(tag uint64) int {
 	if l.items.At(i).Tag != tag {
 		i = sort.Search(n-1, func(i int) bool { return l.items.At(i).Tag >= tag })
 	}
-	if p := l.items.At(i); p.Tag != tag || p.queue == nil {
+	if l.items.At(i).Tag != tag {
 		return -1
 	}
 	return i
+}
+
+// restore puts back deliveries that were taken out, and moves no other that it need not.
+func (l *unackedList) restore(batch []pending) {
+	var early []*pending
+	for i := range batch {
+		if at := l.place(batch[i].Tag); at >= 0 {
+			*l.items.At(at) = batch[i]
+		} else {
+			early = append(early, &batch[i])
+		}
+	}
+	slices.SortFunc(early, func(a, b *pending) int { return cmp.Compare(a.Tag, b.Tag) })
+	newest := l.newest()
+	n := sort.Search(len(early), func(i int) bool { return early[i].Tag > newest })
+	for _, p := range early[n:] {
+		l.items.Push(*p)
+	}
+	var front []pending
+	for _, p := range early[:n] {
+		for l.oldest().Tag < p.Tag {
+			front = append(front, l.items.Pop())
+		}
+		front = append(front, *p)
+	}
+	for i := range slices.Backward(front) {
+		l.items.PushFront(front[i])
+	}
+	l.len += len(batch)
 }
 
 // take appends the deliveries at the indexes from first to last, and takes them out.
@@ -63,6 +110,9 @@ func (l *unackedList) take(out []pending, first, last int) []pending {
 	}
 	for l.items.Len() > 0 && l.oldest().queue == nil {
 		l.items.Pop()
+	}
+	for l.items.Len() > 0 && l.items.At(l.items.Len()-1).queue == nil {
+		l.items.DropBack()
 	}
 	if n := l.items.Len(); n > 16*l.len+64 {
 		for range n {

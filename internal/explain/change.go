@@ -74,6 +74,9 @@ func change(ev *engine.Event, q string) string {
 	case op.NackNext:
 		return fmt.Sprintf("the next %d publishes will be nacked", o.Count)
 	}
+	if ev.Why == engine.MemoryLimit {
+		return faults[ev.Detail.Op] + " by the memory alarm"
+	}
 	return faults[ev.Detail.Op]
 }
 

@@ -103,6 +103,8 @@ type Warnings struct {
 	symptoms []engine.Event
 	// misses counts the lost messages whose nearest miss has been looked for.
 	misses int
+	// alarmed says that the memory alarm has been warned of.
+	alarmed bool
 }
 
 type warningKey struct {
@@ -170,6 +172,8 @@ func (w *Warnings) Check(e *engine.Engine) {
 			if len(w.symptoms) < MaxWarnings {
 				w.symptoms = append(w.symptoms, *ev)
 			}
+		case ev.Why == engine.MemoryLimit:
+			w.checkMemory(e, ev)
 		case ev.Kind == engine.Denied:
 			w.checkDenied(ev)
 		case ev.Kind == engine.Slowed:

@@ -26,6 +26,8 @@ type Clients struct {
 	// Guarded by the host's lock.
 	awaited map[*Recipient]struct{} // those with deliveries since AwaitConsumers last returned
 	grace   time.Duration           // how long it is to wait for what it cannot see
+	// Open counts the deliveries whose consumers may yet publish in answer, even after they have settled.
+	Open int
 }
 
 // NewClients returns an adapter that waits at most patience at each deadline.
@@ -99,6 +101,10 @@ func (c *Clients) giveUp() {
 // Patience returns how long it waits at one deadline.
 func (c *Clients) Patience() time.Duration { return c.patience }
 
+// Followed says that so many deliveries have had their answer: a publish, or a way back into a queue.
+// It needs the lock.
+func (c *Clients) Followed(deliveries int) { c.Open = max(c.Open-deliveries, 0) }
+
 // Wake has a waiting AwaitConsumers check again.
 func (c *Clients) Wake() {
 	select {
@@ -125,7 +131,7 @@ func (c *Clients) Recipient(ch *engine.Channel) Recipient { return Recipient{cli
 // Delivered notes a delivery to a consumer.
 func (r *Recipient) Delivered(d *engine.Delivery, from *engine.Queue) {
 	c := r.clients
-	if r.delivered == r.passed {
+	if c.Open++; r.delivered == r.passed {
 		c.awaited[r] = struct{}{}
 	}
 	if r.delivered = d.Tag; !d.Consumer.AutoAck {

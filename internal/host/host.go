@@ -3,7 +3,6 @@
 package host
 
 import (
-	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -24,9 +23,6 @@ var Of func(Broker) (h *Host, vhost string)
 
 // Isolate limits a new view of a broker to its virtual host. Package sim sets it.
 var Isolate func(Broker)
-
-// ErrRealClock is the error of Advance on a clock that only time itself moves.
-var ErrRealClock = errors.New("cannot advance: the broker follows a real clock")
 
 // An Adapter connects clients that run beside the test. Its methods are called without the lock.
 type Adapter interface {
@@ -51,6 +47,7 @@ type Host struct {
 
 	adapters  atomic.Pointer[[]Adapter]
 	advancing sync.Mutex
+	resets    atomic.Uint64
 }
 
 // New returns a host that follows c, or has its own clock if c is nil.
@@ -137,17 +134,7 @@ func (h *Host) next() engine.Time {
 }
 
 func (h *Host) catchUp() {
-	_ = h.advanceTo(h.follower.Now()) // a runaway has no one to be reported to, and shows as a warning
-}
-
-func (h *Host) advanceTo(t engine.Time) error {
-	for {
-		more, err := h.engine.Step(t)
-		if !more {
-			return err
-		}
-		h.dispatch()
-	}
+	_ = h.advanceTo(h.follower.Now(), never) // a runaway has no one to be reported to, and shows as a warning
 }
 
 func (h *Host) wake() {
@@ -193,59 +180,4 @@ func (h *Host) attached() []Adapter {
 		return *adapters
 	}
 	return nil
-}
-
-// Advance moves the clock on by d. With an adapter attached it stops at each
-// deadline to let consumers answer, since what they do may set the next one.
-func (h *Host) Advance(d time.Duration) error {
-	if h.Real() {
-		return ErrRealClock
-	}
-	h.advancing.Lock()
-	defer h.advancing.Unlock()
-
-	target, err := h.LockDrained().Target(d)
-	h.Unlock()
-	if err != nil {
-		return err
-	}
-	if len(h.attached()) == 0 {
-		return h.moveTo(target)
-	}
-	for {
-		for _, s := range h.attached() {
-			s.AwaitConsumers()
-		}
-		e := h.LockDrained()
-		now, next := e.Now(), e.Next()
-		h.Unlock()
-		if now >= target || err != nil {
-			return err
-		}
-		err = h.moveTo(min(next, target))
-	}
-}
-
-// MoveTo moves a clock that is not real to t, and waits for nobody.
-func (h *Host) MoveTo(t engine.Time) error {
-	h.advancing.Lock()
-	defer h.advancing.Unlock()
-	return h.moveTo(t)
-}
-
-func (h *Host) moveTo(t engine.Time) error {
-	if h.mock != nil {
-		// Each timer costs a Mock a millisecond, and catching up afterwards gives the same result.
-		h.Lock()
-		h.sleep()
-		by := t - h.follower.Now()
-		h.Unlock()
-		h.mock.Add(max(by, 0)) // without the lock: the application's timers may call the broker
-	}
-	h.mu.Lock()
-	defer h.Unlock()
-	if h.mock != nil {
-		h.asleep--
-	}
-	return h.advanceTo(t)
 }

@@ -17,10 +17,11 @@ type Observer func(*engine.Report)
 
 // Observe adds an observer until stop is called, which needs the lock too.
 func (h *Host) Observe(o Observer) (stop func()) {
-	h.engine.SetVerbose()
+	h.engine.SetVerbose(true)
 	h.observers = append(h.observers, &o)
 	return func() {
 		h.observers = slices.DeleteFunc(h.observers, func(other *Observer) bool { return other == &o })
+		h.engine.SetVerbose(len(h.observers) > 0)
 	}
 }
 
@@ -36,6 +37,7 @@ func (h *Host) Admin(v *engine.VHost, o op.Op) (engine.Result, error) {
 	r, err := h.engine.Do(v, o)
 	if h.dispatch(); o == (op.Reset{}) {
 		h.warnings = explain.Warnings{}
+		h.resets.Add(1)
 	}
 	return r, err
 }

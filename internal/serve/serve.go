@@ -16,8 +16,8 @@ type Parts struct {
 	Clients *host.Clients
 	// Login is a user and a password that the server admits.
 	Login *url.Userinfo
-	// Listeners are those that the HTTP API shows. Serve adds its own as "amqp", unless that address is there.
-	Listeners *management.Listeners
+	// API is the HTTP API. To its Listeners Serve adds its own as "amqp", unless that address is there.
+	API *management.Handler
 }
 
 // A Server is a *server.Server, which this package cannot import.

@@ -12,7 +12,7 @@ import (
 
 func TestHealthChecksFollowTheListeners(t *testing.T) {
 	r := inMemory(t)
-	remove := serve.Of(r.server).Listeners.Add(management.Listener{
+	remove := serve.Of(r.server).API.Listeners.Add(management.Listener{
 		Protocol: "amqp/ssl", Addr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 5671}, Expires: time.Now().AddDate(0, 0, 10),
 	})
 	r.exchanges(`

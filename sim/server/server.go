@@ -47,7 +47,7 @@ func init() {
 		if s.users != nil && !s.admits(s.first.User, s.first.Password) {
 			login = url.UserPassword(s.firstUser, s.users[s.firstUser])
 		}
-		return serve.Parts{Faults: s.faults, Clients: s.protocol.Clients, Login: login, Listeners: &s.api.Listeners}
+		return serve.Parts{Faults: s.faults, Clients: s.protocol.Clients, Login: login, API: s.api}
 	}
 }
 

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"context"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -35,8 +36,8 @@ func (l *ledger) note(f func()) {
 
 var stressQueues = []string{"classic", "quorum", "delay", "dead"}
 
-// TestStress runs 50 clients, half of them over TCP, through every fault and
-// Advance. The topology loses nothing, so each confirmed message must have been
+// TestStress runs 50 clients, half of them over TCP, through every fault, of the broker
+// or in flight, and Advance. The topology loses nothing, so each confirmed message must have been
 // acknowledged by a consumer or still be in a queue, once.
 func TestStress(t *testing.T) {
 	r := overTCP(t, server.WithSettleTime(2*time.Millisecond))
@@ -75,10 +76,23 @@ func TestStress(t *testing.T) {
 
 	rounds := 0
 	for start := time.Now(); rounds < 10 || time.Since(start) < *stressFor; rounds++ {
+		armFaultsInFlight(r, rounds)
 		l.awaitConfirms(t, 100)
 		require.NoError(t, r.Advance(2*time.Second))
 		injectFault(r, rounds)
 	}
+	var faults []struct {
+		Kind   string
+		Struck bool
+	}
+	require.NoError(t, json.Unmarshal(r.request("GET", "/sim/faults", "").Body.Bytes(), &faults))
+	struck := map[string]int{}
+	for _, f := range faults {
+		if f.Struck {
+			struck[f.Kind]++
+		}
+	}
+	assert.Len(t, struck, len(faultsInFlight))
 	stop()
 	require.NoError(t, r.server.Close())
 	clients.Wait()
@@ -94,7 +108,21 @@ func TestStress(t *testing.T) {
 		require.Equal(t, confirmed, l.acked[body] || queued[body] > 0, "message %s", body)
 	}
 	assert.NotEmpty(t, l.acked)
-	t.Logf("%d faults; %d published, %d answered, %d consumed, %d queued", rounds, l.published, len(l.confirms), len(l.acked), len(queued))
+	t.Logf("%d faults and in flight %v; %d published, %d answered, %d consumed, %d queued", rounds, struck, l.published, len(l.confirms), len(l.acked), len(queued))
+}
+
+var faultsInFlight = map[string][]string{
+	"cut": {"publish", "confirm", "delivery", "ack", "reject"}, "half-open": {"publish", "confirm", "delivery", "ack"},
+	"close-channel": {"publish", "confirm", "delivery", "ack"}, "delay": {"publish", "confirm", "delivery", "ack"},
+	"restart": {"publish", "confirm", "delivery", "ack"}, "alarm": {"publish", "ack"}, "nack": {"publish"}, "cancel": {"delivery"},
+}
+
+// armFaultsInFlight arms one of each kind, at other frames in each round.
+func armFaultsInFlight(r *rig, round int) {
+	for kind, frames := range faultsInFlight {
+		r.exchanges(fmt.Sprintf(`POST /sim/faults {"kind": %q, "at": %q, "after": %t, "nth": %d, "for": "5ms"} => 200`,
+			kind, frames[round%len(frames)], round%3 == 0, 1+(round*7+len(kind)*5)%40))
+	}
 }
 
 func injectFault(r *rig, round int) {

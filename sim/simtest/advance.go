@@ -1,6 +1,8 @@
 package simtest
 
 import (
+	"github.com/rabbitsim/rabbitsim/internal/host"
+
 	"fmt"
 	"testing/synctest"
 	"time"
@@ -92,34 +94,25 @@ func (b *Broker) AdvanceUntil(done func() bool) {
 // A watch follows what happens in the broker while the test waits.
 type watch struct {
 	*Broker
+	clients *host.Clients
 	changed chan struct{}
 	stop    func()
 
 	// Guarded by the host's lock.
 	events int
-	// open counts the deliveries that no publish has followed. Their consumers may have settled first.
-	open int
-	// late says that a publish has come for one, after all were settled.
+	// late says that a publish has come for an open delivery, after all were settled.
 	late bool
 
 	grace time.Duration // how long to wait for such a publish
 }
 
 func (b *Broker) watch() *watch {
-	w := &watch{Broker: b, changed: make(chan struct{}, 1), grace: 100 * time.Millisecond}
+	w := &watch{Broker: b, clients: serve.Of(b.server()).Clients, changed: make(chan struct{}, 1), grace: 100 * time.Millisecond}
 	e := b.host.Lock()
 	defer b.host.Unlock()
-	if e.Unsettled() != nil || len(e.Connections()) > 0 { // it may have just been sent something
-		w.open = 1
-	}
 	stop := b.host.Observe(func(r *engine.Report) {
 		for i := range r.Events {
-			switch r.Events[i].Kind {
-			case engine.Delivered:
-				w.open++
-			case engine.Published:
-				w.late, w.open = w.late || w.open > 0 && e.Unsettled() == nil, max(w.open-1, 0)
-			}
+			w.late = w.late || r.Events[i].Kind == engine.Published && w.clients.Open > 0 && e.Unsettled() == nil
 		}
 		if w.events += len(r.Events); len(r.Events) > 0 {
 			select {
@@ -151,7 +144,7 @@ func (w *watch) standing() standing {
 	w.quiesce()
 	e := w.host.LockDrained()
 	defer w.host.Unlock()
-	s := standing{events: w.events, open: w.open, late: w.late, next: e.NextDeadline()}
+	s := standing{events: w.events, open: w.clients.Open, late: w.late, next: e.NextDeadline()}
 	if q := e.Unsettled(); q != nil {
 		s.unsettled = q.Place
 	}
@@ -170,7 +163,7 @@ func (s standing) waitingFor(d time.Duration) string {
 
 // stepClock waits until done holds or the clock can move to the next deadline, and moves it.
 func (w *watch) stepClock(done func() bool) (finished bool, obstacle string) {
-	settleTime, timeout := serve.Of(w.server()).Clients.Patience(), w.config.awaitTimeout
+	settleTime, timeout := w.clients.Patience(), w.config.awaitTimeout
 	began, before := time.Now(), w.standing()
 	for quietSince := began; ; {
 		if done() {
@@ -198,8 +191,8 @@ func (w *watch) stepClock(done func() bool) (finished bool, obstacle string) {
 		}
 		if quiet >= needed {
 			w.host.Lock()
-			if w.open > 0 { // it waited in vain, so these consumers seem to publish nothing
-				w.open, w.late, w.grace = 0, false, w.grace/2
+			if w.clients.Open > 0 { // it waited in vain, so these consumers seem to publish nothing
+				w.clients.Open, w.late, w.grace = 0, false, w.grace/2
 			}
 			w.host.Unlock()
 			if err := w.host.MoveTo(s.next.At); err != nil {

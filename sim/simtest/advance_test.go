@@ -181,3 +181,54 @@ func TestAwaitSaysThatTheClockStandsStill(t *testing.T) {
 	}, simtest.WithAwaitTimeout(time.Millisecond))
 	assert.Contains(t, failures, `The clock stands still at 0s while an Await waits. In 10m0s, a message in queue "delay" is due`)
 }
+
+// BenchmarkRetryRounds sends a message a thousand times through a delay queue, against straight back to its own queue.
+func BenchmarkRetryRounds(b *testing.B) {
+	const rounds = 1000
+	run := func(style, delayed string) time.Duration {
+		broker := simtest.New(b)
+		conn, err := amqp.Dial(broker.URL())
+		require.NoError(b, err)
+		defer func() { _ = conn.Close() }()
+		ch, err := conn.Channel()
+		require.NoError(b, err)
+		require.NoError(b, broker.DeclareQueue("work", toQueue(delayed, sim.Table{})))
+		require.NoError(b, broker.DeclareQueue("delay", toQueue("work", sim.Table{"x-message-ttl": 1000})))
+		deliveries, err := ch.Consume("work", "", false, false, false, false, nil)
+		require.NoError(b, err)
+		var seen atomic.Int64
+		finished := make(chan struct{})
+		go func() {
+			for d := range deliveries {
+				switch {
+				case seen.Add(1) > rounds:
+					close(finished)
+					_ = d.Ack(false)
+				case style == "reject":
+					_ = d.Reject(false)
+				default:
+					_ = ch.Publish("", delayed, false, false, amqp.Publishing{Body: d.Body})
+					_ = d.Ack(false)
+				}
+			}
+		}()
+		start := time.Now()
+		_, err = broker.Publish("", "work", sim.Message{})
+		require.NoError(b, err)
+		if delayed == "delay" {
+			broker.AdvanceUntil(func() bool { return seen.Load() > rounds })
+		}
+		<-finished
+		return time.Since(start)
+	}
+	for _, style := range []string{"publish-then-ack", "reject"} {
+		b.Run(style, func(b *testing.B) {
+			var delayed, direct time.Duration
+			for b.Loop() {
+				delayed, direct = delayed+run(style, "delay"), direct+run(style, "work")
+			}
+			b.ReportMetric(float64(delayed)/float64(direct), "x-no-delay")
+			b.ReportMetric(float64(delayed.Microseconds())/float64(b.N)/rounds, "µs/round")
+		})
+	}
+}

@@ -12,7 +12,6 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/text/spell"
@@ -26,54 +25,11 @@ type Target struct {
 	Only bool
 }
 
-// Load adds a file's objects to a locked host's engine, or refuses the file and changes nothing.
-func Load(h *host.Host, e *engine.Engine, file *jsonobject.Object, to Target) error {
-	scratch := host.New(engine.Options{Profile: e.Options().Profile, Access: e.Options().Access}, nil)
-	trial := &loader{h: scratch, e: scratch.Lock(), to: to}
-	err := trial.standIn(e)
-	if err == nil {
-		err = trial.load(file)
-	}
-	if err == nil {
-		err = (&loader{h: h, e: e, to: to}).load(file)
-	}
-	return err
-}
-
-// standIn makes the loader's engine refuse the same files as e. That depends on no
-// more than the vhosts' settings, the names taken, the types, and the exchanges' arguments.
-func (l *loader) standIn(e *engine.Engine) error {
-	clear(l.e.Users())
-	for name := range e.Users() {
-		l.e.Users()[name] = &access.User{Name: name}
-	}
-	if first := l.e.VHosts()[0]; e.VHost(first.Name) == nil {
-		if err := l.do(first, op.DeleteVHost{}); err != nil {
-			return err
-		}
-	}
-	for _, original := range e.VHosts() {
-		err := l.do(nil, original.PutVHost)
-		v := l.e.VHost(original.Name)
-		for _, x := range original.Exchanges() {
-			if err == nil && !reserved(x.Name) {
-				err = l.do(v, op.DeclareExchange{Name: x.Name, Kind: x.Kind, Args: x.Args})
-			}
-		}
-		for _, q := range original.Queues() {
-			if err == nil && !reserved(q.Name) {
-				err = l.do(v, op.DeclareQueue{Name: q.Name, Flags: op.Durable, Args: queue.With(nil, queue.QueueType, q.Type.Name)})
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (l *loader) do(v *engine.VHost, o op.Op) error {
 	_, err := l.h.Admin(v, o)
+	if errors.Is(err, engine.ErrRunaway) { // the rehearsal missed it, and it is too late to refuse; it shows as a warning
+		return nil
+	}
 	return err
 }
 
@@ -86,7 +42,7 @@ type loader struct {
 	to Target
 	// leftOut has the exchanges of plugins, whose bindings need no warning of their own.
 	leftOut  map[queue.Resource]bool
-	policies map[*engine.VHost]int
+	policies map[*engine.VHost][]op.SetPolicy
 	// current is the entry being loaded.
 	current explain.Object
 	// positions and entries are nil but in a Survey.
@@ -114,7 +70,7 @@ var sections = []section{
 }
 
 func (l *loader) load(file *jsonobject.Object) error {
-	l.leftOut, l.policies = map[queue.Resource]bool{}, map[*engine.VHost]int{}
+	l.leftOut, l.policies = map[queue.Resource]bool{}, map[*engine.VHost][]op.SetPolicy{}
 	if err := l.checkKeys(file); err != nil {
 		return err
 	}
@@ -205,11 +161,15 @@ func (l *loader) node(file *jsonobject.Object) error {
 	return file.Err()
 }
 
-func (l *loader) vhostOf(o *jsonobject.Object) (*engine.VHost, error) {
-	name := l.to.VHost
-	if !l.to.Only {
-		name = o.Text("vhost", name)
+func (l *loader) vhostName(o *jsonobject.Object) string {
+	if l.to.Only {
+		return l.to.VHost
 	}
+	return o.Text("vhost", l.to.VHost)
+}
+
+func (l *loader) vhostOf(o *jsonobject.Object) (*engine.VHost, error) {
+	name := l.vhostName(o)
 	if v := l.e.VHost(name); v != nil {
 		return v, nil
 	}

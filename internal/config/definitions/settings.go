@@ -55,7 +55,7 @@ func (l *loader) setPolicy(v *engine.VHost, spec op.SetPolicy) error {
 			return nil
 		}
 	}
-	if l.policies[v]++; l.policies[v] > MaxPolicies {
+	if l.policies[v] = append(l.policies[v], spec); len(l.policies[v]) > MaxPolicies {
 		return fmt.Errorf("the file gives its vhost more than the limit of %d policies", MaxPolicies)
 	}
 	return l.do(v, spec)

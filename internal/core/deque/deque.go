@@ -1,4 +1,4 @@
-// Package deque provides a first-in, first-out list with indexed access.
+// Package deque provides a list with two ends and indexed access.
 package deque
 
 // keep is the capacity below which a deque does not bother to shrink.
@@ -23,6 +23,23 @@ func (d *Deque[T]) Push(item T) {
 	}
 	*d.At(d.n) = item
 	d.n++
+}
+
+// PushFront adds an item at the front.
+func (d *Deque[T]) PushFront(item T) {
+	if d.n == len(d.items) {
+		d.resize(max(4, 2*d.n))
+	}
+	d.head = (d.head - 1) & (len(d.items) - 1)
+	d.items[d.head] = item
+	d.n++
+}
+
+// DropBack removes the item at the back, which must exist.
+func (d *Deque[T]) DropBack() {
+	var zero T
+	d.n--
+	*d.At(d.n) = zero
 }
 
 // Pop removes the item at the front, which must exist, and returns it.

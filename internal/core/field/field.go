@@ -115,3 +115,27 @@ func Size(v any) int {
 	}
 	return size
 }
+
+// Footprint returns about how much memory a canonical value takes, the same on every machine.
+func Footprint(v any) int {
+	size := 16
+	switch v := v.(type) {
+	case string:
+		size += len(v)
+	case []byte:
+		size += 8 + len(v)
+	case []any:
+		size += 8
+		for _, item := range v {
+			size += 16 + Footprint(item)
+		}
+	case Table:
+		if size += 32; len(v) > 0 {
+			size += 288 // a map has room for eight entries at least
+		}
+		for key, item := range v {
+			size += 64 + len(key) + Footprint(item)
+		}
+	}
+	return size
+}

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
@@ -38,20 +37,43 @@ type Rest struct {
 	MessageID, CorrelationID string
 	Timestamp                int64
 	usual                    *Usual
+	footprint                int
 }
 
 // NewRest returns the Rest of p. A publisher mostly repeats itself, so it shares
 // what it can with that of the previous message, which may be nil.
 func NewRest(p *Properties, previous *Rest) *Rest {
-	if previous == nil || *previous.usual != p.Usual {
-		own := p.Usual
-		return &Rest{p.Headers, p.MessageID, p.CorrelationID, p.Timestamp, &own}
+	r := Rest{p.Headers, p.MessageID, p.CorrelationID, p.Timestamp, nil, 64 + len(p.MessageID) + len(p.CorrelationID)}
+	if len(p.Headers) > 0 {
+		r.footprint += field.Footprint(p.Headers)
 	}
-	if len(p.Headers)+len(previous.Headers) == 0 && p.MessageID == previous.MessageID &&
-		p.CorrelationID == previous.CorrelationID && p.Timestamp == previous.Timestamp {
+	switch u := &p.Usual; {
+	case previous == nil || *previous.usual != *u:
+		own := *u
+		r.usual = &own
+		r.footprint += 112 + len(u.ContentType) + len(u.ContentEncoding) + len(u.ReplyTo) + len(u.Type) + len(u.UserID) + len(u.AppID) + len(u.ClusterID)
+	case len(p.Headers)+len(previous.Headers) == 0 && p.MessageID == previous.MessageID &&
+		p.CorrelationID == previous.CorrelationID && p.Timestamp == previous.Timestamp:
 		return previous
+	default:
+		r.usual = previous.usual
 	}
-	return &Rest{p.Headers, p.MessageID, p.CorrelationID, p.Timestamp, previous.usual}
+	own := r // so that r stays off the heap when previous will do
+	return &own
+}
+
+// Footprint returns about how much memory the message takes, apart from its deaths.
+func (m *Message) Footprint() int {
+	size := 96 + len(m.Body) + len(m.Key)
+	if m.Rest != nil {
+		size += m.Rest.footprint
+	}
+	if m.Path != nil {
+		for _, key := range m.Path.Blind { // those of CC are in the headers
+			size += 16 + len(key)
+		}
+	}
+	return size
 }
 
 // A Path is what routing knows of a message besides its exchange and key.
@@ -64,6 +86,9 @@ type Path struct {
 	Deaths dlx.History
 	// Claimed is the history in a publisher's x-death, where the broker carries that on. It may be nil.
 	Claimed *dlx.History
+	// lap is nil until lapLength, which counts the deaths since the last rejection, shows a need for it.
+	lap       *lap
+	lapLength uint8
 	// Released says that it has waited in a delayed-message exchange.
 	Released bool
 	// expirationSize is what the expiration property took, before a death removed it.
@@ -158,35 +183,4 @@ func (m *Message) expiration() string {
 		return ""
 	}
 	return strconv.FormatInt(m.TTLMillis, 10)
-}
-
-// Died returns m with one more death in its history. It loses its expiration,
-// so that it does not expire again in the next queue.
-func (m *Message) Died(queue string, reason dlx.Reason, at time.Time) *Message {
-	both := &struct {
-		letter Message
-		path   Path
-	}{letter: *m}
-	letter, path := &both.letter, &both.path
-	if m.Path != nil {
-		*path = *m.Path
-	}
-	if path.Claimed != nil {
-		path.Deaths, path.Claimed = *path.Claimed, nil
-	}
-	if m.Flags&HasExpiration != 0 {
-		path.expirationSize = uint8(1 + len(m.expiration()))
-	}
-	keys := append([]string{m.Key}, path.Extra...)
-	for _, blind := range path.Blind {
-		if i := slices.Index(keys, blind); i >= 0 {
-			keys = slices.Delete(keys, i, i+1)
-		}
-	}
-	path.Deaths = path.Deaths.Add(dlx.Death{
-		Queue: queue, Reason: reason, Exchange: m.Exchange, RoutingKeys: keys, Time: at, OriginalExpiration: m.expiration(),
-	})
-	letter.Path, letter.TTLMillis = path, 0
-	letter.Flags &^= HasExpiration
-	return letter
 }

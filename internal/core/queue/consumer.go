@@ -65,7 +65,7 @@ type Consumer struct {
 	Overdue int
 	// Cancelled is set by the channel before Cancel and Release.
 	Cancelled bool
-	// Stalled is set from a Stalled effect until just before Resume.
+	// Stalled says that it waits for its channel. The queue keeps it.
 	Stalled bool
 
 	// Credit is how many more deliveries it can take. The queue keeps it.

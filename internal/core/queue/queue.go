@@ -27,7 +27,7 @@ type Queue interface {
 	// Consume may be given a cancelled consumer again, if it still holds deliveries.
 	Consume(now Time, c *Consumer, fx *Effects) error
 	Cancel(now Time, c *Consumer, fx *Effects)
-	// Resume takes back stalled consumers whose channel can receive again.
+	// Resume takes back the consumers of its Stalled effects, of one channel that may be able to receive again.
 	Resume(now Time, consumers []*Consumer, fx *Effects)
 	// Settle takes one fetched delivery, or several of one consumer in order.
 	Settle(now Time, deliveries []Delivery, how Settlement, fx *Effects)

@@ -66,5 +66,8 @@ func (r *Ring) Rotate() {
 	r.fronts[len(r.fronts)-1] = c.next
 }
 
-// ByTurn orders consumers that have left a ring by the places they last had in it.
-func ByTurn(a, b *Consumer) int { return cmp.Compare(a.turn, b.turn) }
+// Turns counts the places that the ring has given out.
+func (r *Ring) Turns() uint64 { return r.turns }
+
+// Turn is that count when the consumer last went to the back of a ring.
+func (c *Consumer) Turn() uint64 { return c.turn }

@@ -96,6 +96,10 @@ func (p *Policy) Unsupported(t *queue.Type) string {
 // A List holds policies in order of precedence: by priority, then by name.
 type List []*Policy
 
+func precedence(a, b *Policy) int {
+	return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Name, b.Name))
+}
+
 // Get returns the policy with that name, or nil.
 func (l List) Get(name string) *Policy {
 	return l.first(func(p *Policy) bool { return p.Name == name })
@@ -115,9 +119,7 @@ func (l *List) Put(p *Policy) bool {
 		return false
 	}
 	l.Remove(old)
-	i, _ := slices.BinarySearchFunc(*l, p, func(a, b *Policy) int {
-		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Name, b.Name))
-	})
+	i, _ := slices.BinarySearchFunc(*l, p, precedence)
 	*l = slices.Insert(*l, i, p)
 	return true
 }
@@ -127,9 +129,27 @@ func (l *List) Remove(p *Policy) {
 	*l = slices.DeleteFunc(*l, func(other *Policy) bool { return other == p })
 }
 
+// FitsQueue reports whether the policy applies to a queue, unless another comes first.
+func (p *Policy) FitsQueue(name string, t *queue.Type) bool {
+	return p.SelectsQueue(name, t) && p.Unsupported(t) == ""
+}
+
 // ForQueue returns the one policy that applies to a queue, or nil.
 func (l List) ForQueue(name string, t *queue.Type) *Policy {
-	return l.first(func(p *Policy) bool { return p.SelectsQueue(name, t) && p.Unsupported(t) == "" })
+	return l.first(func(p *Policy) bool { return p.FitsQueue(name, t) })
+}
+
+// After returns the policy that applies to something once the list has lost one
+// policy and gained another. Either may be nil, and so may the one that applied before.
+func (l List) After(before, removed, added *Policy, fits func(*Policy) bool) *Policy {
+	switch {
+	case added != nil && (before == nil || precedence(added, before) <= 0) && fits(added):
+		return added
+	case before == nil || before != removed:
+		return before
+	}
+	i, _ := slices.BinarySearchFunc(l, removed, precedence) // those ahead of it did not fit
+	return l[i:].first(fits)
 }
 
 // ForExchange returns the one policy that applies to an exchange, or nil.

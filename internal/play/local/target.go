@@ -132,22 +132,7 @@ func (t *Target) Queues() (names []string, err error) {
 
 // Advance goes deadline by deadline if ctx can end, so that it can stop between two.
 func (t *Target) Advance(ctx context.Context, d time.Duration) error {
-	for ctx.Done() != nil {
-		var next time.Duration
-		err := t.locked(func(e *engine.Engine) error {
-			_, err := e.Target(d)
-			next = e.Next() - e.Now()
-			return err
-		})
-		if err != nil || next >= d {
-			break
-		}
-		if err := cmp.Or(t.host.Advance(next), context.Cause(ctx)); err != nil {
-			return err
-		}
-		d -= next
-	}
-	return t.host.Advance(d)
+	return t.host.Advance(ctx, d)
 }
 
 // Admin implements [player.Target].

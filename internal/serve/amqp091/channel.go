@@ -120,6 +120,7 @@ func (ch *channel) Deliver(d *engine.Delivery) {
 
 // Fetched implements engine.Outbox.
 func (ch *channel) Fetched(d *engine.Delivery, remaining int) {
+	ch.conn.server.Clients.Open++
 	m := wire.Method{ID: wire.BasicGetOK, DeliveryTag: d.Tag, Redelivered: d.Redelivered, Messages: uint32(remaining)}
 	ch.sendContent(&m, d.Properties(), d.Msg)
 }

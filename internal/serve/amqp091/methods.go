@@ -76,10 +76,10 @@ func (ch *channel) handleMethod(m *wire.Method) {
 		ch.answer(op.Ack{Tag: m.DeliveryTag, Flags: flags}, false)
 		return
 	case wire.BasicNack:
-		ch.answer(op.Nack{Tag: m.DeliveryTag, Flags: flags}, false)
+		ch.refuse(op.Nack{Tag: m.DeliveryTag, Flags: flags}, m)
 		return
 	case wire.BasicReject:
-		ch.answer(op.Reject{Tag: m.DeliveryTag, Flags: flags}, false)
+		ch.refuse(op.Reject{Tag: m.DeliveryTag, Flags: flags}, m)
 		return
 	case wire.BasicRecover, wire.BasicRecoverAsync:
 		if ch.answer(op.Recover{Flags: flags}, false); m.ID == wire.BasicRecoverAsync {
@@ -107,6 +107,15 @@ func (ch *channel) handleMethod(m *wire.Method) {
 func (ch *channel) answer(o op.Op, endsTransaction bool) {
 	ch.do(o)
 	ch.recipient.Answered(endsTransaction)
+}
+
+// refuse runs a nack or a reject. Where the message lives on, its consumer has no cause to publish a copy.
+func (ch *channel) refuse(o op.Op, m *wire.Method) {
+	q, _ := ch.engine.Unacked(m.DeliveryTag)
+	before := ch.engine.UnackedCount()
+	if ch.answer(o, false); m.Requeue || q != nil && q.Config.Get(queue.DeadLetterExchange) != nil {
+		ch.conn.server.Clients.Followed(max(before-ch.engine.UnackedCount(), 1)) // a requeue may be back already
+	}
 }
 
 func flagsOf(m *wire.Method) op.Flags {

@@ -81,6 +81,7 @@ func (ch *channel) finishPublish() {
 		o.Properties = *p.properties
 	}
 	outcome := ch.do(o)
+	ch.conn.server.Clients.Followed(1)
 	if ch.engine.Err() != nil || !ch.engine.Confirming() {
 		return
 	}

@@ -69,6 +69,9 @@ const (
 	closing
 )
 
+// maxStep is how much one channel may send between two steps.
+const maxStep = 16 << 20
+
 // hold keeps a frame, or the end of the input if that is nil, for the next step.
 func (in *Injector) hold(t *tap, frame []byte) {
 	var f wire.Frame
@@ -88,7 +91,11 @@ func (in *Injector) hold(t *tap, frame []byte) {
 	default:
 		s.phase = request
 	}
-	s.held = append(s.held, frame...)
+	// A client that writes without ever waiting gets no step, so it must not be left to fill the memory.
+	if s.held = append(s.held, frame...); len(s.held) > maxStep {
+		t.flooded = true
+		in.takeBatch()
+	}
 }
 
 // sortAcks puts each run of single acks in the order of their tags. Workers that share

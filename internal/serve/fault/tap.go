@@ -33,6 +33,8 @@ type tap struct {
 	// deaf and mute lose what the client and the broker send.
 	deaf, mute bool
 	lost       bool
+	// flooded says that it has sent more than a step holds, so that what has to wait stays with the transport.
+	flooded bool
 }
 
 // A stream is what is known of one channel.
@@ -56,7 +58,7 @@ func (t *tap) stream(channel uint16) *stream {
 
 // Cut is also how a session that has resumed asks for what it left waiting.
 func (t *tap) Cut(data []byte) int {
-	if t.proceed(); len(t.input) > 0 && t.in.pace == nil {
+	if t.proceed(); len(t.input) > 0 && (t.in.pace == nil || t.flooded) {
 		return 0
 	}
 	return t.Session.Cut(data)

@@ -31,6 +31,8 @@ type Handler struct {
 	Faults    *fault.Injector
 	Listeners Listeners
 	Live      Live
+	// Boot, if set, fills the broker after a reset, under the same lock.
+	Boot func(*engine.Engine) error
 
 	// armed are the faults in flight that were asked for here. The host's lock guards it.
 	armed []*fault.Armed

@@ -54,9 +54,13 @@ func advanceToNext(r *request) (any, error) {
 }
 
 func (r *request) advance(by time.Duration) (any, error) {
-	switch err := r.unlocked(func() error { return r.Host.Advance(by) }); {
+	switch err := r.unlocked(func() error { return r.Host.Advance(r.http.Context(), by) }); {
 	case errors.Is(err, host.ErrRealClock):
 		return nil, &refusal{http.StatusConflict, "real_clock", err.Error() + "; start it with --clock manual"}
+	case errors.Is(err, host.ErrReset):
+		return nil, &refusal{http.StatusConflict, "reset", err.Error()}
+	case err != nil && r.http.Context().Err() != nil:
+		return nil, &refusal{http.StatusServiceUnavailable, "service_unavailable", "the advance has stopped: " + err.Error()}
 	case err != nil:
 		return nil, err
 	}
@@ -72,7 +76,13 @@ func (r *request) unlocked(f func() error) error {
 
 func reset(r *request) (any, error) {
 	_, _ = clearFaults(r)
-	return done, r.do(op.Reset{})
+	if err := r.do(op.Reset{}); err != nil || r.Boot == nil {
+		return done, err
+	}
+	if err := r.Boot(r.e); err != nil {
+		return nil, &refusal{http.StatusInternalServerError, "internal_server_error", err.Error()}
+	}
+	return done, nil
 }
 
 func listWarnings(r *request) (any, error) {

@@ -1,6 +1,10 @@
 package transport
 
 import (
+	"fmt"
+
+	"github.com/rabbitsim/rabbitsim/internal/explain"
+
 	"net"
 	"sync/atomic"
 
@@ -16,6 +20,8 @@ const (
 	maxUnsent = 64 << 20
 	// maxHeld is how much waiting input is read from a socket.
 	maxHeld = 1 << 20
+	// maxUnread is how much may wait in memory, where a write cannot be made to.
+	maxUnread = 64 << 20
 )
 
 // A Session is a protocol's side of a connection. Its methods run under the host's lock.
@@ -55,6 +61,7 @@ type Conn struct {
 	// Guarded by the host's lock.
 	session Session
 	held    []byte // input that is incomplete, or has to wait
+	flood   error  // set for good once too much has been held
 	heard   bool
 	ended   bool
 }
@@ -123,17 +130,34 @@ func (c *Conn) lost() {
 	c.session.Lost()
 }
 
-// receive takes bytes from the client, and keeps no reference to them.
-func (c *Conn) receive(data []byte) {
-	c.server.host.Lock()
+// receive takes bytes from the client, and keeps no reference to them. It can fail only in memory.
+func (c *Conn) receive(data []byte) error {
+	e := c.server.host.Lock()
 	defer c.server.host.Unlock()
 	c.heard = true
-	if len(c.held) > 0 {
+	switch {
+	case c.flood != nil:
+	case len(c.held) == 0:
+		c.hold(append(c.held, c.consume(data)...))
+	case len(c.held) > maxUnread+e.Profile().MaxBody && c.InMemory():
+		c.refuseFlood(e)
+	default:
 		c.held = append(c.held, data...)
 		c.proceed()
-	} else {
-		c.hold(append(c.held, c.consume(data)...))
 	}
+	return c.flood
+}
+
+func (c *Conn) refuseFlood(e *engine.Engine) {
+	vhost, why := e.Options().Access.VHost, "it does not read the replies, or a fault holds it up"
+	if conn := c.session.Connection(); conn != nil {
+		if vhost = conn.VHost().Name; conn.Waits(false) {
+			why = "publishers are blocked"
+		}
+	}
+	c.flood = fmt.Errorf("a client has written %d MiB that the broker has not taken, as %s: "+
+		"a socket would make it wait, but in memory that could freeze the test, so the write fails", (maxUnread+e.Profile().MaxBody)>>20, why)
+	c.server.host.Warn(explain.UnreadRequests(vhost, c.flood))
 }
 
 // proceed carries out as much of the held input as it can.

@@ -95,7 +95,9 @@ func (m *memoryConn) Write(p []byte) (int, error) {
 	case passed(deadline):
 		return 0, m.failure("write", os.ErrDeadlineExceeded)
 	}
-	m.c.receive(p)
+	if err := m.c.receive(p); err != nil {
+		return 0, m.failure("write", err)
+	}
 	return len(p), nil
 }
 

@@ -75,7 +75,7 @@ func (s *socket) readOnce(fd uintptr) (n int, open bool) {
 	defer readBuffers.Put(buf)
 	if n, open = readNow(fd, buf[:]); n > 0 {
 		s.c.out.cork()
-		s.c.receive(buf[:n])
+		_ = s.c.receive(buf[:n])
 		s.c.sent(s.flush())
 	}
 	return n, open

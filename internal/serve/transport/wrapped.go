@@ -63,7 +63,7 @@ func (s *socket) readWrapped() (open bool) {
 	for w := &s.wrapped; !s.c.full.Load(); {
 		n, err := s.net.Read(buf[:])
 		if n > 0 {
-			s.c.receive(buf[:n])
+			_ = s.c.receive(buf[:n])
 		}
 		w.mu.Lock()
 		w.begun = w.begun || n > 0
