@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"internal/config/..."},
 	{"internal/serve/..."},
 	{"internal/play/..."},
-	{"internal/show/..."},
+	{"internal/show/...", "internal/atomicfile"},
 	{"sim", "sim/server", "sim/simtest", "sim/scenario", "proptest/..."},
 	{"cmd/...", "docs/examples/..."},
 }

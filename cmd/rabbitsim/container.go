@@ -122,7 +122,7 @@ func (f *containerFlags) readPlugins(cmd *cobra.Command) (plugins []sim.Plugin, 
 	path := f.plugins
 	for _, config := range f.configs {
 		beside := filepath.Join(filepath.Dir(filepath.Clean(config)), "enabled_plugins")
-		if _, err := os.Stat(beside); err == nil {
+		if _, err := os.Stat(beside); err == nil && !isSpecial(beside) {
 			path = cmp.Or(path, beside)
 		}
 	}
@@ -147,23 +147,6 @@ func (f *containerFlags) readPlugins(cmd *cobra.Command) (plugins []sim.Plugin, 
 	}
 	passOver(cmd, "plugins", others)
 	return plugins, nil
-}
-
-// filesIn returns the files of a folder that end so, by name, or else the path itself.
-func filesIn(path, extension string) (files []string, err error) {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return []string{path}, nil // reading it reports any fault
-	}
-	entries, err := os.ReadDir(path)
-	for _, entry := range entries {
-		if name := entry.Name(); filepath.Ext(name) == extension && name[0] != '.' {
-			files = append(files, filepath.Join(path, name))
-		}
-	}
-	if err == nil && files == nil {
-		err = fmt.Errorf("%s: no *%s file in this folder", path, extension)
-	}
-	return files, err
 }
 
 func passOver(cmd *cobra.Command, what string, names []string) {

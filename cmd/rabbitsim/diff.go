@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rabbitsim/rabbitsim/internal/atomicfile"
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/play/differential"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
@@ -64,10 +65,8 @@ func (d *diffRun) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if d.profile = profile.All[profileOf(cmd)]; !cmd.Flags().Changed("profile") {
-		if d.profile, err = profile.Parse(version); err != nil {
-			return fmt.Errorf("the broker's version: %w; choose one with --profile", err)
-		}
+	if d.profile, err = profileForBroker(cmd, version); err != nil {
+		return fmt.Errorf("the broker's version: %w; choose one with --profile", err)
 	}
 	out := cmd.OutOrStdout()
 	fmt.Fprintf(out, "playing seeds %d to %d on RabbitMQ %s\n", d.seed, d.seed+d.count-1, printableLines(version))
@@ -108,7 +107,7 @@ func (d *diffRun) check(ctx context.Context, cmd *cobra.Command, seed uint64) er
 		if err := os.MkdirAll(d.folder, 0o777); err != nil {
 			return err
 		}
-		if err := os.WriteFile(path, []byte(script.Format(script.WithProfile(lines, d.profile))), 0o666); err != nil {
+		if err := atomicfile.Write(path, []byte(script.Format(script.WithProfile(lines, d.profile)))); err != nil {
 			return err
 		}
 	}

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +12,8 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/text/textfile"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
 )
+
+var errNoSteps = errors.New("the scenario has no steps")
 
 // readScenario reads and parses a file, or standard input for "-".
 func readScenario(cmd *cobra.Command, path string) (*scenario.Scenario, error) {
@@ -30,6 +30,9 @@ func readInput(cmd *cobra.Command, path string, limit int) (name string, text []
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
+			if to, _ := os.Readlink(path); to != "" && errors.Is(err, fs.ErrNotExist) {
+				err = fmt.Errorf("it is a link to %s, which is missing", to)
+			}
 			return "", nil, pathError(path, err)
 		}
 		defer func() { _ = file.Close() }()
@@ -42,37 +45,13 @@ func readInput(cmd *cobra.Command, path string, limit int) (name string, text []
 }
 
 // pathError names the file once, and leaves out the system call.
-func pathError(path string, err error) error {
-	if inner := (*fs.PathError)(nil); errors.As(err, &inner) {
-		err = inner.Err
-	}
-	return fmt.Errorf("%s: %w", path, err)
-}
+func pathError(path string, err error) error { return fmt.Errorf("%s: %w", path, withoutPath(err)) }
 
-// scenarioFiles replaces each folder among paths with the *.scenario files in and below it.
-func scenarioFiles(paths []string) ([]string, error) {
-	var files []string
-	for _, root := range paths {
-		if info, err := os.Stat(root); root == "-" || err != nil || !info.IsDir() {
-			files = append(files, root) // reading it reports any fault
-			continue
-		}
-		before := len(files)
-		// The separator makes the walk enter a folder that is given by a link.
-		err := filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() && strings.EqualFold(filepath.Ext(path), ".scenario") {
-				files = append(files, path)
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		if len(files) == before {
-			return nil, fmt.Errorf("%s: no *.scenario file in this folder", root)
-		}
+func withoutPath(err error) error {
+	if inner := (*fs.PathError)(nil); errors.As(err, &inner) {
+		return inner.Err
 	}
-	return files, nil
+	return err
 }
 
 // needsPaths refuses a command line that names no scenario.

@@ -55,10 +55,17 @@ func newRootCommand() *cobra.Command {
 
 // execute runs the command line and returns its exit status.
 func execute(ctx context.Context, root *cobra.Command) int {
-	switch err := root.ExecuteContext(ctx); {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	root.SetOut(output{root.OutOrStdout(), fail})
+	err := root.ExecuteContext(ctx)
+	if lost := context.Cause(ctx); errors.Is(lost, errOutput) && !errors.Is(err, errOutput) {
+		err = errors.Join(lost, err)
+	}
+	switch {
 	case err == nil:
 		return 0
-	case errors.Is(err, errFailed):
+	case errors.Is(err, errFailed) && !errors.Is(err, errOutput):
 		return 1
 	default:
 		fmt.Fprintln(root.ErrOrStderr(), "rabbitsim:", printableLines(strings.TrimSpace(err.Error())))

@@ -48,3 +48,11 @@ func profileFor(cmd *cobra.Command, s *scenario.Scenario) sim.Profile {
 	}
 	return profileOf(cmd)
 }
+
+// profileForBroker returns the profile of a real broker's version, which gives way only to --profile.
+func profileForBroker(cmd *cobra.Command, version string) (*profile.Profile, error) {
+	if cmd.Flags().Changed("profile") {
+		return profile.All[profileOf(cmd)], nil
+	}
+	return profile.Parse(version)
+}

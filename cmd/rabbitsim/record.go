@@ -3,16 +3,16 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/spf13/cobra"
 
-	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
+	"github.com/rabbitsim/rabbitsim/internal/atomicfile"
 	"github.com/rabbitsim/rabbitsim/internal/play/player"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
+	"github.com/rabbitsim/rabbitsim/internal/text/textfile"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
 )
 
@@ -26,7 +26,10 @@ func newRecordCommand() *cobra.Command {
 		Short: "Fill in a scenario's results from a real RabbitMQ",
 		Long: `Record plays a scenario on your RabbitMQ and prints it with that broker's result
 lines, and a profile line for its version. "rabbitsim test" then shows whether the
-simulator agrees.
+simulator agrees. With --profile, the line names that profile instead.
+
+--write keeps a file's encoding and line ends. If a file is edited meanwhile, or cannot
+be written, it is left as it is and its recording is printed.
 
 Each scenario gets a virtual host of its own, which is removed afterwards, so the
 user needs the administrator tag. An advance step waits in real time.`,
@@ -41,74 +44,115 @@ user needs the administrator tag. An advance step waits in real time.`,
 	return cmd
 }
 
-func runRecord(cmd *cobra.Command, broker *realBroker, paths []string, write bool) error {
-	files, err := scenarioFiles(paths)
-	switch {
-	case err != nil:
-		return err
-	case write && slices.Contains(files, "-"):
-		return errors.New("--write needs files, not standard input")
-	case !write && len(files) > 1:
-		return fmt.Errorf("only one scenario can be printed; add --write to record these %d in place", len(files))
-	}
-	scenarios := make([][]script.Line, len(files))
-	for i, file := range files {
-		if scenarios[i], err = readRecordable(cmd, file); err != nil {
-			return err
-		}
-	}
+// A recording is a scenario on its way through the record command.
+type recording struct {
+	path  string
+	saved []byte // the file as it was read
+	lines []script.Line
+	// unsaved is the recorded text, until a file has it.
+	unsaved string
+	err     error
+}
 
+func runRecord(cmd *cobra.Command, broker *realBroker, paths []string, write bool) error {
+	recordings, err := readRecordings(cmd, paths, write)
+	if err != nil {
+		return err
+	}
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	version, err := broker.connect(ctx)
 	if err != nil {
 		return err
 	}
-	recordedIn, err := profile.Parse(version)
+	recordedIn, err := profileForBroker(cmd, version)
 	if err != nil {
 		fmt.Fprintln(cmd.ErrOrStderr(), "no profile line is written:", printableLines(err.Error()))
 	}
-	errs := make([]error, len(files))
 	var wg sync.WaitGroup
-	for i, file := range files {
+	for _, r := range recordings {
 		wg.Go(func() {
-			recorded, err := broker.record(ctx, scenarios[i], 1)
-			recorded = script.WithProfile(recorded, recordedIn)
-			if err == nil && write {
-				err = replaceFile(file, script.Format(recorded))
-			} else if err == nil {
-				text := script.Format(recorded)
-				if _, ok := terminal(cmd); ok { // a file or a pipe gets it exact
-					text = printableLines(text)
-				}
-				_, err = fmt.Fprint(cmd.OutOrStdout(), text)
+			if r.lines, r.err = broker.record(ctx, r.lines, 1); r.err != nil {
+				return
 			}
-			if err != nil {
-				errs[i] = inFile(file, err)
+			if r.unsaved = script.Format(script.WithProfile(r.lines, recordedIn)); write {
+				r.err = r.save()
 			}
 		})
 	}
 	wg.Wait()
-	if err := errors.Join(errs...); err != nil || !write {
-		return err
+	var errs []error
+	for _, r := range recordings {
+		if r.print(cmd); r.err != nil {
+			errs = append(errs, inFile(r.path, r.err))
+		}
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "%d recorded from RabbitMQ %s\n", len(files), printableLines(version))
+	if errs == nil && write {
+		fmt.Fprintf(cmd.OutOrStdout(), "%d recorded from RabbitMQ %s\n", len(recordings), printableLines(version))
+	}
+	return errors.Join(errs...)
+}
+
+func readRecordings(cmd *cobra.Command, paths []string, write bool) (recordings []*recording, err error) {
+	files, err := scenarioFiles(cmd, paths)
+	switch {
+	case err != nil:
+		return nil, err
+	case write && slices.Contains(files, "-"):
+		return nil, errors.New("--write needs files, not standard input")
+	case !write && len(files) > 1:
+		return nil, fmt.Errorf("only one scenario can be printed; add --write to record these %d in place", len(files))
+	}
+	seen := map[string]bool{}
+	for _, path := range files {
+		if write && isSpecial(path) {
+			return nil, inFile(path, errors.New("--write needs a regular file"))
+		}
+		name, text, err := readInput(cmd, path, script.MaxText)
+		if err != nil {
+			return nil, err
+		}
+		lines, err := script.Parse(text)
+		if err == nil {
+			err = player.CheckNoFaults(lines)
+		}
+		if err != nil {
+			return nil, inFile(name, err)
+		}
+		// A second recording of one file would take the first for an edit.
+		absolute, _ := filepath.Abs(path)
+		if file, err := filepath.EvalSymlinks(absolute); err != nil || !seen[file] {
+			seen[file], recordings = true, append(recordings, &recording{path: path, saved: text, lines: lines})
+		}
+	}
+	return recordings, nil
+}
+
+func (r *recording) save() error {
+	data, err := textfile.EncodeLike(r.saved, r.unsaved)
+	if err == nil {
+		err = atomicfile.Replace(r.path, r.saved, data)
+	}
+	if err != nil {
+		return fmt.Errorf("%w; the file is left as it is, and its recording is printed instead", withoutPath(err))
+	}
+	r.unsaved = ""
 	return nil
 }
 
-func readRecordable(cmd *cobra.Command, path string) ([]script.Line, error) {
-	name, text, err := readInput(cmd, path, script.MaxText)
-	if err != nil {
-		return nil, err
+// print shows what no file has taken.
+func (r *recording) print(cmd *cobra.Command) {
+	text := r.unsaved
+	if text == "" {
+		return
 	}
-	lines, err := script.Parse(text)
-	if err == nil {
-		err = player.CheckNoFaults(lines)
+	if r.err != nil {
+		text = fmt.Sprintf("# The recording of %q\n%s", r.path, text)
 	}
-	if err != nil {
-		return nil, inFile(name, err)
+	if _, ok := terminal(cmd); ok { // a file or a pipe gets it exact
+		text = printableLines(text)
 	}
-	return lines, nil
+	fmt.Fprint(cmd.OutOrStdout(), text)
 }
 
 // inFile puts the file's name, and the line if there is one, before an error.
@@ -117,29 +161,4 @@ func inFile(name string, err error) error {
 		return &scenario.Error{File: name, Line: mistake.Line, Err: mistake.Cause}
 	}
 	return &scenario.Error{File: name, Err: err}
-}
-
-// replaceFile changes a file's text all at once or not at all.
-func replaceFile(path, text string) error {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	if !info.Mode().IsRegular() {
-		return errors.New("--write needs a regular file")
-	}
-	temp, err := os.CreateTemp(filepath.Dir(path), ".rabbitsim-*")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(temp.Name()) }()
-	_, err = temp.WriteString(text)
-	if err := errors.Join(err, temp.Chmod(info.Mode()), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), path)
 }

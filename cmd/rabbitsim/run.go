@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
+	"github.com/rabbitsim/rabbitsim/internal/atomicfile"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
@@ -61,6 +61,9 @@ checked: that is the job of "rabbitsim test".`,
 			if b, err = b.VHost(vhost); err != nil {
 				return err
 			}
+			if len(s.Steps()) == 0 { // no error: the definitions may have something to show
+				fmt.Fprintln(cmd.ErrOrStderr(), printableLines(inFile(args[0], errNoSteps).Error()))
+			}
 			view.warnings = true
 			return view.show(cmd, s, b)
 		},
@@ -96,23 +99,12 @@ func (v *view) show(cmd *cobra.Command, s *scenario.Scenario, b *sim.Broker, oth
 	return s.Narrate(cmd.Context(), cmd.OutOrStdout(), options, b, others...)
 }
 
-// terminal reports whether the output is a terminal, and its width or 0.
-func terminal(cmd *cobra.Command) (width int, ok bool) {
-	file, ok := cmd.OutOrStdout().(*os.File)
-	if !ok {
-		return 0, false
-	}
-	width, _, err := term.GetSize(int(file.Fd()))
-	return width, err == nil
-}
-
 func wantsColor() bool {
 	// The old Windows console, which cannot show colour, sets neither variable.
 	oldConsole := runtime.GOOS == "windows" && os.Getenv("TERM") == "" && os.Getenv("WT_SESSION") == ""
 	return !oldConsole && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
-// writePage touches the file only once the page is whole.
 func (v *view) writePage(cmd *cobra.Command, s *scenario.Scenario, b *sim.Broker, others []*sim.Broker) error {
 	switch {
 	case v.html == "":
@@ -127,11 +119,11 @@ func (v *view) writePage(cmd *cobra.Command, s *scenario.Scenario, b *sim.Broker
 	if err := s.WritePage(cmd.Context(), &page, b, others...); err != nil {
 		return err
 	}
-	if v.html == "-" {
+	if isOutput(cmd, v.html) {
 		_, err := page.WriteTo(cmd.OutOrStdout())
 		return err
 	}
-	if err := os.WriteFile(v.html, page.Bytes(), 0o666); err != nil {
+	if err := atomicfile.Write(v.html, page.Bytes()); err != nil {
 		return pathError(v.html, err)
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s. Open it in a browser.\n", field.Printable(v.html))

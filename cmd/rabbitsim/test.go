@@ -24,7 +24,7 @@ It exits with 1 if any differs, and with 2 if any is unreadable or has a mistake
 }
 
 func runTest(cmd *cobra.Command, paths []string) error {
-	files, err := scenarioFiles(paths)
+	files, err := scenarioFiles(cmd, paths)
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func runTest(cmd *cobra.Command, paths []string) error {
 	for _, file := range files {
 		s, err := readScenario(cmd, file)
 		if err == nil && len(s.Steps()) == 0 {
-			err = fmt.Errorf("%s: the scenario has no steps", file)
+			err = inFile(file, errNoSteps)
 		}
 		if err != nil {
 			fmt.Fprintln(cmd.ErrOrStderr(), printableLines(err.Error()))

@@ -9,9 +9,9 @@ import (
 	"fmt"
 	"html/template"
 	"io"
-	"os"
 	"strings"
 
+	"github.com/rabbitsim/rabbitsim/internal/atomicfile"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 )
 
@@ -23,13 +23,13 @@ func Write(w io.Writer, show scene.Show) error {
 	return write(w, document{Title: show.Title, Data: show}, "show.js")
 }
 
-// WriteFile writes the page of a show to a file, which it touches only once the page is whole.
+// WriteFile writes the page of a show to a file, all at once or not at all.
 func WriteFile(path string, show scene.Show) error {
 	var html bytes.Buffer
 	if err := Write(&html, show); err != nil {
 		return err
 	}
-	return os.WriteFile(path, html.Bytes(), 0o666)
+	return atomicfile.Write(path, html.Bytes())
 }
 
 // A Lesson is a scenario that the editor offers.

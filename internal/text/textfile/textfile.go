@@ -1,4 +1,4 @@
-// Package textfile reads text as editors and shells save it.
+// Package textfile reads and writes text as editors and shells save it.
 package textfile
 
 import (
@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -40,4 +41,33 @@ func Decode(data []byte) (string, error) {
 		return strings.ReplaceAll(text, "\r", "\n"), nil
 	}
 	return strings.ReplaceAll(text, "\r\n", "\n"), nil
+}
+
+// EncodeLike undoes [Decode]: it returns text with the encoding, the byte-order
+// mark and the line ends of model. Where those are mixed, the first line's count.
+func EncodeLike(model []byte, text string) ([]byte, error) {
+	as, mark := encoding.Nop, "\ufeff"
+	switch {
+	case bytes.HasPrefix(model, []byte("\xff\xfe")):
+		as = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case bytes.HasPrefix(model, []byte("\xfe\xff")):
+		as = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	case !bytes.HasPrefix(model, []byte(mark)):
+		mark = ""
+	}
+	model, err := as.NewDecoder().Bytes(model)
+	if err != nil {
+		return nil, err
+	}
+	end := "\n"
+	if first, _, found := bytes.Cut(model, []byte("\n")); found && bytes.HasSuffix(first, []byte("\r")) {
+		end = "\r\n"
+	} else if !found && bytes.Contains(first, []byte("\r")) {
+		end = "\r"
+	}
+	data, err := as.NewEncoder().Bytes([]byte(mark + strings.ReplaceAll(text, "\n", end)))
+	if back, _ := Decode(data); err != nil || back != text {
+		return nil, errors.New("its encoding or line ends cannot hold the new text: save it as UTF-8 with LF")
+	}
+	return data, nil
 }

@@ -25,6 +25,26 @@ func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 	}
 }
 
+func TestTextIsSavedAsItWas(t *testing.T) {
+	for model, want := range map[string]string{
+		"":                          "b\n订\n",
+		"a\nb\r\n":                  "b\n订\n",
+		"\ufeffa\r\nb\n":            "\ufeffb\r\n订\r\n",
+		"a\rb":                      "b\r订\r",
+		"\xff\xfea\x00\r\x00\n\x00": "\xff\xfeb\x00\r\x00\n\x00\xa2\x8b\r\x00\n\x00",
+		"\xfe\xff\x00a\x00\n":       "\xfe\xff\x00b\x00\n\x8b\xa2\x00\n",
+	} {
+		data, err := textfile.EncodeLike([]byte(model), "b\n订\n")
+		require.NoError(t, err)
+		require.Equal(t, want, string(data), "%q", model)
+	}
+	_, err := textfile.EncodeLike([]byte("\xff\xfe"), "caf\xe9\n")
+	require.ErrorContains(t, err, "save it as UTF-8")
+	data, err := textfile.EncodeLike([]byte("\ufeff"), "caf\xe9\n")
+	require.NoError(t, err)
+	require.Equal(t, "\ufeffcaf\xe9\n", string(data))
+}
+
 func TestWhatIsNotTextIsRefused(t *testing.T) {
 	for name, data := range map[string]string{
 		"UTF-16LE, not marked":     "a\x00\n\x00",
