@@ -67,6 +67,11 @@ func TestFollowerWakesAtTheEarliestTimeAskedFor(t *testing.T) {
 	require.Equal(t, f.Start().Add(time.Minute), mock.WaitForAllTimers(), "no timer is left")
 }
 
+func TestANilMockIsNamed(t *testing.T) {
+	defer func() { require.Contains(t, recover(), "clock.NewMock()") }()
+	clock.Follow((*benbjohnson.Mock)(nil), nil)
+}
+
 func TestManyTimersFireInOrder(t *testing.T) {
 	var c clock.Fake[int]
 	random, timers := rand.New(rand.NewPCG(1, 1)), make([]clock.Timer[int], 500)

@@ -17,7 +17,11 @@ type Follower struct {
 }
 
 // Follow begins to follow c. Wake-ups call wake on a goroutine of their own.
+// It panics if there is no clock in c.
 func Follow(c clock.Clock, wake func()) *Follower {
+	if mock, is := c.(*clock.Mock); c == nil || is && mock == nil {
+		panic("rabbitsim: the clock to follow is nil: make a *clock.Mock with clock.NewMock() before it is given to sim.WithClock")
+	}
 	return &Follower{clock: c, start: c.Now(), wake: wake, at: Never}
 }
 

@@ -167,6 +167,22 @@ func TestOneMockDrivesTheApplicationAndTheBroker(t *testing.T) {
 	}
 }
 
+func TestAMockThatIsSetBackwardsIsNamed(t *testing.T) {
+	mock := clock.NewMock()
+	b := newRig(t, sim.WithClock(mock))
+	mock.Add(time.Hour)
+	b.advance(time.Minute)
+	require.Empty(t, b.Warnings())
+
+	reached := b.Now()
+	for range 2 {
+		mock.Set(mock.Now().Add(-ms))
+		require.Equal(t, reached, b.Now())
+	}
+	require.Len(t, b.Warnings(), 1)
+	require.Equal(t, "clock-set-back", b.Warnings()[0].Code)
+}
+
 // countingClock counts the broker's readings, to show that it woke by itself.
 type countingClock struct {
 	clock.Clock

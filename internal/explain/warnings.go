@@ -63,6 +63,7 @@ const (
 	CodeExpiredWithContent = "queue-expired-with-messages"
 	CodeBlockedTTL         = "ttl-behind-longer"
 	CodeGaveUp             = "advance-gave-up"
+	CodeClockSetBack       = "clock-set-back"
 	CodeAutoAckCut         = "auto-ack-cut"
 	CodeRequeueLoop        = "requeue-loop"
 	CodeNotSimulated       = "not-simulated"

@@ -137,7 +137,11 @@ func (h *Host) next() engine.Time {
 }
 
 func (h *Host) catchUp() {
-	_ = h.advanceTo(h.follower.Now()) // a runaway has no one to be reported to, and shows as a warning
+	now := h.follower.Now()
+	if h.mock != nil && now < h.engine.Now() {
+		h.Warn(explain.ClockSetBack)
+	}
+	_ = h.advanceTo(now) // a runaway has no one to be reported to, and shows as a warning
 }
 
 func (h *Host) advanceTo(t engine.Time) error {
