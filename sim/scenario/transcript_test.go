@@ -57,6 +57,26 @@ func TestTranscriptKeepsEveryPropertyAndOddText(t *testing.T) {
 	assert.Equal(t, b.Now(), again.Now())
 }
 
+func TestTranscriptDoesNotTakeTagZeroForTheOldest(t *testing.T) {
+	for verb, settle := range map[string]func(*sim.Channel, uint64, ...sim.Flag) error{"ack": (*sim.Channel).Ack, "nack": (*sim.Channel).Nack} {
+		b := sim.New()
+		transcript := scenario.Transcribe(b)
+		require.NoError(t, b.DeclareQueue("q", nil))
+		_, err := b.Publish("", "q", sim.Message{Body: []byte("a")})
+		require.NoError(t, err)
+		ch, err := b.Channel()
+		require.NoError(t, err)
+		_, _, err = ch.Get("q")
+		require.NoError(t, err)
+		require.Error(t, settle(ch, 0))
+
+		assert.NotContains(t, transcript.String(), "A replay differs", verb)
+		played, err := mustParse(t, transcript.String()).Record(t.Context(), sim.New())
+		require.NoError(t, err)
+		assert.Contains(t, played.String(), " tag=-1\n> error 406 PRECONDITION_FAILED - unknown delivery tag")
+	}
+}
+
 func TestTranscriptFollowsAnAMQPClient(t *testing.T) {
 	b := sim.New()
 	transcript := scenario.Transcribe(b)

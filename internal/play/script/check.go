@@ -100,6 +100,19 @@ func (v syntax) setOption(s *Step, key, source string) error {
 	return nil
 }
 
+// setArgument is for a quoted key. Where a table takes any key, it goes there even if it is empty or names an option.
+func (v syntax) setArgument(s *Step, key, source string) error {
+	if v.table != allKeys && v.table != policyKeys {
+		return v.setOption(s, key, source)
+	}
+	value, err := parseValue(source)
+	if err != nil {
+		return fmt.Errorf("%s: %w", brief(key), err)
+	}
+	put(&s.Table, key, value)
+	return nil
+}
+
 func put(t *field.Table, key string, value any) {
 	if *t == nil {
 		*t = field.Table{}

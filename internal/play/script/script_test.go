@@ -156,6 +156,17 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 	})
 }
 
+func TestAnyArgumentKeyReadsBack(t *testing.T) {
+	keys := rapid.OneOf(awkwardText(), rapid.SampledFrom([]string{"", "a=b", "durable", "priority"}))
+	rapid.Check(t, func(t *rapid.T) {
+		for text, prefix := range map[string]string{"exchange x topic durable=false": "", "policy p q priority=1": "", "queue q": "x-"} {
+			s := step(t, text)
+			s.Table = field.Table{prefix + keys.Draw(t, "key"): "a=b"}
+			require.Equal(t, s, step(t, s.String()))
+		}
+	})
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add("# c\nqueue q x-a={a=[1,int8(2),\"x y\"],b=decimal(1.5)}\nw: publish q m{1..3} size=4 header.h=1.5\n> ack ack ack\n")
 	f.Add("\xff\xfea\x00c\x00k\x00\r\x00\n\x00")

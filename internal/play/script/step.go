@@ -32,6 +32,8 @@ func (p *parser) step(text string) (*Step, error) {
 		}
 		if word, ok := unquote(token); ok {
 			s.Words = append(s.Words, word)
+		} else if key, value, ok := cutQuotedKey(token); ok {
+			err = v.setArgument(s, key, value)
 		} else if key, value, ok := strings.Cut(token, "="); ok {
 			err = v.setOption(s, key, value)
 		} else {
@@ -98,6 +100,16 @@ func quotedLength(text string) int {
 func unquote(text string) (string, bool) {
 	s, err := strconv.Unquote(text)
 	return s, err == nil
+}
+
+// cutQuotedKey takes apart a token such as "a key"=value.
+func cutQuotedKey(token string) (key, value string, found bool) {
+	if !strings.HasPrefix(token, `"`) {
+		return "", "", false
+	}
+	key, value, found = cutOutside(token, '=')
+	key, quoted := unquote(key)
+	return key, value, found && quoted
 }
 
 // checkBare refuses the unquoted text that can only be quoting gone wrong.

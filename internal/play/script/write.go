@@ -20,10 +20,15 @@ func (s *Step) String() string {
 	for _, word := range s.Words {
 		parts = append(parts, Word(word))
 	}
-	for _, table := range []field.Table{s.Options, s.Table} {
-		for _, key := range field.Keys(table) {
-			parts = append(parts, Word(key)+"="+Value(table[key]))
+	for _, key := range field.Keys(s.Options) {
+		parts = append(parts, key+"="+Value(s.Options[key]))
+	}
+	for _, key := range field.Keys(s.Table) {
+		written := Word(key)
+		if _, isOption := verbsByName[s.Verb].options[key]; isOption {
+			written = strconv.Quote(key)
 		}
+		parts = append(parts, written+"="+Value(s.Table[key]))
 	}
 	return strings.Join(parts, " ")
 }

@@ -188,6 +188,13 @@ func (t *Transcript) add(at engine.Time, c *client, o op.Op) {
 	if c != nil {
 		s.Client = c.name
 	}
+	switch o.(type) {
+	case op.Ack, op.Nack, op.Reject:
+		if s.Options["tag"] == nil { // a step would take the oldest delivery
+			s.Options = field.Table{"tag": int64(-1)}
+			t.gap("the unknown delivery tag 0, and has the unknown tag -1 in its place")
+		}
+	}
 	names := s.Words
 	if _, publishes := o.(op.Publish); publishes {
 		names = names[:1] // the body is no name
