@@ -72,12 +72,14 @@ fails with no fault or cannot start.`,
 	f.IntVar(&x.budget, "budget", 500, "try at most `N` faults, sampled evenly")
 	f.IntVar(&x.atMost, "max-failures", 3, "stop after `N` faults have broken the command; 0 tries all")
 	f.IntVarP(&x.jobs, "jobs", "j", 1, "how many runs to make at once")
-	f.DurationVar(&x.timeout, "timeout", 0, "end a run, as failed, after this `time` (default 5m with no fault, then 30s and ten times what that took)")
+	f.DurationVar(&x.timeout, "timeout", 0, "end a run, as failed, after this `duration` (default 5m with no fault, then 30s and ten times what that took)")
 	f.StringVar(&x.definitions, "definitions", "", "start each broker from the topology in a RabbitMQ definitions `FILE`")
 	f.StringVar(&x.variable, "env", "AMQP_URL", "the `NAME` of the variable that has the broker's address")
 	f.Uint16Var(&x.port, "port", 0, "listen on this `PORT` of 127.0.0.1, and not on a free one")
 	f.StringVar(&x.html, "html", "", "write the first run that a fault breaks as a page, to `FILE`")
 	f.BoolVar(&x.asJSON, "json", false, "print the result as JSON")
+	cmd.MarkFlagsMutuallyExclusive("fault", "kinds")
+	cmd.MarkFlagsMutuallyExclusive("fault", "budget")
 	return cmd
 }
 
@@ -91,6 +93,8 @@ func (x *exploration) check() (only []fault.Fault, err error) {
 		return nil, errors.New("--port cannot go with --jobs: each run needs a port of its own")
 	case x.variable == "" || strings.Contains(x.variable, "="):
 		return nil, fmt.Errorf("--env is %q, and must be the name of a variable", x.variable)
+	case x.html == "-":
+		return nil, errors.New("--html needs the name of a file: standard output has the report")
 	case sameFile(x.html, x.definitions):
 		return nil, fmt.Errorf("--html would overwrite %q, which is being read", x.html)
 	case x.only != "":

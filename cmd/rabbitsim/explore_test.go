@@ -89,6 +89,8 @@ func TestExploreSaysWhyItCannotSearch(t *testing.T) {
 		"must be the name of a variable": {"--env", "A=b"},
 		`has no fault "cut_it"`:          {"--fault", "cut_it"},
 		"no fault of those kinds fits":   {"--kinds", "cancel"},
+		"standard output has the report": {"--html", "-"},
+		"[fault kinds] were all set":     {"--fault", "cut_it", "--kinds", "cut"},
 		"missing.json":                   {"--definitions", "missing.json"},
 	} {
 		out, status := explored(t, "once", flags...)

@@ -38,8 +38,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	addProfileFlag(root)
-	addPluginsFlag(root)
-	root.AddCommand(
+	root.AddCommand(withPluginsFlag(
 		newRunCommand(),
 		newDemoCommand(),
 		newPlayCommand(),
@@ -47,9 +46,8 @@ func newRootCommand() *cobra.Command {
 		newExploreCommand(),
 		newCheckCommand(),
 		newTestCommand(),
-		newRecordCommand(),
-		newDiffCommand(),
-	)
+	)...)
+	root.AddCommand(newRecordCommand(), newDiffCommand())
 	return root
 }
 

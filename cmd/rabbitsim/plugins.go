@@ -27,9 +27,12 @@ func (f *pluginsFlag) Set(list string) error {
 	return nil
 }
 
-// addPluginsFlag gives every command --plugins.
-func addPluginsFlag(root *cobra.Command) {
-	root.PersistentFlags().Var(&pluginsFlag{}, "plugins", "the plugins to switch on, of "+strings.Join(exchange.PluginNames(exchange.Plugins), ","))
+// withPluginsFlag gives --plugins to the commands that simulate a broker of the user's choosing.
+func withPluginsFlag(commands ...*cobra.Command) []*cobra.Command {
+	for _, cmd := range commands {
+		cmd.Flags().Var(&pluginsFlag{}, "plugins", "switch on the plugins with these `NAMES`: "+strings.Join(exchange.PluginNames(exchange.Plugins), ", "))
+	}
+	return commands
 }
 
 // pluginsOf returns the option that switches on what the command line names.

@@ -20,3 +20,11 @@ func TestPluginsFlag(t *testing.T) {
 		assert.Equal(t, want, status, "%s: %s", flags, out)
 	}
 }
+
+func TestPluginsAreRefusedWhereTheBrokerIsReal(t *testing.T) {
+	for _, command := range []string{"diff", "record"} {
+		out, status := shown(t, nil, command, "--plugins", "rabbitmq_random_exchange")
+		assert.Equal(t, 2, status)
+		assert.Contains(t, out, "unknown flag: --plugins")
+	}
+}

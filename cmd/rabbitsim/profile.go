@@ -13,7 +13,7 @@ import (
 // A profileFlag is the value of --profile or --from.
 type profileFlag struct{ sim.Profile }
 
-func (f *profileFlag) Type() string { return "name" }
+func (f *profileFlag) Type() string { return "NAME" }
 
 func (f *profileFlag) Set(name string) (err error) {
 	f.Profile, err = sim.ParseProfile(name)

@@ -4,13 +4,19 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/rabbitsim/rabbitsim/internal/play/differential"
@@ -98,6 +104,41 @@ func TestRecordFillsInResults(t *testing.T) {
 	text, err := os.ReadFile("b.scenario")
 	require.NoError(t, err)
 	require.Equal(t, "profile 4.2\nqueue q\nconsume c q\npublish q a\n> ack\n> c <- a\n", string(text))
+}
+
+func TestRecordKeepsHowAFileWasSaved(t *testing.T) {
+	flags := standIn(t)
+	saveScenarios(t, map[string]string{"a.scenario": "\ufeff# 订\r\nqueues\r\n"})
+	out, status := shown(t, nil, append([]string{"record", "--profile", "4.3", "-w", "a.scenario", "."}, flags...)...)
+	require.Zero(t, status, out)
+	require.Contains(t, out, "1 recorded", "a file that is named twice is recorded once")
+	text, err := os.ReadFile("a.scenario")
+	require.NoError(t, err)
+	require.Equal(t, "\ufeffprofile 4.3\r\n# 订\r\nqueues\r\n> none\r\n", string(text))
+}
+
+func TestRecordLeavesAFileThatIsEditedMeanwhile(t *testing.T) {
+	flags := standIn(t)
+	saveScenarios(t, map[string]string{"a.scenario": "queues", "b.scenario": "queues"})
+	api, err := url.Parse(flags[3])
+	require.NoError(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(api)
+	edit := sync.OnceValue(func() error { return os.WriteFile("a.scenario", []byte("edited"), 0o666) })
+	editing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		assert.NoError(t, edit())
+		proxy.ServeHTTP(w, r)
+	}))
+	defer editing.Close()
+
+	out, status := shown(t, nil, slices.Concat([]string{"record", "-w", "."}, flags, []string{"--http", editing.URL})...)
+	require.Equal(t, 2, status, out)
+	const recorded = "profile 4.2\nqueues\n> none\n"
+	require.Contains(t, out, "# The recording of \"a.scenario\"\n"+recorded+"rabbitsim: a.scenario: the file has changed")
+	for name, want := range map[string]string{"a.scenario": "edited", "b.scenario": recorded} {
+		text, err := os.ReadFile(name)
+		require.NoError(t, err)
+		require.Equal(t, want, string(text))
+	}
 }
 
 func TestRecordRefusals(t *testing.T) {

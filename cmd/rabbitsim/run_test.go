@@ -31,6 +31,14 @@ func TestRunPlaysStandardInputWithoutColor(t *testing.T) {
 	assert.NotContains(t, out, "\x1b")
 }
 
+func TestRunSaysThatAScenarioIsEmpty(t *testing.T) {
+	for text, empty := range map[string]bool{"": true, "# a comment\n": true, "queues": false} {
+		out, status := shown(t, strings.NewReader(text), "run", "-")
+		assert.Zero(t, status)
+		assert.Equal(t, empty, strings.Contains(out, "the scenario has no steps"), out)
+	}
+}
+
 func TestRunEndsWithWarnings(t *testing.T) {
 	out, status := shown(t, strings.NewReader("queue q x-maxlength=1"), "run", "-")
 	assert.Zero(t, status)
