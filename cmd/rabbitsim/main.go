@@ -38,8 +38,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	addProfileFlag(root)
-	addPluginsFlag(root)
-	root.AddCommand(
+	root.AddCommand(withPluginsFlag(
 		newRunCommand(),
 		newDemoCommand(),
 		newPlayCommand(),
@@ -47,18 +46,24 @@ func newRootCommand() *cobra.Command {
 		newExploreCommand(),
 		newCheckCommand(),
 		newTestCommand(),
-		newRecordCommand(),
-		newDiffCommand(),
-	)
+	)...)
+	root.AddCommand(newRecordCommand(), newDiffCommand())
 	return root
 }
 
 // execute runs the command line and returns its exit status.
 func execute(ctx context.Context, root *cobra.Command) int {
-	switch err := root.ExecuteContext(ctx); {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	root.SetOut(output{root.OutOrStdout(), fail})
+	err := root.ExecuteContext(ctx)
+	if lost := context.Cause(ctx); errors.Is(lost, errOutput) && !errors.Is(err, errOutput) {
+		err = errors.Join(lost, err)
+	}
+	switch {
 	case err == nil:
 		return 0
-	case errors.Is(err, errFailed):
+	case errors.Is(err, errFailed) && !errors.Is(err, errOutput):
 		return 1
 	default:
 		fmt.Fprintln(root.ErrOrStderr(), "rabbitsim:", printableLines(strings.TrimSpace(err.Error())))

@@ -13,7 +13,7 @@ import (
 // A profileFlag is the value of --profile or --from.
 type profileFlag struct{ sim.Profile }
 
-func (f *profileFlag) Type() string { return "name" }
+func (f *profileFlag) Type() string { return "NAME" }
 
 func (f *profileFlag) Set(name string) (err error) {
 	f.Profile, err = sim.ParseProfile(name)
@@ -47,4 +47,12 @@ func profileFor(cmd *cobra.Command, s *scenario.Scenario) sim.Profile {
 		return p
 	}
 	return profileOf(cmd)
+}
+
+// profileForBroker returns the profile of a real broker's version, which gives way only to --profile.
+func profileForBroker(cmd *cobra.Command, version string) (*profile.Profile, error) {
+	if cmd.Flags().Changed("profile") {
+		return profile.All[profileOf(cmd)], nil
+	}
+	return profile.Parse(version)
 }
