@@ -84,51 +84,51 @@ func withQueue(b *testing.B, connect connector) (ch *amqp.Channel, queue string,
 
 var benchMessage = amqp.Publishing{Body: make([]byte, 128)}
 
-// BenchmarkRoundTrip publishes, awaits the confirm, gets the message and acknowledges it.
-func BenchmarkRoundTrip(b *testing.B) {
-	compare(b, func(b *testing.B, connect connector) func() {
-		ch, q, end := withQueue(b, connect)
-		b.Cleanup(end)
-		require.NoError(b, ch.Confirm(false))
-		return func() {
-			confirm, err := ch.PublishWithDeferredConfirm("", q, false, false, benchMessage)
-			if err != nil || !confirm.Wait() {
-				b.Fatal("not confirmed:", err)
-			}
-			if d, found, err := ch.Get(q, false); !found || d.Ack(false) != nil {
-				b.Fatal("not fetched and acknowledged:", err)
-			}
+func BenchmarkRoundTrip(b *testing.B) { compare(b, roundTrip) }
+
+// roundTrip publishes, awaits the confirm, gets the message and acknowledges it.
+func roundTrip(b *testing.B, connect connector) func() {
+	ch, q, end := withQueue(b, connect)
+	b.Cleanup(end)
+	require.NoError(b, ch.Confirm(false))
+	return func() {
+		confirm, err := ch.PublishWithDeferredConfirm("", q, false, false, benchMessage)
+		if err != nil || !confirm.Wait() {
+			b.Fatal("not confirmed:", err)
 		}
-	})
+		if d, found, err := ch.Get(q, false); !found || d.Ack(false) != nil {
+			b.Fatal("not fetched and acknowledged:", err)
+		}
+	}
 }
 
-// BenchmarkPipeline publishes 10,000 messages without waiting, while another connection acknowledges each.
-func BenchmarkPipeline(b *testing.B) {
+func BenchmarkPipeline(b *testing.B) { compare(b, pipeline) }
+
+// pipeline publishes 10,000 messages without waiting, while another connection acknowledges each.
+func pipeline(b *testing.B, connect connector) func() {
 	const messages = 10_000
-	compare(b, func(b *testing.B, connect connector) func() {
-		publisher, _, endPublisher := withQueue(b, connect)
-		b.Cleanup(endPublisher)
-		ch, q, end := withQueue(b, connect)
-		b.Cleanup(end)
-		require.NoError(b, ch.Qos(500, 0, false))
-		deliveries, err := ch.Consume(q, "", false, false, false, false, nil)
-		require.NoError(b, err)
-		return func() {
-			go func() {
-				for range messages {
-					if publisher.Publish("", q, false, false, benchMessage) != nil {
-						_ = ch.Close() // which fails the next ack
-						return
-					}
-				}
-			}()
+	publisher, _, endPublisher := withQueue(b, connect)
+	b.Cleanup(endPublisher)
+	ch, q, end := withQueue(b, connect)
+	b.Cleanup(end)
+	require.NoError(b, ch.Qos(500, 0, false))
+	deliveries, err := ch.Consume(q, "", false, false, false, false, nil)
+	require.NoError(b, err)
+	return func() {
+		go func() {
 			for range messages {
-				if err := (<-deliveries).Ack(false); err != nil {
-					b.Fatal(err)
+				if publisher.Publish("", q, false, false, benchMessage) != nil {
+					_ = ch.Close() // which fails the next ack
+					return
 				}
 			}
+		}()
+		for range messages {
+			if err := (<-deliveries).Ack(false); err != nil {
+				b.Fatal(err)
+			}
 		}
-	})
+	}
 }
 
 // BenchmarkConnectionCycle connects, declares, publishes, gets, deletes and closes, as one short test does.
