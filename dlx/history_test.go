@@ -24,8 +24,8 @@ func TestLongHistoriesFollowTheRule(t *testing.T) {
 				d.Reason = dlx.Rejected
 			}
 			m.Key = d.RoutingKeys[0]
-			m.Died(queue.Draw(t, "queue of another copy"), dlx.MaxLen, d.Time)
-			m = m.Died(d.Queue, d.Reason, d.Time)
+			new(message.Letters).Make(m, queue.Draw(t, "queue of another copy"), dlx.MaxLen, d.Time)
+			m = new(message.Letters).Make(m, d.Queue, d.Reason, d.Time)
 			if i := slices.IndexFunc(want, func(old dlx.Death) bool { return old.Queue == d.Queue && old.Reason == d.Reason }); i >= 0 {
 				d = want[i]
 				d.Count++

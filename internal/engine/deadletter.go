@@ -33,7 +33,7 @@ func (d *death) event(fate Fate, m *message.Message) Event {
 // letter returns the message with this death in its history.
 func (d *death) letter() *message.Message {
 	e := d.queue.v.e
-	m := d.entry.Msg.Died(d.queue.Name, d.why.Reason(), e.Date(e.Now()))
+	m := d.queue.letters.Make(d.entry.Msg, d.queue.Name, d.why.Reason(), e.Date(e.Now()))
 	m.Failures = d.entry.Failures
 	return m
 }

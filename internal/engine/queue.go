@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+
 	"iter"
 	"slices"
 
@@ -41,6 +43,7 @@ type Queue struct {
 	lastChannel *Channel
 	unacked     int
 	loops       loops
+	letters     message.Letters
 	origin      Origin
 	tallies     map[Symptom]*Tally
 	// requeues counts by message number.

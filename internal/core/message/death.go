@@ -7,36 +7,56 @@ import (
 	"github.com/rabbitsim/rabbitsim/dlx"
 )
 
-// Died returns m with one more death in its history. It loses its expiration,
+// Letters makes one queue's dead letters. Messages mostly die as the one
+// before did, and then share its history. The zero value is ready to use.
+type Letters struct {
+	last death
+	path *Path
+}
+
+// A death is all that decides a dead letter's Path.
+type death struct {
+	from                      *Path
+	exchange, key, expiration string
+	reason                    dlx.Reason
+	second                    int64
+}
+
+// Make returns m with one more death in its history. It loses its expiration,
 // so that it does not expire again in the next queue.
-func (m *Message) Died(queue string, reason dlx.Reason, at time.Time) *Message {
-	both := &struct {
-		letter Message
-		path   Path
-	}{letter: *m}
-	letter, path := &both.letter, &both.path
-	if m.Path != nil {
-		*path = *m.Path
+func (l *Letters) Make(m *Message, queue string, reason dlx.Reason, at time.Time) *Message {
+	d := death{m.Path, m.Exchange, m.Key, m.expiration(), reason, at.Unix()}
+	if d != l.last || m.Path != nil && m.Path.Extra != nil { // routing may take those keys away
+		l.last, l.path = d, d.path(queue)
+	}
+	letter := *m
+	letter.Path, letter.TTLMillis = l.path, 0
+	letter.Flags &^= HasExpiration
+	return &letter
+}
+
+func (d *death) path(queue string) *Path {
+	path := new(Path)
+	if d.from != nil {
+		*path = *d.from
 	}
 	if path.Claimed != nil {
 		path.Deaths, path.Claimed = *path.Claimed, nil
 	}
-	if m.Flags&HasExpiration != 0 {
-		path.expirationSize = uint8(1 + len(m.expiration()))
+	if d.expiration != "" {
+		path.expirationSize = uint8(1 + len(d.expiration))
 	}
-	keys := append([]string{m.Key}, path.Extra...)
+	keys := append([]string{d.key}, path.Extra...)
 	for _, blind := range path.Blind {
 		if i := slices.Index(keys, blind); i >= 0 {
 			keys = slices.Delete(keys, i, i+1)
 		}
 	}
 	path.Deaths = path.Deaths.Add(dlx.Death{
-		Queue: queue, Reason: reason, Exchange: m.Exchange, RoutingKeys: keys, Time: at, OriginalExpiration: m.expiration(),
+		Queue: queue, Reason: d.reason, Exchange: d.exchange, RoutingKeys: keys, Time: time.Unix(d.second, 0), OriginalExpiration: d.expiration,
 	})
-	path.extendLap(queue, reason)
-	letter.Path, letter.TTLMillis = path, 0
-	letter.Flags &^= HasExpiration
-	return letter
+	path.extendLap(queue, d.reason)
+	return path
 }
 
 // A lap has the queues that a message has died in since it was last rejected, so that a long
