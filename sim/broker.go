@@ -1,7 +1,7 @@
 // Package sim is a deterministic, in-memory RabbitMQ on a fake clock.
 //
-// A [Broker] does what RabbitMQ 4.2.5 does with queue arguments and policies on
-// classic queues, quorum queues and streams. Its own methods are the test's
+// A [Broker] does what RabbitMQ 4.2.5, or another [Profile], does with queue arguments
+// and policies on classic queues, quorum queues and streams. Its own methods are the test's
 // hand: they declare, publish, inspect and move the clock. A [Channel] is a client,
 // which can consume and is closed by an error as a real one would be. To connect
 // amqp091-go code, use package simtest.

@@ -8,7 +8,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
-// A Channel is a client: one connection with one channel, whose user is "guest".
+// A Channel is a client: one connection with one channel.
 //
 // An [Error] closes it, as it would a real channel, and its unsettled deliveries
 // are requeued. Every later operation returns the same error.
@@ -19,7 +19,7 @@ type Channel struct {
 	inbox  inbox
 }
 
-// Channel connects a new client.
+// Channel connects a new client, as the default user.
 func (b *Broker) Channel() (*Channel, error) { return b.ChannelAs("") }
 
 // do runs an operation on the channel.

@@ -46,6 +46,7 @@ func WithQuorumOvershoot(n uint) Option {
 }
 
 // WithTraceLimit sets how many of the latest events the trace keeps. The default is 10,000.
+// It keeps fewer where their messages take more than 128 MiB.
 func WithTraceLimit(events uint) Option {
 	return option(func(c *config) { c.engine.TraceLimit = int(min(events, 1<<30)) })
 }

@@ -43,8 +43,9 @@ func (b *Broker) Purge(queue string) (n int, err error) {
 }
 
 // DeclareExchange makes a durable exchange of the kind "direct", "fanout",
-// "topic" or "headers", or checks that the existing one was declared alike. It
-// takes [Transient], [AutoDelete] and [Internal], and the argument "alternate-exchange".
+// "topic" or "headers", or one that the profile or a [Plugin] adds, or checks that
+// the existing one was declared alike. It takes [Transient], [AutoDelete] and [Internal],
+// and the argument "alternate-exchange".
 func (b *Broker) DeclareExchange(name, kind string, args Table, flags ...Flag) error {
 	args, bits, err := readInput(args, flags, op.Durable|op.AutoDelete|op.Internal)
 	if err != nil {

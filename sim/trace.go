@@ -58,7 +58,8 @@ const (
 	// EventChannelClosed and EventConnectionClosed are closings by the broker, not by the client.
 	EventChannelClosed    EventKind = "channel-closed"
 	EventConnectionClosed EventKind = "connection-closed"
-	EventFault            EventKind = "fault"
+	// EventFault is a fault that is raised or ends, the alarm of [WithMemoryLimit] included.
+	EventFault EventKind = "fault"
 )
 
 // An Event is one thing that the broker did.
@@ -248,8 +249,8 @@ func (b *Broker) Stories(idOrBody string) []Story {
 }
 
 // Losses returns the first hundred events that lost a copy of a message (see
-// [Event].Lost), and how many there have been in all. It does not depend on how
-// much of the trace is kept.
+// [Event].Lost), or as many as reach 16 MiB, and how many there have been in all.
+// It does not depend on how much of the trace is kept.
 func (b *Broker) Losses() (first []Event, total int) {
 	e := b.host.LockDrained()
 	defer b.host.Unlock()

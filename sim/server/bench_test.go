@@ -1,6 +1,12 @@
 package server_test
 
 import (
+	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
+
+	"runtime"
+
+	"github.com/rabbitsim/rabbitsim/sim/server"
+
 	"bufio"
 	"os"
 	"os/exec"
@@ -145,4 +151,34 @@ func BenchmarkConnectionCycle(b *testing.B) {
 			end()
 		}
 	})
+}
+
+// BenchmarkIdleConnections reports what each costs, with one channel: memory, and time in every call on the broker.
+func BenchmarkIdleConnections(b *testing.B) {
+	const n = 2000
+	live := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc + stats.StackInuse)
+	}
+	for name, start := range map[string]func(testing.TB, ...server.Option) *rig{"memory": inMemory, "tcp": overTCP} {
+		b.Run(name, func(b *testing.B) {
+			r, before, goroutines := start(b), live(), runtime.NumGoroutine()
+			clients := make([]*rawClient, n) // which have no goroutines, and count with their sockets
+			for i := range clients {
+				clients[i] = r.raw(opened)
+				clients[i].until(wire.ChannelOpenOK)
+				clients[i].input = nil
+			}
+			size, goroutines := live()-before, runtime.NumGoroutine()-goroutines
+			for b.Loop() {
+				r.Now()
+			}
+			b.ReportMetric(size/n/1024, "KiB/conn")
+			b.ReportMetric(float64(goroutines)/n, "goroutines/conn")
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/n, "ns/conn/call")
+			runtime.KeepAlive(clients)
+		})
+	}
 }

@@ -9,8 +9,8 @@ import (
 )
 
 // Handler returns the management HTTP API: RabbitMQ's routes under /api, and the
-// simulator's own under /sim. Its root is a live page of the broker.
-// docs/serve.md lists them.
+// simulator's own under /sim, which docs/serve.md in the repository lists. Its root
+// is a live page of the broker.
 //
 // It refuses requests from web pages of other origins. If the server has users
 // (see [WithUser]), every request needs the credentials of one. Under

@@ -116,7 +116,8 @@ func (s *Server) Serve(l net.Listener) error {
 // fits amqp091-go's Config.Dial.
 //
 // The broker has acted on whatever is written by the time Write returns, and
-// the connection may be used inside a testing/synctest bubble.
+// the connection may be used inside a testing/synctest bubble. Write never
+// waits: for a blocked publisher it buffers 64 MiB and one message, and then fails.
 func (s *Server) Dial(network, address string) (net.Conn, error) { return s.faults.Dial() }
 
 // Close closes the listeners, tells every client that the broker is shutting
