@@ -131,7 +131,7 @@ func checkInputs(cmd *cobra.Command, args []string) (topologies [][]string, opti
 	return topologies, c.options, err
 }
 
-// check adds one topology to the report. Of one that is refused it adds only the refusals, as the rest is incomplete.
+// check adds one topology to the report. Of one with refusals it adds no settings, as they may be incomplete.
 func (f *checkFlags) check(cmd *cobra.Command, r *checkReport, files []string, options []sim.Option) error {
 	newBroker := func(p sim.Profile) *sim.Broker {
 		return sim.New(append([]sim.Option{sim.WithProfile(p), pluginsOf(cmd), sim.WithTraceLimit(0)}, options...)...)
@@ -162,7 +162,8 @@ func (f *checkFlags) check(cmd *cobra.Command, r *checkReport, files []string, o
 			}
 		}
 	}
-	if len(r.Refusals) > refused {
+	refusals := r.Refusals[refused:]
+	if slices.ContainsFunc(refusals, func(r checkedRefusal) bool { return upgrading || r.Kind == "" }) { // too little is left to judge by
 		return nil
 	}
 	for _, w := range findings(loaded, b) {
@@ -173,6 +174,9 @@ func (f *checkFlags) check(cmd *cobra.Command, r *checkReport, files []string, o
 		if f.keeps(w) {
 			r.Warnings = append(r.Warnings, checkedWarning{w.Code, w.VHost, w.Queue, w.Cause, w.Fix, at})
 		}
+	}
+	if len(refusals) > 0 {
+		return nil
 	}
 	return r.addQueues(b)
 }

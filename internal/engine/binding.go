@@ -53,6 +53,19 @@ func (t *target) resource() queue.Resource {
 // Bindings returns the bindings from the exchange, oldest first. The default exchange has none.
 func (x *Exchange) Bindings() []*Binding { return oldestFirst(x.bindings) }
 
+// Onward returns the exchanges that it is bound to, and its alternate.
+func (x *Exchange) Onward() (next []*Exchange) {
+	for _, b := range x.Bindings() {
+		if b.To.exchange != nil {
+			next = append(next, b.To.exchange)
+		}
+	}
+	if name, _ := x.Alternate(); name != "" && x.v.exchanges[name] != nil {
+		next = append(next, x.v.exchanges[name])
+	}
+	return next
+}
+
 // Bound reports whether any binding leads from the exchange.
 func (x *Exchange) Bound() bool { return len(x.bindings) > 0 }
 

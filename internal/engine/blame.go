@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
 // An Origin is the first declare of a queue or an exchange.
@@ -74,55 +76,86 @@ func (ch *Channel) noteOrphans() {
 		if n++; n > kept {
 			break
 		}
+		if n == 1 && !p.timedOut && p.queue.machine != nil { // the one in hand, which may be what kills its consumer each time
+			p.queue.watchRequeues([]Delivery{p.Delivery}, queue.Requeue)
+		}
 		v.orphans = append(v.orphans, ch.tagged(p))
 	}
 	v.orphans = slices.Delete(v.orphans, 0, max(len(v.orphans)-kept, 0))
 }
 
-// stray looks for the tag on the connection's other channels, and then on those that have closed.
+// stray looks for the tag on the connection's other channels, then on those that have closed, then on other connections.
 func (ch *Channel) stray(tag uint64) *StrayTag {
 	s := &StrayTag{Tag: tag, Last: ch.lastTag}
 	if ch.conn == nil || tag <= ch.lastTag {
 		return s
 	}
-	for _, other := range ch.conn.channels.list() {
-		if i := other.unacked.find(tag); i >= 0 {
-			owner := other.tagged(other.unacked.items.At(i))
-			s.Owner = &owner
-			return s
-		}
+	if s.Owner = ch.conn.delivery(tag); s.Owner != nil {
+		return s
 	}
 	for _, d := range ch.v.orphans {
 		if d.Tag == tag && (d.Conn == ch.conn.Name || s.Owner == nil || s.Owner.Conn != ch.conn.Name) {
 			s.Owner = &d
 		}
 	}
+	for _, other := range ch.v.Connections() {
+		if s.Owner == nil {
+			s.Owner = other.delivery(tag)
+		}
+	}
 	return s
 }
 
-// A Miss is an exchange none of whose bindings matched a message.
-type Miss struct {
-	Exchange *Exchange
-	serial   uint64 // the latest at the time
+// delivery returns the one that a channel of the connection holds under that tag, or nil.
+func (c *Conn) delivery(tag uint64) *TaggedDelivery {
+	for _, ch := range c.channels.list() {
+		if i := ch.unacked.find(tag); i >= 0 {
+			d := ch.tagged(ch.unacked.items.At(i))
+			return &d
+		}
+	}
+	return nil
 }
 
-// Bindings returns those that the message failed to match and that still exist, oldest first.
-// It returns none of a great many, since a trace asks for each of its messages.
-func (m Miss) Bindings() []*Binding {
-	const most = 500
-	if m.Exchange == nil || len(m.Exchange.bindings) > most {
-		return nil
-	}
-	return slices.DeleteFunc(m.Exchange.Bindings(), func(b *Binding) bool { return b.serial > m.serial })
+// A Miss is the exchanges on a message's way in which none of the bindings matched it.
+type Miss struct {
+	exchanges []*Exchange
+	serial    uint64 // the latest at the time
 }
+
+// Any reports whether there is such an exchange.
+func (m Miss) Any() bool { return len(m.exchanges) > 0 }
+
+// Bindings returns those that the message failed to match and that still exist, oldest first in each exchange.
+// It returns none of a great many, since a trace asks for each of its messages.
+func (m Miss) Bindings() (bindings []*Binding) {
+	const most = 500
+	for _, x := range m.exchanges {
+		if len(bindings)+len(x.bindings) <= most {
+			bindings = append(bindings, x.Bindings()...)
+		}
+	}
+	return slices.DeleteFunc(bindings, func(b *Binding) bool { return b.serial > m.serial })
+}
+
+// LastMiss returns that of the routing which has just begun at the exchange.
+func (x *Exchange) LastMiss() Miss { return Miss{slices.Clone(x.v.e.router.missed), x.v.e.serial} }
 
 // withMiss adds to the detail of a routing that has just reached no queue.
 func (e *Engine) withMiss(d *Detail) *Detail {
-	if x := e.router.deadEnd; x != nil && x.Bound() && !e.router.exist() {
-		if d == nil {
-			d = &Detail{}
-		}
-		d.Miss = Miss{x, e.serial}
+	if r := &e.router; len(r.missed) > 0 && !r.exist() {
+		d = cmp.Or(d, &Detail{})
+		d.Miss = Miss{slices.Clone(r.missed), e.serial}
 	}
 	return d
+}
+
+// diversion is the detail of a publish that an alternate exchange has just saved.
+// A run of them shares one, so that they allocate nothing.
+func (e *Engine) diversion() *Detail {
+	r := &e.router
+	if d := r.lastMiss; d == nil || d.Miss.serial != e.serial || !slices.Equal(d.Miss.exchanges, r.missed) {
+		r.lastMiss = e.withMiss(nil)
+	}
+	return r.lastMiss
 }

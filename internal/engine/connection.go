@@ -35,6 +35,9 @@ type Conn struct {
 	exclusive set[*Queue]
 	blocked   bool
 	err       error // why it is closed, or nil
+	// holder is the channel that last began to hold deliveries, and lastOwn the last publish that was no copy of one.
+	holder  *Channel
+	lastOwn uint64
 }
 
 // ErrClosed is the error of an operation on a channel or connection that has

@@ -201,6 +201,9 @@ func (ch *Channel) hand(q *Queue, d *Delivery, autoAck bool) {
 	q.unacked++
 	q.use(ch)
 	if ch.unacked.push(p); ch.unacked.len == 1 {
+		if ch.conn != nil {
+			ch.conn.holder = ch
+		}
 		ch.watchTimeout()
 	}
 }

@@ -104,6 +104,7 @@ func (r *waitingRoom) ring(e *Engine) bool {
 	for _, q := range queues {
 		q.enqueue(queue.Publisher{}, m, false)
 	}
+	e.watchCopy(nil, m, queues)
 	return true
 }
 

@@ -65,6 +65,8 @@ type Engine struct {
 
 	// waiting has the delayed messages, by their exchange's name.
 	waiting map[Place]*waitingRoom
+	// copies has what consumers have published again to wait, by message number.
+	copies map[uint64]failure
 	// addresses has the checksum of each direct reply-to address that has been given out.
 	addresses map[uint32]bool
 

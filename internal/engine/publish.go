@@ -59,6 +59,8 @@ func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
 		if len(routed.queues) == 0 {
 			routed.detail = ch.e.withMiss(routed.detail)
 		}
+	} else if r.diverted {
+		routed.detail = ch.e.diversion()
 	}
 	ch.countPublish(x, &routed)
 	if ch.tx != nil { // it is routed now, and enqueued at the commit
@@ -69,9 +71,14 @@ func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
 			routed.holds = nil
 		}
 		ch.tx.publishes = append(ch.tx.publishes, routed)
+		ch.watchPublish(&routed)
 		return Outcome{}, nil
 	}
-	return ch.send(&routed, 0), nil
+	outcome := ch.send(&routed, 0)
+	if !outcome.Nacked {
+		ch.watchPublish(&routed)
+	}
+	return outcome, nil
 }
 
 func (e *Engine) nextMessage() uint64 {

@@ -46,6 +46,8 @@ type Queue struct {
 	// requeues counts by message number.
 	requeues     map[uint64]int
 	lastPriority uint8
+	// urgent counts the latest entries that wait behind one of lower priority.
+	urgent int
 	// untyped says that RabbitMQ would not have filled in x-queue-type.
 	untyped bool
 	// epitaph says why the queue is gone, for the stories of what it still held.
@@ -174,7 +176,7 @@ func (q *Queue) apply(fx *queue.Effect) {
 	switch fx.Kind {
 	case queue.Entered:
 		e.entries++
-		if fx.Msg.Priority != q.lastPriority {
+		if fx.Msg.Priority != q.lastPriority || q.urgent > 0 {
 			q.watchPriority(fx.Msg)
 		}
 		event.Kind, event.Cause, event.Deadline = Enqueued, fx.TTL, fx.Deadline

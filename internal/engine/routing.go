@@ -15,6 +15,12 @@ type router struct {
 	queues  []*Queue
 	// deadEnd is the first exchange of the last routing that passed the message nowhere, or nil.
 	deadEnd *Exchange
+	// missed are its exchanges that have bindings, none of which matched.
+	missed []*Exchange
+	// diverted says that it has turned to an alternate exchange.
+	diverted bool
+	// lastMiss is shared by the publishes that are diverted alike.
+	lastMiss *Detail
 	// via is its first exchange of an unusual type, or nil.
 	via *Exchange
 	// reporting says that someone draws the routes.
@@ -43,7 +49,7 @@ func (d *detours) take(v *VHost, m *message.Message) {
 // order. The result is valid until the next call.
 func (r *router) route(x *Exchange, m *message.Message) []*Queue {
 	r.visit++
-	r.queues, r.deadEnd = r.queues[:0], nil
+	r.queues, r.missed, r.deadEnd, r.diverted = r.queues[:0], r.missed[:0], nil, false
 	if r.via != nil || r.replies != nil {
 		r.via, r.detours = nil, detours{}
 	}
@@ -92,8 +98,11 @@ func (r *router) match(x *Exchange, out []*target, m *message.Message) []*target
 	if len(out) > before {
 		return out
 	}
+	if x.Bound() {
+		r.missed = append(r.missed, x)
+	}
 	if name, set := x.Alternate(); set && name != "" && x.v.exchanges[name] != nil {
-		out = append(out, &x.v.exchanges[name].target)
+		out, r.diverted = append(out, &x.v.exchanges[name].target), true
 	}
 	return out
 }

@@ -1,9 +1,6 @@
 package engine
 
 import (
-	"slices"
-
-	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
@@ -54,13 +51,19 @@ func (q *Queue) notice(first Tally) *Tally {
 	return t
 }
 
-// watchPriority follows the entry of a message whose priority is not that of the one before.
+// watchPriority follows the entry of a message whose priority is not that of the one before, or that joins an urgent run.
 func (q *Queue) watchPriority(m *message.Message) {
 	before := q.lastPriority
 	q.lastPriority = m.Priority
-	if m.Priority > before && !m.Dead() && q.rank(m.Priority) == q.rank(before) && q.Stats().Ready > 1 {
-		q.notice(Tally{Symptom: PriorityIgnored, Msg: m}).Count++
+	if m.Priority != before {
+		q.urgent = 0
 	}
+	if m.Priority < before || m.Dead() || q.rank(m.Priority) != q.rank(before) || q.Stats().Ready <= q.urgent+1 {
+		q.urgent = 0
+		return
+	}
+	q.urgent++
+	q.notice(Tally{Symptom: PriorityIgnored, Msg: m}).Count++
 }
 
 // Rules returns those of the broker's profile.
@@ -127,42 +130,6 @@ func (q *Queue) watchRequeues(group []Delivery, how queue.Settlement) {
 				t.Count = max(t.Count, n)
 			}
 		}
-	}
-}
-
-// watchRetry looks at a message that has expired into several queues. If it had failed in one of them,
-// the others that its first routing reached get it for the second time. It routes, so targets is of no use after it.
-func (q *Queue) watchRetry(d *death, letter *message.Message, targets []*Queue) {
-	if len(targets) < 2 || d.why != Expired || !d.entry.Msg.Dead() {
-		return
-	}
-	deaths, _ := dlx.Deaths(letter.Path.Deaths.Headers()) // the broker wrote them
-	failureIn := func(target *Queue) int {
-		return slices.IndexFunc(deaths, func(d dlx.Death) bool {
-			return d.Queue == target.Name && (d.Reason == dlx.Rejected || d.Reason == dlx.DeliveryLimit)
-		})
-	}
-	i := slices.IndexFunc(targets, func(target *Queue) bool { return failureIn(target) >= 0 })
-	if i < 0 {
-		return
-	}
-	failure := deaths[failureIn(targets[i])]
-	x := q.v.exchanges[failure.Exchange]
-	if x == nil || len(failure.RoutingKeys) == 0 {
-		return
-	}
-	again := map[*Queue]bool{}
-	for _, target := range targets {
-		again[target] = failureIn(target) < 0
-	}
-	var others []string
-	for _, first := range x.Reaches(&message.Message{Exchange: x.Name, Key: failure.RoutingKeys[0], Rest: letter.Rest}) {
-		if again[first] {
-			others = append(others, first.Name)
-		}
-	}
-	if others != nil {
-		q.notice(Tally{Symptom: RetrySpread, Msg: letter, Failed: failure.Queue, Others: others}).Count++
 	}
 }
 

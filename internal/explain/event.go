@@ -124,11 +124,14 @@ var discards = map[engine.Why]string{
 }
 
 func routing(ev *engine.Event) string {
+	if ev.Fate == engine.Routed {
+		return diversion(ev)
+	}
 	unroutable := deadEnd(engine.DeadEnd{})
 	if ev.Detail != nil && ev.Detail.Held {
 		unroutable = ", which has no route until its delay is over"
 	} else if ev.Detail != nil {
-		unroutable = deadEnd(ev.Detail.DeadEnd) + missNote(ev)
+		unroutable = deadEnd(ev.Detail.DeadEnd) + missNote(ev.Detail.Miss.Bindings(), ev.Msg)
 	} else if ev.Msg.Exchange == "" {
 		unroutable = ", which names no queue"
 	}

@@ -116,7 +116,7 @@ func lintExchanges(w *Warnings, v *engine.VHost, p *profile.Profile) {
 		if name, set := x.Alternate(); set && name == "" {
 			w.addFor(exchangeObject(x), CodeNoEffect, place, policy.AlternateExchange,
 				fmt.Sprintf(`exchange %q has the alternate exchange "", to no effect: as an alternate, the default exchange routes nothing`, x.Name), "name another exchange")
-		} else if set && v.Exchange(name) == nil {
+		} else if set && v.Exchange(name) == nil && !w.gaps[v.Name].diverts(x) {
 			w.addFor(exchangeObject(x), CodeNoEffect, place, policy.AlternateExchange+name,
 				fmt.Sprintf("exchange %q has the alternate exchange %q, to no effect: it does not exist", x.Name, name), "declare it, or correct the name")
 		}

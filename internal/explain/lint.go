@@ -10,6 +10,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/text/spell"
 )
 
@@ -128,21 +129,27 @@ func (w *Warnings) checkSettings(q *engine.Queue) {
 }
 
 // lint adds the warnings that a later declare or policy could still put right.
-func lint(w *Warnings, v *engine.VHost, types queue.Types) {
-	queues := v.Queues()
+func lint(w *Warnings, v *engine.VHost, p *profile.Profile) {
+	queues, gaps, types := v.Queues(), w.gaps[v.Name], p.Types
+	outlets := map[*engine.Exchange]outlet{}
 	for _, q := range queues {
 		lintSettings(q, w)
-		lintDeadLetterRoute(q, w)
+		lintDeadLetterRoute(q, w, outlets)
 		lintExpires(q, w)
 	}
 	lintCycles(w, queues)
-	lintDeadLetterBindings(w, v, queues)
+	feeds := feedsOf(queues)
+	if len(gaps) == 0 { // anything that is left out may have fed a queue
+		lintUnfed(w, v, queues, feeds)
+	}
 	for _, list := range []policy.List{v.Policies(false), v.Policies(true)} {
 		lintPolicies(w, list, queues)
 		if len(queues) == 0 {
 			lintPatterns(w, v, list, types)
 		}
 	}
+	lintExchanges(w, v, p)
+	lintBindings(w, v, feeds)
 }
 
 // lintSettings looks for arguments that need another setting to do anything.

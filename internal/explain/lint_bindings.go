@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
-	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
+	"github.com/rabbitsim/rabbitsim/internal/text/spell"
 )
 
 func (w *Warnings) addForBinding(code string, b *engine.Binding, cause, fix string) {
@@ -26,20 +26,28 @@ func hasWildcard(key string) bool {
 }
 
 // lintBindings looks for bindings that their exchange's type reads otherwise than they are written.
-func lintBindings(w *Warnings, v *engine.VHost) {
-	literal := map[string]bool{} // keys that dead letters are given to the letter
-	for _, q := range v.Queues() {
-		literal[q.Config.Get(queue.DeadLetterRoutingKey).Text()] = true
-	}
+func lintBindings(w *Warnings, v *engine.VHost, feeds feeds) {
 	for _, x := range v.Exchanges() {
+		kind, f := x.RoutesAs(), feeds[x]
+		if kind == exchange.Fanout {
+			lintFanout(w, x, f)
+		}
 		for _, b := range x.Bindings() {
-			switch kind := x.RoutesAs(); {
+			switch {
 			case kind == exchange.Headers:
 				lintHeaders(w, b)
-			case kind == exchange.Direct && hasWildcard(b.Key) && !literal[b.Key]:
+			case f != nil && f.keys[b.Key]: // dead letters are given that key to the letter
+			case kind == exchange.Direct && hasWildcard(b.Key):
 				w.addForBinding(CodeWildcardOnDirect, b,
 					fmt.Sprintf("%s is bound to %q with the key %q, but that exchange is direct, so only that very key matches", destination(b), x.Name, b.Key),
 					"use a topic exchange, or bind each key by itself")
+			case kind == exchange.Topic && wildcardInWord(b.Key, "*"):
+				w.addForBinding(CodeNoEffect, b,
+					fmt.Sprintf("%s is bound to %q with the key %q, whose * has no effect: a wildcard must be a whole word, between dots", destination(b), x.Name, b.Key),
+					"put dots around the wildcard, and between the words of the messages' keys")
+			case b.Args["x-match"] != nil && len(b.Args) > 1:
+				w.addForBinding(CodeNoEffect, b,
+					fmt.Sprintf("the binding of %s to %q names headers, to no effect: that is a %s exchange", destination(b), x.Name, kind), "use a headers exchange")
 			}
 		}
 	}
@@ -53,11 +61,21 @@ func matchMode(b *engine.Binding) (mode string, withX bool) {
 	return strings.CutSuffix(mode, "-with-x")
 }
 
+func isMatchMisspelt(name string) bool {
+	_, edits := spell.Nearest(name, []string{"x-match"})
+	return edits <= 1
+}
+
 func lintHeaders(w *Warnings, b *engine.Binding) {
 	mode, withX := matchMode(b)
 	var ignored []string
 	compared := 0
 	for _, name := range field.Keys(b.Args) {
+		if value, _ := b.Args[name].(string); (value == "all" || value == "any") && b.Args["x-match"] == nil && isMatchMisspelt(name) {
+			w.addForBinding(CodeUnknownArgument, b,
+				fmt.Sprintf("the binding of %s to %q has %s=%s, which RabbitMQ takes for a header's name and value", destination(b), b.Source.Name, name, value), `write "x-match"`)
+			return
+		}
 		if !strings.HasPrefix(name, "x-") {
 			compared++
 		} else if name != "x-match" && name != "x-bound-from" { // federation adds that one

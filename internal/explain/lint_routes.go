@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
@@ -33,10 +34,33 @@ func deadLetterKeys(q *engine.Queue) (keys []string) {
 	return keys
 }
 
-func lintDeadLetterRoute(q *engine.Queue, w *Warnings) {
-	x := deadLetterExchange(q)
+// An outlet says whether anything can leave an exchange for a queue.
+type outlet uint8
+
+const (
+	someQueue outlet = iota + 1
+	noQueue
+	unknownOutlet
+)
+
+func outletOf(first *engine.Exchange, g gaps) outlet {
+	all := downstream(first)
+	if slices.ContainsFunc(all, g.diverts) {
+		return unknownOutlet
+	}
+	for _, x := range all {
+		if x.Name == "" || slices.ContainsFunc(x.Bindings(), func(b *engine.Binding) bool { return b.ToQueue() != nil }) {
+			return someQueue
+		}
+	}
+	return noQueue
+}
+
+// lintDeadLetterRoute keeps in outlets what it has found, as many queues share an exchange.
+func lintDeadLetterRoute(q *engine.Queue, w *Warnings, outlets map[*engine.Exchange]outlet) {
+	x, gaps := deadLetterExchange(q), w.gaps[q.VHost]
 	if x == nil {
-		if s := q.Config.Get(queue.DeadLetterExchange); s != nil {
+		if s := q.Config.Get(queue.DeadLetterExchange); s != nil && !gaps.exchange(s.Text()) {
 			w.add(CodeMissingDLX, *q.Place, "", fmt.Sprintf("queue %q dead-letters to an exchange that does not exist (%s)", q.Name, s), fixMissingDLX)
 		}
 		return
@@ -44,14 +68,20 @@ func lintDeadLetterRoute(q *engine.Queue, w *Warnings) {
 	unroutable := func(why string) {
 		w.add(CodeUnroutableLetter, *q.Place, "", fmt.Sprintf("queue %q dead-letters to %s, %s", q.Name, exchangeLabel(x.Name), why), fixUnroutableLetter)
 	}
-	if _, hasAlternate := x.Alternate(); x.Name != "" && !x.Bound() && !hasAlternate {
-		unroutable("to which nothing is bound")
-		return
+	if outlets[x] == 0 {
+		outlets[x] = outletOf(x, gaps)
 	}
-	for _, key := range deadLetterKeys(q) {
-		if queues, sure := x.Probe(key); sure && len(queues) == 0 {
-			unroutable(fmt.Sprintf("where the key %q reaches no queue", key))
-			return
+	switch {
+	case outlets[x] == noQueue && !x.Bound():
+		unroutable("to which nothing is bound")
+	case outlets[x] == noQueue:
+		unroutable("which leads to no queue")
+	case outlets[x] == someQueue:
+		for _, key := range deadLetterKeys(q) {
+			if queues, sure := x.Probe(key); sure && len(queues) == 0 {
+				unroutable(fmt.Sprintf("where the key %q reaches no queue%s", key, missNote(x.LastMiss().Bindings(), &message.Message{Key: key})))
+				return
+			}
 		}
 	}
 }
@@ -81,7 +111,7 @@ func lintCycles(w *Warnings, queues []*engine.Queue) {
 	var visit func(q *engine.Queue)
 	visit = func(q *engine.Queue) {
 		targets := expiresInto(q)
-		if len(targets) == 0 {
+		if len(targets) == 0 || w.gaps[q.VHost].queue(q.Name) {
 			return
 		}
 		finished[q] = false

@@ -16,13 +16,16 @@ type nearMiss struct {
 	why, fix string
 	// slip says that it can hardly be meant, as a key with one word more may be.
 	slip bool
+	from *engine.Exchange
 }
 
+func slip(why, fix string) nearMiss { return nearMiss{why: why, fix: fix, slip: true} }
+
 // nearestMiss returns the zero value if no binding came close.
-func nearestMiss(miss engine.Miss, m *message.Message) (nearest nearMiss) {
-	for _, b := range miss.Bindings() {
+func nearestMiss(bindings []*engine.Binding, m *message.Message) (nearest nearMiss) {
+	for _, b := range bindings {
 		var near nearMiss
-		switch kind := miss.Exchange.RoutesAs(); kind {
+		switch kind := b.Source.RoutesAs(); kind {
 		case exchange.Headers:
 			near = headerMiss(b, m.Properties().Headers)
 		case exchange.Direct, exchange.Topic:
@@ -30,7 +33,7 @@ func nearestMiss(miss engine.Miss, m *message.Message) (nearest nearMiss) {
 		}
 		if near.why != "" && (near.slip || nearest.why == "") {
 			nearest = near
-			nearest.why = "for " + destination(b) + ", " + near.why
+			nearest.why, nearest.from = "for "+destination(b)+", "+near.why, b.Source
 		}
 		if nearest.slip {
 			break
@@ -39,30 +42,44 @@ func nearestMiss(miss engine.Miss, m *message.Message) (nearest nearMiss) {
 	return nearest
 }
 
-func missNote(ev *engine.Event) string {
-	if near := nearestMiss(ev.Detail.Miss, ev.Msg); near.why != "" {
+func missNote(bindings []*engine.Binding, m *message.Message) string {
+	if near := nearestMiss(bindings, m); near.why != "" {
 		return " (" + near.why + ")"
 	}
 	return ""
 }
 
-// checkMiss looks only at the first losses, so that a flood of them stays cheap.
+// diversion tells the nearest miss of a publish that an alternate exchange took.
+func diversion(ev *engine.Event) string {
+	if ev.Detail != nil {
+		if near := nearestMiss(ev.Detail.Miss.Bindings(), ev.Msg); near.why != "" {
+			return fmt.Sprintf(", and matched no binding of %q (%s), so it went to an alternate exchange", near.from.Name, near.why)
+		}
+	}
+	return ""
+}
+
+// checkMiss looks only at the first misses, so that a flood of them stays cheap.
+// Those that an alternate exchange takes are often meant, and must leave room for losses.
 func (w *Warnings) checkMiss(ev *engine.Event) {
-	const most = 1000
-	x := ev.Detail.Miss.Exchange
-	if x == nil || w.misses >= most || !w.wants(CodeNearMiss, *ev.Place, x.Name) {
+	most, fate := 1000, "was lost in"
+	if !ev.Lost {
+		most, fate = 200, "went to the alternate of"
+	}
+	if w.misses >= most || !ev.Detail.Miss.Any() {
 		return
 	}
 	w.misses++
-	if near := nearestMiss(ev.Detail.Miss, ev.Msg); near.slip {
-		w.addFor(exchangeObject(x), CodeNearMiss, *ev.Place, x.Name,
-			fmt.Sprintf("at %v, message %s with key %q was lost in exchange %q: %s", ev.At, Label(ev.Msg), ev.Msg.Key, x.Name, near.why), near.fix)
+	if near := nearestMiss(ev.Detail.Miss.Bindings(), ev.Msg); near.slip {
+		w.addFor(exchangeObject(near.from), CodeNearMiss, *ev.Place, near.from.Name,
+			fmt.Sprintf("at %v, message %s with key %q %s exchange %q: %s", ev.At, Label(ev.Msg), ev.Msg.Key, fate, near.from.Name, near.why), near.fix)
 	}
 }
 
 var (
 	dotted  = strings.NewReplacer("_", ".", "-", ".", "/", ".", ":", ".")
 	dotless = strings.NewReplacer(".", "")
+	globbed = strings.NewReplacer(".", " ", "*", "#")
 )
 
 func keyMiss(bound, key string, topic bool) nearMiss {
@@ -73,20 +90,33 @@ func keyMiss(bound, key string, topic bool) nearMiss {
 		// The topology has a warning for this one.
 		return nearMiss{why: the + "would match on a topic exchange, but this one is direct"}
 	case matches(strings.ToLower(bound), strings.ToLower(key)):
-		return nearMiss{the + "differs in letter case", "write the key in the same case on both sides", true}
+		return slip(the+"differs in letter case", "write the key in the same case on both sides")
 	case matches(strings.TrimSpace(bound), strings.TrimSpace(key)):
-		return nearMiss{the + "differs in a space at one end", "remove the space", true}
+		return slip(the+"differs in a space at one end", "remove the space")
 	case matches(dotted.Replace(bound), dotted.Replace(key)), dotless.Replace(bound) == dotless.Replace(key):
-		return nearMiss{the + "differs in its dots", "part the words in the same way on both sides", true}
+		return slip(the+"differs in its dots", "part the words in the same way on both sides")
 	case !topic:
 	case topicMatches(strings.ReplaceAll(bound, "*", "#"), key):
 		return nearMiss{why: the + "needs another number of dots, as * stands for exactly one word and # for any number"}
-	case strings.HasSuffix(bound, "*") || strings.HasSuffix(bound, "#"):
-		if stem := bound[:len(bound)-1]; stem != "" && !strings.HasSuffix(stem, ".") && strings.HasPrefix(key, stem) {
-			return nearMiss{the + "has a dot too few, as a wildcard must be a whole word", "put a dot before the wildcard, and between the key's words", true}
-		}
+	case wildcardInWord(bound, "*#") && topicMatches(apart(bound), apart(key)):
+		near := slip(the+"has a dot too few, as a wildcard must be a whole word", "put dots around the wildcard, and between the key's words")
+		near.slip = !wildcardInWord(bound, "*") // the topology has a warning for that one
+		return near
+	case strings.Count(key, ".") < strings.Count(bound, ".") && topicMatches(apart(dotless.Replace(bound)), apart(dotless.Replace(key))):
+		return nearMiss{why: the + "has more words: this key has a dot too few"}
 	}
 	return nearMiss{}
+}
+
+// wildcardInWord reports whether one of those characters is only a part of a word.
+func wildcardInWord(key, wildcards string) bool {
+	return strings.ContainsAny(key, wildcards) &&
+		slices.ContainsFunc(strings.Split(key, "."), func(word string) bool { return len(word) > 1 && strings.ContainsAny(word, wildcards) })
+}
+
+// apart makes each character a word, so that a wildcard matches as it would in a shell.
+func apart(key string) string {
+	return strings.Join(strings.Split(globbed.Replace(key), ""), ".")
 }
 
 // topicMatches is for keys that no exchange has seen.
@@ -137,15 +167,18 @@ func oneHeaderMiss(name string, want any, headers field.Table) nearMiss {
 	for _, sent := range field.Keys(headers) {
 		got := headers[sent]
 		switch {
-		case !strings.EqualFold(sent, name), want != nil && !strings.EqualFold(field.Plain(got), field.Plain(want)):
+		case !strings.EqualFold(sent, name), want != nil && !strings.EqualFold(bare(got), bare(want)):
 		case sent != name:
-			return nearMiss{fmt.Sprintf("the header is named %q in the message and %q in the binding", sent, name), "write the name in the same case on both sides", true}
+			return slip(fmt.Sprintf("the header is named %q in the message and %q in the binding", sent, name), "write the name in the same case on both sides")
 		default:
-			return nearMiss{fmt.Sprintf("header %q is %s in the message and %s in the binding", name, typedValue(got), typedValue(want)), "give it the same type and case on both sides", true}
+			return slip(fmt.Sprintf("header %q is %s in the message and %s in the binding", name, typedValue(got), typedValue(want)), "give it the same type and case on both sides")
 		}
 	}
 	return nearMiss{}
 }
+
+// bare writes a value without its type, and so 2.0 as 2.
+func bare(v any) string { return strings.TrimSuffix(field.Plain(v), ".0") }
 
 func typedValue(v any) string {
 	if text, isText := v.(string); isText {

@@ -2,7 +2,9 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
@@ -18,10 +20,16 @@ func (w *Warnings) addSymptom(ev *engine.Event) {
 	}
 	switch t.Symptom {
 	case engine.HeldUnrouted:
+		if q.HeldCount() == 0 && q.Host().Queue(q.Name) == q { // they have found a route since
+			return
+		}
 		raise(CodeHeldLetter, "bind a queue that the key reaches, and declare the exchange if it is missing; the letters go at the next retry",
 			"queue %q has held %s with no route, first %s for %s: under at-least-once a letter waits, not counted as ready, until something binds it",
 			q.Name, count(t.Count, "dead letter"), Label(t.Msg), address(t.Msg))
 	case engine.PriorityIgnored:
+		if ranksElsewhere(q, t.Msg) {
+			return
+		}
 		why, fix := whyAlike(q)
 		raise(CodePriorityIgnored, fix, "in queue %q, %s waited behind one of lower priority, first %s with priority %d: %s",
 			q.Name, count(t.Count, "message"), Label(t.Msg), t.Msg.Priority, why)
@@ -43,10 +51,35 @@ func (w *Warnings) addSymptom(ev *engine.Event) {
 		if len(t.Others) > 1 {
 			others += " and " + count(len(t.Others)-1, "other")
 		}
-		raise(CodeRetrySpread, fmt.Sprintf(`send it straight back: give %q x-dead-letter-exchange="" and x-dead-letter-routing-key=%s`, q.Name, queue.Show(t.Failed)),
-			"queue %q dead-letters to %s, which feeds %s too: %s that had failed only in %q went there again, first %s",
-			q.Name, exchangeLabel(t.Msg.Exchange), others, count(t.Count, "message"), t.Failed, Label(t.Msg))
+		how := fmt.Sprintf("queue %q dead-letters to", q.Name)
+		fix := fmt.Sprintf(`send it straight back: give %q x-dead-letter-exchange="" and x-dead-letter-routing-key=%s, and share it with no other queue`, q.Name, queue.Show(t.Failed))
+		if !t.Msg.Dead() {
+			how = fmt.Sprintf("a consumer of queue %q publishes its delivery again to", q.Name)
+			fix = fmt.Sprintf("publish the copy to that queue alone: to the default exchange with the key %q, or to a delay that leads only there", q.Name)
+		} else if q.Name == t.Failed {
+			fix = "dead-letter it to a retry queue of its own, which expires into it through the default exchange"
+		}
+		raise(CodeRetrySpread, fix, "%s %s, which feeds %s too: %s that had failed only in %q went there again, first %s",
+			how, exchangeLabel(t.Msg.Exchange), others, count(t.Count, "message"), t.Failed, Label(t.Msg))
 	}
+}
+
+// ranksElsewhere reports whether the message's priority is meant for another queue:
+// one that a delay queue leads to, or one that gets it besides a stream.
+func ranksElsewhere(q *engine.Queue, m *message.Message) bool {
+	x, onward := q.Host().Exchange(m.Exchange), *m
+	if onward.Number = 0; !q.Type.Log { // with no number it is a probe
+		if q.Config.Get(queue.MessageTTL) == nil && m.Flags&message.HasExpiration == 0 {
+			return false
+		}
+		x = deadLetterExchange(q)
+		if key := q.Config.Get(queue.DeadLetterRoutingKey); key != nil {
+			onward.Key = key.Text()
+		}
+	}
+	return x != nil && slices.ContainsFunc(x.Reaches(&onward), func(other *engine.Queue) bool {
+		return other.Config.Get(queue.MaxPriority) != nil || q.Type.Log && other.Type.Replicated && !other.Type.Log
+	})
 }
 
 // whyAlike says why a queue ranks two priorities alike.

@@ -101,8 +101,9 @@ type Warnings struct {
 	seen map[warningKey]bool
 	// symptoms are worded when they are asked for, as their counts go on.
 	symptoms []engine.Event
-	// misses counts the lost messages whose nearest miss has been looked for.
+	// misses counts the messages whose nearest miss has been looked for.
 	misses int
+	gaps   map[string]gaps // by vhost
 }
 
 type warningKey struct {
@@ -141,21 +142,23 @@ func (w *Warnings) Raise(warning Warning) {
 
 // All returns those that have been raised, and then those of the topology as it stands.
 func (w *Warnings) All(e *engine.Engine) []Warning {
-	var standing Warnings
+	standing := Warnings{gaps: w.gaps}
 	for i := range w.symptoms {
 		ev := &w.symptoms[i]
 		if ev.Detail.Tally.Symptom != engine.RequeueUnlimited || !w.seen[warningKey{CodeRequeueLoop, *ev.Place, ""}] {
 			standing.addSymptom(ev)
 		}
 	}
+	symptoms := len(standing.list)
 	for _, v := range e.VHosts() {
-		lint(&standing, v, e.Types())
-		lintExchanges(&standing, v, e.Profile())
-		lintBindings(&standing, v)
+		lint(&standing, v, e.Profile())
 	}
-	return append(slices.Clone(w.list), slices.DeleteFunc(standing.list, func(s Warning) bool {
-		return w.seen[warningKey{s.Code, engine.Place{VHost: s.VHost, Name: s.Queue}, ""}] // traffic has shown it already
-	})...)
+	unsure := func(s Warning) bool { return w.gaps[s.VHost].queue(s.Queue) }
+	topology := slices.DeleteFunc(standing.list[symptoms:], func(s Warning) bool {
+		return unsure(s) || w.seen[warningKey{s.Code, engine.Place{VHost: s.VHost, Name: s.Queue}, ""}] // traffic has shown it already
+	})
+	raised := slices.DeleteFunc(slices.Clone(w.list), func(s Warning) bool { return s.Code == CodePolicyConflict && unsure(s) })
+	return slices.Concat(raised, standing.list[:symptoms], topology)
 }
 
 // Check raises the warnings that the events of an engine's report call for.
@@ -201,7 +204,7 @@ func (w *Warnings) checkEvent(ev *engine.Event) {
 		}
 	}
 	switch {
-	case ev.Kind == engine.Published && ev.Lost && ev.Fate == engine.Unroutable && ev.Detail != nil:
+	case ev.Kind == engine.Published && ev.Detail != nil && (ev.Fate == engine.Unroutable || ev.Fate == engine.Routed):
 		w.checkMiss(ev)
 	case ev.Kind == engine.CycleDropped:
 		raise(CodeCycle, fixCycle)

@@ -64,6 +64,9 @@ func (h *Host) Now() engine.Time { return h.engine.Now() }
 // Warn raises a warning that no event shows.
 func (h *Host) Warn(w explain.Warning) { h.warnings.Raise(w) }
 
+// LeftOut is [explain.Warnings.LeftOut].
+func (h *Host) LeftOut(vhost string, o explain.Object) { h.warnings.LeftOut(vhost, o) }
+
 // ForgetWarnings drops those that have been raised in a virtual host.
 func (h *Host) ForgetWarnings(vhost string) { h.warnings.Forget(vhost) }
 

@@ -89,9 +89,10 @@ type loader struct {
 	policies map[*engine.VHost]int
 	// current is the entry being loaded.
 	current explain.Object
-	// positions and entries are nil but in a Survey.
-	positions map[string][]jsonobject.Position
-	entries   []Entry
+	// The rest are nil but in a Survey.
+	refusedPatterns []vhostPattern
+	positions       map[string][]jsonobject.Position
+	entries         []Entry
 }
 
 // A section is a list of objects that each belong to a vhost.

@@ -44,7 +44,14 @@ func (l *loader) globalParameter(o *jsonobject.Object) error {
 	if o.Err() != nil || name == engine.ClusterID || !o.Has("value") && slices.Contains(labels, name) {
 		return o.Err()
 	}
-	return l.spare(fmt.Sprintf("global parameter %.255q", name), PutGlobalParameter(l.h, l.e, name, o, "value"))
+	err := PutGlobalParameter(l.h, l.e, name, o, "value")
+	if err == nil || l.e.Strict() {
+		return err
+	}
+	l.h.Warn(explain.Warning{ // RabbitMQ imports any value, or none
+		Code: explain.CodeNotSimulated, VHost: l.to.VHost, Object: l.current, Cause: fmt.Sprintf("global parameter %.255q: left out, as %v", name, err), Fix: "correct its value",
+	})
+	return nil
 }
 
 // GlobalParameters describes them all, by name.

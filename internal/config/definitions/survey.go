@@ -5,7 +5,10 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
 	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 )
@@ -28,6 +31,9 @@ func Survey(h *host.Host, e *engine.Engine, data []byte, to Target) []Entry {
 	if err == nil {
 		l.positions = jsonobject.Positions(data)
 		err = l.load(file)
+	}
+	for _, p := range l.refusedPatterns[:min(len(l.refusedPatterns), MaxPolicies)] {
+		l.doubt(p)
 	}
 	if syntax := (*jsonobject.SyntaxError)(nil); errors.As(err, &syntax) {
 		return []Entry{{Position: syntax.Position, Refusal: errors.New(syntax.Cause)}}
@@ -56,9 +62,59 @@ func (l *loader) each(file *jsonobject.Object, key, noun string, load func(*json
 		if noun == "vhost" {
 			entry.VHost = entry.Object.Name
 		}
-		l.entries = append(l.entries, entry)
+		if l.entries = append(l.entries, entry); err != nil {
+			l.makeUpFor(entry, o.Apart())
+		}
 	}
 	return nil
+}
+
+// makeUpFor keeps a refusal from causing warnings about the rest of the file.
+func (l *loader) makeUpFor(refused Entry, o *jsonobject.Object) {
+	v, name := l.e.VHost(refused.VHost), refused.Object.Name
+	if v == nil {
+		return
+	}
+	switch refused.Object.Kind {
+	case "exchange":
+		l.leaveOutExchange(v, name)
+	case "binding":
+		l.h.LeftOut(v.Name, explain.Object{Kind: "exchange", Name: o.Text("source", "")})
+	case "queue":
+		l.h.LeftOut(v.Name, refused.Object)
+		// A bare stand-in takes its bindings and policies. If even that is refused, its bindings do dangle.
+		standIn := op.DeclareQueue{Name: name, Flags: op.Durable}
+		if kind := o.Object("arguments").Text("x-"+queue.QueueType, ""); l.e.Types().Named(kind) != nil {
+			standIn.Args = queue.With(nil, queue.QueueType, kind)
+		}
+		if name != "" {
+			_ = l.do(v, standIn)
+		}
+	case "policy":
+		l.refusedPatterns = append(l.refusedPatterns, vhostPattern{v, o.Text("pattern", "")})
+	case "operator-policy":
+		l.refusedPatterns = append(l.refusedPatterns, vhostPattern{v, o.Object("value").Text("pattern", "")})
+	}
+}
+
+type vhostPattern struct {
+	v       *engine.VHost
+	pattern string
+}
+
+// doubt marks what a refused policy may have been meant for: everything, if its pattern is at fault.
+func (l *loader) doubt(p vhostPattern) {
+	matches, err := policy.Compile(p.pattern)
+	for _, q := range p.v.Queues() {
+		if err != nil || matches(q.Name) {
+			l.h.LeftOut(p.v.Name, explain.Object{Kind: "queue", Name: q.Name})
+		}
+	}
+	for _, x := range p.v.Exchanges() {
+		if x.Name != "" && (err != nil || matches(x.Name)) {
+			l.h.LeftOut(p.v.Name, explain.Object{Kind: "exchange", Name: x.Name})
+		}
+	}
 }
 
 func identify(noun string, o *jsonobject.Object) explain.Object {

@@ -53,7 +53,7 @@ func (l *loader) exchange(v *engine.VHost, o *jsonobject.Object) error {
 	case strings.ContainsAny(name, "\r\n"):
 		return errLineBreak
 	case strings.HasPrefix(kind, "x-") && !existed && !slices.Contains(l.e.Profile().Exchanges, kind):
-		l.leftOut[queue.Resource{Kind: "exchange", Name: name, VHost: v.Name}] = true
+		l.leaveOutExchange(v, name)
 		l.notSimulated(v, "publish straight to the queues behind it", "exchange %q has the type %q, so it and its bindings are left out", name, kind)
 		return nil
 	}
@@ -62,6 +62,11 @@ func (l *loader) exchange(v *engine.VHost, o *jsonobject.Object) error {
 		return l.leftAlone(v, "", err)
 	}
 	return err
+}
+
+func (l *loader) leaveOutExchange(v *engine.VHost, name string) {
+	l.leftOut[queue.Resource{Kind: "exchange", Name: name, VHost: v.Name}] = true
+	l.h.LeftOut(v.Name, explain.Object{Kind: "exchange", Name: name})
 }
 
 func (l *loader) queue(v *engine.VHost, o *jsonobject.Object) error {
@@ -106,6 +111,7 @@ func (l *loader) binding(v *engine.VHost, o *jsonobject.Object) error {
 	case to.Kind != "queue" && to.Kind != "exchange":
 		return fmt.Errorf(`"destination_type" is %.60q, and must be "queue" or "exchange"`, to.Kind)
 	case l.leftOut[from], l.leftOut[to]:
+		l.h.LeftOut(v.Name, explain.Object{Kind: from.Kind, Name: from.Name})
 		return nil
 	}
 	for _, end := range []queue.Resource{from, to} {

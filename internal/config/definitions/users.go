@@ -39,6 +39,7 @@ func PutUser(e *engine.Engine, name string, o *jsonobject.Object) error {
 
 func readLimits(o *jsonobject.Object, known []string) (limits access.Limits, err error) {
 	for _, name := range o.Keys() {
+		o.Need(name) // null is no number
 		if err := limits.Set(known, name, o.Int(name, -1)); err != nil {
 			return nil, err
 		}
@@ -117,6 +118,10 @@ func (l *loader) permission(v *engine.VHost, o *jsonobject.Object) error {
 }
 
 func (l *loader) topicPermission(v *engine.VHost, o *jsonobject.Object) error {
+	if !o.Has("exchange") && !l.e.Strict() { // RabbitMQ imports it
+		l.warn(explain.CodeNoEffect, v, "", "name the exchange", `the topic permissions of user %.255q have no effect, as "exchange" is missing`, o.Text("user", ""))
+		return nil
+	}
 	return l.grant("topic permissions", v, o.Apart(), true)
 }
 

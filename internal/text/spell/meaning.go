@@ -12,7 +12,7 @@ var meanings = []struct{ name, words string }{
 	{"expiration", "ttl message-ttl time-to-live expires expiry"},
 	{"expires", "queue-ttl queue-expires queue-expiry"},
 	{"dead-letter-exchange", "dlx dle dl-exchange dlx-exchange dlq-exchange dead-letter dead-exchange"},
-	{"dead-letter-routing-key", "dlq dlk dlrk dlx-key dlx-routing-key dlq-routing-key dl-routing-key dead-letter-key dead-letter-queue"},
+	{"dead-letter-routing-key", "dlq dlk dlrk dlx-key dlx-routing-key dlq-routing-key dl-routing-key dead-letter-key dead-letter-routing dead-letter-queue"},
 	{"max-length", "max-len max-messages max-count max-queue-length length"},
 	{"max-length-bytes", "max-bytes max-size max-size-bytes"},
 	{"max-priority", "priority priorities"},
@@ -34,10 +34,11 @@ var meanings = []struct{ name, words string }{
 var hump = regexp.MustCompile(`([a-z])([A-Z])`)
 
 // Meant returns the candidate that a word stands for by meaning, or else by spelling, or "" if none is near.
-// A leading "x-", underscores and camel case make no difference.
+// A leading "x-", a trailing "-ms", underscores and camel case make no difference.
 func Meant(word string, candidates []string) string {
 	word = hump.ReplaceAllString(word[:min(len(word), longest)], "$1-$2")
 	word = strings.TrimPrefix(strings.ReplaceAll(strings.ToLower(word), "_", "-"), "x-")
+	word = strings.TrimSuffix(word, "-ms")
 	bare, byBare := make([]string, len(candidates)), map[string]string{}
 	for i, c := range candidates {
 		bare[i] = strings.TrimPrefix(c, "x-")
