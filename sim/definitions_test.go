@@ -147,7 +147,7 @@ func TestWhatIsNotLoadedIsNamed(t *testing.T) {
 		{"import-refused", "ha-mode, for queue mirroring", `"policies": [{"name": "p", "pattern": "", "definition": {"ha-mode": "all"}}]`},
 		{"not-simulated", "federation-upstream-set", `"policies": [{"name": "p", "pattern": "", "definition": {"federation-upstream-set": "all"}}]`},
 		{"not-simulated", `user "u"`, `"permissions": [{"user": "u", "configure": "", "write": ".*", "read": ".*"}]`},
-		{"import-refused", "topic permissions", `"topic_permissions": [{"user": "u"}]`},
+		{"import-refused", "topic permissions", `"topic_permissions": [{"user": "u", "exchange": "x"}]`},
 		{"not-simulated", "mqtt_default_vhosts", `"global_parameters": [{"name": "cluster_name"}, {"name": "mqtt_default_vhosts", "value": {}}]`},
 		{"not-simulated", `"x-recent-history"`, `"exchanges": [{"name": "x", "type": "x-recent-history"}], "bindings": [{"source": "x", "destination": "q", "destination_type": "queue"}]`},
 		{"binding-dangling", `no queue "r"`, `"bindings": [{"source": "amq.topic", "destination": "r", "destination_type": "queue"}]`},

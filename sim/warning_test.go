@@ -1,17 +1,28 @@
 package sim_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rabbitsim/rabbitsim/internal/config/upgrade"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
+	"github.com/rabbitsim/rabbitsim/sim/server"
+	"github.com/rabbitsim/rabbitsim/sim/simtest"
 )
 
 // played returns a broker after those steps, which ";" may separate. None may be refused.
@@ -33,60 +44,135 @@ func warningCodes(b *sim.Broker) (codes []string) {
 	return codes
 }
 
-const (
-	asQuorum = " x-queue-type=quorum"
-	intoDead = ` x-dead-letter-exchange="" x-dead-letter-routing-key=dead`
-)
+// A trial plays a case's text. It returns the warnings, and what was refused.
+type trial func(t *testing.T, text string) ([]sim.Warning, error)
 
-// Each case is one set of steps with a gap, which the mistake fills and then its fix.
-var warningCases = []struct{ code, steps, mistake, fix, says string }{
-	{"unknown-argument", "queue q %s=1", "x-max-lengtg", "x-max-length", `nearest known one is "x-max-length"`},
-	{"unknown-argument", "exchange x direct %s=amq.fanout", "x-alternate-exchange", "alternate-exchange", `exchange "x"`},
-	{"no-effect", "queue q %s", "x-queue-mode=lazy", "", "ignored it since 3.12"},
-	{"no-effect", "exchange x direct alternate-exchange=%s", "typo", "amq.fanout", `the alternate exchange "typo"`},
-	{"no-effect", "queue q x-consumer-timeout=%s", `"9000"`, "9000", "not an integer"},
-	{"no-effect", "queue q x-stream-filter-size-bytes=32 x-queue-type=%s", "classic", "stream", "a classic queue does not read it"},
-	{"no-effect", "queue q x-overflow=reject-publish %s", "", "x-max-length=1", "no length limit"},
-	{"no-effect", "queue dead; queue q x-max-length=1 x-overflow=reject-publish-dlx%s", "", intoDead, "it only nacks"},
-	{"no-effect", "queue dead; queue q x-dead-letter-strategy=at-least-once %s" + asQuorum + intoDead, "", "x-overflow=reject-publish", "needs reject-publish"},
-	{"no-effect", "queue q; policy p ^q$ dead-letter-routing-key=q %s", "", `dead-letter-exchange=""`, "no dead-letter exchange"},
-	{"quorum-reject-publish-dlx", "queue dead; queue q x-max-length=1 x-overflow=reject-publish-dlx%s" + intoDead, asQuorum, "", "drops its head"},
-	{"unseen-refusal", "queue q x-max-length=1 x-overflow=reject-publish" + asQuorum + "; publish q a b; c: %s", "tx-select; c: publish q c; c: tx-commit", "publish q c", "the publisher is not told"},
-	{"policy-conflict", "queue q x-max-length=5; policy p q max-length=%s", "9", "5", "gives 9: the argument wins"},
-	{"policy-conflict", "policy p q max-length=%s; queue q x-max-length=5", "2", "5", "gives 2: the policy wins"},
-	{"policy-conflict", "queue q x-max-length=5; operator-policy p q max-length=%s", "2", "9", "the operator policy wins"},
-	{"policy-conflict", "queue q x-max-length=5 x-overflow=drop-head; operator-policy p q overflow=%s", "reject-publish", "drop-head", "the argument wins"},
-	{"policy-skipped", "queue q; policy p q max-length=1 %s", "max-age=7D", "", `never applies, though it matches queue "q": a classic queue does not support its key "max-age"`},
-	{"policy-skipped", "queue q; queue s x-queue-type=stream; policy p . max-length=1; %s", "queues", "policy logs ^s max-age=1D priority=1", `does not apply to queue "s"`},
-	{"policy-hidden", "queue q; policy low %s max-length=1; policy high q max-length=2 priority=1", "q", "^other", `policy "low" never applies`},
-	{"policy-hidden", "queue q; queue r; policy all . expires=9000; policy one q max-length=2 priority=1 %s", "", "expires=5000", `"q" goes without expires`},
-	{"policy-tie", "queue q; queue r; policy a q max-length=1 priority=%s; policy b . max-length=2", "0", "1", `policy "a" matches too, at the same priority 0`},
-	{"policy-tie", `policy a ".*probe.*" max-length=1; policy b %s max-length=2`, "^billing", `"^billing\\.(?!.*probe)"`, `a queue named "billing.probe"`},
-	{"policy-tie", "policy a %s max-length=1; policy b ^orders max-length=2", `"^[a-z]{2,}"`, "users", `a queue named "orders"`},
-	{"dead-letter-exchange-missing", "queue dead; exchange dlx fanout; bind dead dlx k; queue q x-dead-letter-exchange=%s", "dxl", "dlx", "does not exist (x-dead-letter-exchange=dxl)"},
-	{"dead-letter-exchange-missing", "queue dead; queue q x-max-length=0 x-dead-letter-exchange=dlx; %s; exchange dlx fanout; bind dead dlx k; publish q b", "publish q a", "queues", `message "a"`},
-	{"dead-letter-unroutable", "queue dead; queue q x-dead-letter-exchange=amq.direct; %s", "queues", "bind dead amq.direct q", "nothing is bound"},
-	{"dead-letter-unroutable", "queue %s; queue q" + intoDead, "gone", "dead", `the key "dead" reaches no queue`},
-	{"dead-letter-unroutable", "queue dead; queue q x-dead-letter-exchange=amq.topic; bind q amq.direct paid; bind dead amq.topic %s", "q", "*", `the key "paid"`},
-	{"dead-letter-unroutable", "queue dead; queue q x-max-length=0 x-dead-letter-exchange=amq.match; bind dead amq.match k n=1; publish q a header.n=%s", "2", "1", "no binding matches its headers"},
-	{"dead-letter-refused", "queue dead x-overflow=reject-publish x-max-length=%s; queue q x-max-length=0" + intoDead + "; publish q a b", "1", "2", `message "b": refused by "dead"`},
-	{"dead-letter-cycle", `queue dead x-message-ttl=5 x-dead-letter-exchange="" x-dead-letter-routing-key=q; queue q %s` + intoDead, "x-message-ttl=5", "", `comes back to it from "q"`},
-	{"dead-letter-cycle", `queue dead x-message-ttl=5 x-dead-letter-exchange="" x-dead-letter-routing-key=q; queue q` + intoDead + "; publish q a expiration=9; %s; advance 1s", "queues", "get q; reject", `not let back into "q"`},
-	{"default-delivery-limit", "queue q %s" + asQuorum + "; publish q a; consume w q" + strings.Repeat("; nack requeue=true", 21), "", "x-delivery-limit=20", "x-delivery-limit=20, the default"},
-	{"queue-expired-with-messages", "queue q x-expires=1000; publish q a b; %s; advance 1s", "queues", "purge q", "with 2 messages in it"},
-	{"ttl-behind-longer", "queue q x-max-priority=5; publish q a expiration=500 priority=1; publish q b priority=5 expiration=%s", "501", "500", "waits behind"},
-	{"ttl-behind-longer", "queue q" + asQuorum + "; publish q a expiration=500; publish q b priority=5 expiration=%s", "501", "500", "waits behind"},
-	{"ttl-behind-longer", "queue q; publish q a expiration=500; publish q b expiration=%s", "499", "500", "waits behind one that lives longer"},
+func trialOf(code string) trial {
+	switch code {
+	case "not-simulated", "import-refused", "binding-dangling":
+		return tryFile
+	case "access-refused", "limit-reached":
+		return tryUser
+	case "auto-ack-cut", "requeue-loop", "advance-gave-up":
+		return tryClient
+	case "upgrade-refused", "upgrade-setting", "upgrade-policy", "upgrade-behaviour":
+		return tryUpgrade
+	}
+	return func(t *testing.T, steps string) ([]sim.Warning, error) {
+		b, err := trySteps(t, steps)
+		return b.Warnings(), err
+	}
 }
 
-func TestAMistakeRaisesItsWarningAndItsFixNone(t *testing.T) {
-	for _, tc := range warningCases {
-		t.Run(tc.code, func(t *testing.T) {
-			b := played(t, fmt.Sprintf(tc.steps, tc.mistake))
-			require.Equal(t, []string{tc.code}, warningCodes(b), b.Warnings())
-			assert.Contains(t, b.Warnings()[0].String(), tc.says)
+// trySteps leaves the clients connected.
+func trySteps(t *testing.T, steps string) (b *sim.Broker, refused error) {
+	s, err := scenario.Parse("steps", []byte(strings.ReplaceAll(steps, ";", "\n")))
+	require.NoError(t, err)
+	profile, _ := s.Profile()
+	b = sim.New(sim.WithProfile(profile), sim.WithTraceLimit(0))
+	p := scenario.NewPlayer(b)
+	t.Cleanup(p.Close)
+	for _, step := range s.Steps() {
+		lines, err := p.Play(t.Context(), step)
+		if results := strings.Join(lines, "\n"); err != nil || strings.Contains(results, "error") {
+			refused = errors.Join(err, errors.New(results))
+		}
+	}
+	return b, refused
+}
 
-			assert.Empty(t, played(t, fmt.Sprintf(tc.steps, tc.fix)).Warnings())
+func tryFile(_ *testing.T, file string) ([]sim.Warning, error) {
+	b := sim.New()
+	err := b.LoadDefinitions([]byte(file))
+	return b.Warnings(), err
+}
+
+func tryUser(t *testing.T, file string) ([]sim.Warning, error) {
+	b := sim.New(sim.WithStrictAuth())
+	require.NoError(t, b.LoadDefinitions([]byte(file)))
+	ch, err := b.ChannelAs("u")
+	if err == nil {
+		_, err = ch.DeclareQueue("q", nil)
+	}
+	return b.Warnings(), err
+}
+
+// tryUpgrade moves what the steps have declared to 4.3.
+func tryUpgrade(t *testing.T, steps string) (warnings []sim.Warning, err error) {
+	b, err := trySteps(t, steps)
+	latest, unknown := sim.ParseProfile("4.3")
+	require.NoError(t, unknown)
+	from, _ := host.Of(b)
+	to, _ := host.Of(sim.New(sim.WithProfile(latest)))
+	defer from.Unlock()
+	defer to.Unlock()
+	for _, w := range upgrade.Try(from.Lock(), to.Lock()) {
+		warnings = append(warnings, sim.Warning{Code: w.Code, Cause: w.Cause, Fix: w.Fix})
+	}
+	return warnings, err
+}
+
+// tryClient has a real client answer one message in the way that the text names, and then does what follows its comma.
+func tryClient(t *testing.T, text string) (warnings []sim.Warning, err error) {
+	answer, then, _ := strings.Cut(text, ", ")
+	test := func(t *testing.T) {
+		b := simtest.New(t, simtest.WithServer(server.WithSettleTime(time.Millisecond)))
+		require.NoError(t, b.DeclareQueue("q", nil))
+		conn, err := amqp.DialConfig(b.URL(), amqp.Config{Dial: b.Dial})
+		require.NoError(t, err)
+		ch, err := conn.Channel()
+		require.NoError(t, err)
+		deliveries, err := ch.Consume("q", "", answer == "auto-ack", false, false, false, nil)
+		require.NoError(t, err)
+		_, err = b.Publish("", "q", sim.Message{})
+		require.NoError(t, err)
+		d := <-deliveries
+		for range map[string]int{"requeue": engine.LoopReturns + 1, "requeue thrice": 3}[answer] {
+			require.NoError(t, d.Reject(true))
+			d = <-deliveries
+		}
+		if answer == "ack" {
+			require.NoError(t, d.Ack(false))
+		} else if then == "" {
+			require.NoError(t, d.Reject(false))
+		}
+		switch then {
+		case "drop":
+			require.NoError(t, b.DropConnections())
+		case "close":
+			require.NoError(t, conn.Close())
+		case "advance":
+			b.Advance(time.Minute)
+		case "advance until":
+			b.AdvanceUntil(func() bool { return true })
+		}
+		warnings = b.Warnings()
+	}
+	if strings.HasPrefix(then, "advance") { // in a bubble Advance has no need to wait
+		test(t)
+	} else {
+		synctest.Test(t, test)
+	}
+	return warnings, nil
+}
+
+func TestAMistakeRaisesItsWarningAndWhatIsSoundNone(t *testing.T) {
+	for _, tc := range warningCases {
+		t.Run(tc.code+"/"+tc.says, func(t *testing.T) {
+			try := trialOf(tc.code)
+			warnings, _ := try(t, strings.Replace(tc.steps, "@", tc.mistake, 1))
+			if tc.code == "dead-letter-runaway" || strings.HasPrefix(tc.code, "upgrade-") { // these seldom come alone
+				warnings = slices.DeleteFunc(warnings, func(w sim.Warning) bool { return w.Code != tc.code })
+				warnings = warnings[:min(len(warnings), 1)]
+			}
+			require.Len(t, warnings, 1)
+			assert.Equal(t, tc.code, warnings[0].Code)
+			assert.Contains(t, warnings[0].String(), tc.says)
+			for _, text := range tc.sound {
+				warnings, err := try(t, strings.Replace(tc.steps, "@", text, 1))
+				assert.Empty(t, warnings, text)
+				assert.NoError(t, err, text)
+			}
 		})
 	}
 }
@@ -141,14 +227,24 @@ func TestAWarningIsRaisedOnceAndIsSafeToPrint(t *testing.T) {
 	assert.NotContains(t, b.Warnings()[0].String(), "\x1b")
 }
 
-func TestTheDocsListEveryWarningCode(t *testing.T) {
-	source, err := os.ReadFile("../internal/explain/warnings.go")
-	require.NoError(t, err)
+func TestEveryWarningCodeHasACaseAndAnEntryInTheDocs(t *testing.T) {
 	docs, err := os.ReadFile("../docs/warnings.md")
 	require.NoError(t, err)
-	codes := regexp.MustCompile(`Code\w+ += "(.+)"`).FindAllStringSubmatch(string(source), -1)
+	files, err := filepath.Glob("../internal/explain/*.go")
+	require.NoError(t, err)
+	var codes [][]string
+	for _, file := range files {
+		source, err := os.ReadFile(file)
+		require.NoError(t, err)
+		codes = append(codes, regexp.MustCompile(`Code\w+ += "(.+)"`).FindAllStringSubmatch(string(source), -1)...)
+	}
 	require.NotEmpty(t, codes)
+	tried := map[string]bool{}
+	for _, tc := range warningCases {
+		tried[tc.code] = tried[tc.code] || len(tc.sound) > 1
+	}
 	for _, code := range codes {
-		assert.Contains(t, string(docs), "| `"+code[1]+"` |")
+		assert.True(t, strings.Contains(string(docs), "| `"+code[1]+"` |"), "%s is not in the docs", code[1])
+		assert.True(t, tried[code[1]], "%s needs one of the warningCases, with its fix and a look-alike", code[1])
 	}
 }

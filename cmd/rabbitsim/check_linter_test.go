@@ -57,6 +57,39 @@ func TestCheckAsALinter(t *testing.T) {
 	assert.Equal(t, newSARIFResult("import-refused", "warning", result.Message.Text, location{File: "mirrored.json", Line: 1, Column: 15}), result)
 }
 
+func TestCheckWarnsOfTheRestOfARefusedFile(t *testing.T) {
+	const file = `{
+"policies": [
+  {"name": "limit", "pattern": "^capped$", "priority": 2, "definition": {"max-length": LIMIT}},
+  {"name": "low", "pattern": "^capped$", "definition": {"overflow": "drop-head"}},
+  {"name": "wait", "pattern": "^wait$", "definition": {"message-ttl": 5}}],
+"exchanges": [{"name": "dlx", "type": "TYPE"}, {"name": "in", "type": "direct", "arguments": {"alternate-exchange": "dlx"}}, {"name": "sorted", "type": "headers"}],
+"queues": [
+  {"name": "dead", "arguments": {"x-message-ttl": TTL}},
+  {"name": "capped", "arguments": {"x-overflow": "reject-publish"}},
+  {"name": "a", "arguments": {"x-dead-letter-exchange": "dlx"}},
+  {"name": "b", "arguments": {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"}},
+  {"name": "c", "arguments": {"x-dead-letter-exchange": "amq.fanout"}},
+  {"name": "d", "arguments": {"x-dead-letter-exchange": "sorted"}},
+  {"name": "wait", "arguments": {"x-dead-letter-exchange": "nowhere"}}],
+"bindings": [
+  {"source": "dlx", "destination": "dead", "destination_type": "queue"},
+  {"source": "amq.fanout", "destination": "dead", "destination_type": "queue"},
+  {"source": "sorted", "destination": "dead", "destination_type": "queue", "arguments": {"x-match": "MATCH"}}]}`
+	faults := []string{"LIMIT", `"5"`, "TYPE", "fanuot", "TTL", `"5"`, "MATCH", "some"}
+	sound := []string{"LIMIT", "5", "TYPE", "fanout", "TTL", "5", "MATCH", "all"}
+	for i := 0; i < len(faults); i += 2 {
+		text := strings.NewReplacer(sound...).Replace(strings.Replace(file, faults[i], faults[i+1], 1))
+		out, status := shown(t, strings.NewReader(text), "check", "-", "--ignore", "policy-hidden")
+		assert.Equal(t, 2, status, faults[i])
+		assert.Contains(t, out, "<stdin>:14:3: warning dead-letter-exchange-missing", faults[i])
+		assert.Contains(t, out, "warnings: 1\n", faults[i])
+	}
+
+	out, _ := shown(t, strings.NewReader(`{"queues": {}, "bindings": [{"source": "amq.topic", "destination": "q", "destination_type": "queue"}]}`), "check", "-")
+	assert.NotContains(t, out, "warning")
+}
+
 // largeDefinitions has n queues and bindings, and a policy for each hundred.
 func largeDefinitions(n int) string {
 	var queues, bindings, policies []string

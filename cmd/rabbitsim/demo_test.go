@@ -3,6 +3,8 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,6 +50,20 @@ func TestLessons(t *testing.T) {
 			second, _ := shown(t, nil, "demo", name, "--html", "-")
 			assert.True(t, string(first) == second, "the page differs from one run to the next")
 		})
+	}
+}
+
+func TestLessonsRaiseOnlyTheWarningsThatTheyTeach(t *testing.T) {
+	taught := map[string][]string{"expires": {"queue-expired-with-messages"}, "policy": {"policy-conflict"}, "ttl": {"ttl-behind-longer"}}
+	for _, name := range lessonNames {
+		source, _ := shown(t, nil, "demo", name, "--source")
+		out, _ := shown(t, strings.NewReader(source), "run", "-")
+		_, warnings, _ := strings.Cut(out, "\nWarnings")
+		var codes []string
+		for _, match := range regexp.MustCompile(`(?m)^ +([a-z-]+): `).FindAllStringSubmatch(warnings, -1) {
+			codes = append(codes, match[1])
+		}
+		assert.Equal(t, taught[name], slices.Compact(codes), name)
 	}
 }
 

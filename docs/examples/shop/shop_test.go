@@ -46,7 +46,7 @@ func happyPathOf(s Shop, n int) func(*testing.T, *simtest.Broker) {
 
 func TestSoundShopsSurviveEveryFault(t *testing.T) {
 	for name, s := range map[string]Shop{"classic": {}, "quorum": {QueueType: "quorum"}, "transactions": {Transactions: true}} {
-		t.Run(name, func(t *testing.T) { simtest.Explore(t, happyPath(s)) })
+		t.Run(name, func(t *testing.T) { simtest.Explore(t, happyPath(s), simtest.FailOnWarnings()) })
 	}
 }
 
@@ -58,6 +58,15 @@ func TestSoundShopSurvivesMore(t *testing.T) {
 var mistakes = []Mistake{
 	NoConfirms, IgnoresNacks, ForgetsUnsent, TransientMessages, TransientQueue, AutoDeleteQueue, AutoAck, AcksFirst, NotIdempotent,
 	IgnoresCancel, DropsRedelivered, NeverReconnects, DialsOnce, WatchesConnection, AssumesConfirm, RetriesOnce, NewIDs, SkipsReceipt,
+}
+
+// Each of these mistakes needs a fault to show.
+func TestNoShopRaisesAWarningWithoutAFault(t *testing.T) {
+	for _, mistake := range mistakes {
+		t.Run(string(mistake), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) { happyPath(Shop{Mistake: mistake})(t, simtest.New(t, simtest.FailOnWarnings())) })
+		})
+	}
 }
 
 // To see a search fail: MISTAKE=auto-ack go test -run TestMistake

@@ -130,7 +130,7 @@ func TestRestartLosesNoOrder(t *testing.T) {
 // Only a bubble can test the application's own timers.
 func TestWorkerKeepsDiallingARefusingBroker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := simtest.New(t)
+		b := simtest.New(t, simtest.FailOnWarnings())
 		w := newWorker(t, b)
 		w.Config.Dial, w.ReconnectDelay = b.Dial, time.Minute
 		w.Handle = func(context.Context, []byte) error { return nil }
