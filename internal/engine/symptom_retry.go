@@ -108,12 +108,12 @@ func (q *Queue) delays(m *message.Message) bool {
 // originalOf returns an unsettled delivery with the message's id and body, or nil.
 // It tries only the oldest, which are those in hand, so that a publish stays cheap.
 func (ch *Channel) originalOf(m *message.Message) *pending {
-	const inHand = 16
+	const inHand = 8
 	if len(m.Body) == 0 && m.ID() == "" {
 		return nil
 	}
 	for i := range min(ch.unacked.items.Len(), inHand) {
-		if p := ch.unacked.items.At(i); p.queue != nil && p.Msg.Number != m.Number && p.Msg.ID() == m.ID() && bytes.Equal(p.Msg.Body, m.Body) {
+		if p := ch.unacked.items.At(i); p.queue != nil && bytes.Equal(p.Msg.Body, m.Body) && p.Msg.ID() == m.ID() && p.Msg.Number != m.Number {
 			return p
 		}
 	}

@@ -72,7 +72,7 @@ func (l *loader) each(file *jsonobject.Object, key, noun string, load func(*json
 // makeUpFor keeps a refusal from causing warnings about the rest of the file.
 func (l *loader) makeUpFor(refused Entry, o *jsonobject.Object) {
 	v, name := l.e.VHost(refused.VHost), refused.Object.Name
-	if v == nil {
+	if v == nil || name == "" {
 		return
 	}
 	switch refused.Object.Kind {
@@ -87,9 +87,7 @@ func (l *loader) makeUpFor(refused Entry, o *jsonobject.Object) {
 		if kind := o.Object("arguments").Text("x-"+queue.QueueType, ""); l.e.Types().Named(kind) != nil {
 			standIn.Args = queue.With(nil, queue.QueueType, kind)
 		}
-		if name != "" {
-			_ = l.do(v, standIn)
-		}
+		_ = l.do(v, standIn)
 	case "policy":
 		l.refusedPatterns = append(l.refusedPatterns, vhostPattern{v, o.Text("pattern", "")})
 	case "operator-policy":
