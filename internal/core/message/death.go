@@ -41,8 +41,9 @@ func (d *death) path(queue string) *Path {
 		*path = *d.from
 	}
 	if path.Claimed != nil {
-		path.Deaths, path.Claimed = *path.Claimed, nil
+		path.Deaths, path.Claimed, path.Failed = *path.Claimed, nil, true
 	}
+	path.Failed = path.Failed || d.reason == dlx.Rejected || d.reason == dlx.DeliveryLimit
 	if d.expiration != "" {
 		path.expirationSize = uint8(1 + len(d.expiration))
 	}

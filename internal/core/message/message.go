@@ -89,6 +89,8 @@ type Path struct {
 	// lap is nil until lapLength, which counts the deaths since the last rejection, shows a need for it.
 	lap       *lap
 	lapLength uint8
+	// Failed says that Deaths may have a rejection, or a delivery limit.
+	Failed bool
 	// Released says that it has waited in a delayed-message exchange.
 	Released bool
 	// expirationSize is what the expiration property took, before a death removed it.
