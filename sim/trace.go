@@ -216,14 +216,11 @@ func (s Story) String() string {
 	if s.CopyOf != 0 {
 		fmt.Fprintf(&out, "  (probably a copy of publish %d, which a consumer held at the time)\n", s.CopyOf)
 	}
-	for i := 0; i < len(texts); {
-		length, times := explain.Repeats(texts[i:])
-		for _, e := range s.Events[i : i+length] {
-			fmt.Fprintf(&out, "  %v  %s\n", e.At, e.Text)
+	for _, line := range explain.Fold(texts, func(i int) time.Duration { return s.Events[i].At }) {
+		if line.Times == 0 {
+			fmt.Fprintf(&out, "  %v", s.Events[line.Event].At)
 		}
-		if i += length * times; times > 1 {
-			fmt.Fprintf(&out, "  (the last %d of these lines, %d times in all, until %v)\n", length, times, s.Events[i-1].At)
-		}
+		fmt.Fprintf(&out, "  %s\n", line.Text)
 	}
 	return out.String()
 }

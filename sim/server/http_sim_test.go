@@ -25,6 +25,23 @@ func TestHTTPNextDeadlineAndStories(t *testing.T) {
 		GET /sim/stories => 400 name a message`)
 }
 
+func TestHTTPStoriesFoldRepeatsAndNameTheOriginal(t *testing.T) {
+	r := inMemory(t)
+	_, ch := r.channel("work", "parking")
+	require.NoError(t, ch.Publish("", "work", false, false, text("job")))
+	for i := range 51 {
+		d, _, err := ch.Get("work", false)
+		require.NoError(t, err)
+		if i < 50 {
+			require.NoError(t, d.Nack(false, true))
+		}
+	}
+	require.NoError(t, ch.Publish("", "parking", false, false, text("job")))
+	r.exchanges(`
+		GET /sim/stories?message=job => 200 "text":"(the last 2 of these lines, 50 times in all, until 0s)","times":50}],"message":1,
+		GET /sim/stories?message=job => 200 {"copy_of":1,"events":[`)
+}
+
 func TestHTTPFaultsOfTheWholeBroker(t *testing.T) {
 	r := inMemory(t)
 	const publish = `POST /api/exchanges/%2F/amq.default/publish {"routing_key":"q","payload":"a","payload_encoding":"string","properties":{}}`

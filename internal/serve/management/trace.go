@@ -42,8 +42,26 @@ func listStories(r *request) (any, error) {
 		return nil, errors.New("name a message by its id or its whole body, as in /sim/stories?message=order-1")
 	}
 	var list []fields
+	originals := explain.Republished(r.e.Events(), r.query.Get("message"))
 	for _, story := range explain.Stories(r.e.Events(), r.query.Get("message")) {
-		list = append(list, fields{"events": describeEvents(slices.Values(story)), "partial": story[0].Kind != engine.Published})
+		number := story[0].Msg.Number
+		list = append(list, fields{
+			"events": describeEvents(slices.Values(story)), "lines": describeLines(story),
+			"message": number, "copy_of": originals[number], "partial": story[0].Kind != engine.Published,
+		})
 	}
 	return list, nil
+}
+
+// describeLines tells a story with its repeats folded.
+func describeLines(story []engine.Event) (list []fields) {
+	texts := make([]string, len(story))
+	for i := range story {
+		texts[i] = explain.Event(&story[i])
+	}
+	for _, line := range explain.Fold(texts, func(i int) engine.Time { return story[i].At }) {
+		at := story[line.Event].At
+		list = append(list, fields{"at": at.String(), "at_ms": at.Milliseconds(), "text": line.Text, "times": line.Times})
+	}
+	return list
 }
