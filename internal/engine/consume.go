@@ -177,7 +177,10 @@ func (ch *Channel) hand(q *Queue, d *Delivery, autoAck bool) {
 	if d.Consumer != nil {
 		event.Consumer = d.Consumer.Tag
 	}
-	if ch.e.router.reporting {
+	if d.FromStream {
+		event.nextOffset = d.Seq + 1
+	}
+	if ch.e.router.reporting || d.DeliveryCount > 0 {
 		handed := *d
 		event.Detail = &Detail{Delivery: &handed}
 	}

@@ -50,15 +50,14 @@ func (r *waitingRoom) Pop() any {
 	return last
 }
 
-// Waiting returns the first few messages that wait under an exchange's name, the soonest first, and how many there are in all.
-func (v *VHost) Waiting(exchange string) (first []Waiting, total int) {
-	const few = 8 // which lie within as many levels of the heap
+// Waiting returns the first messages that wait under an exchange's name, the soonest first, and how many there are in all.
+func (v *VHost) Waiting(exchange string, most int) (first []Waiting, total int) {
 	r := v.e.waiting[Place{v.Name, exchange}]
 	if r == nil {
 		return nil, 0
 	}
-	first = slices.SortedFunc(slices.Values(r.messages[:min(r.Len(), 1<<few)]), byDue)
-	return first[:min(len(first), few)], r.Len()
+	first = slices.SortedFunc(slices.Values(r.messages[:min(r.Len(), 1<<min(most, 30))]), byDue) // they lie within as many levels of the heap
+	return first[:min(len(first), most)], r.Len()
 }
 
 // postpone starts the delays that routing has found for a message.

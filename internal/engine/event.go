@@ -38,6 +38,20 @@ type Event struct {
 	// kib is the body's size on Published, kept here so that dropping an old
 	// event does not have to fetch its message.
 	kib uint16
+	// nextOffset, on Delivered, is one past a stream's offset, and 0 for any other queue.
+	nextOffset uint64
+}
+
+// Delivery returns the event's message, on Delivered with what its queue added.
+func (ev *Event) Delivery() *Delivery {
+	if ev.Detail != nil && ev.Detail.Delivery != nil {
+		return ev.Detail.Delivery
+	}
+	d := &Delivery{Entry: queue.Entry{Msg: ev.Msg}, Redelivered: ev.Redelivered}
+	if ev.nextOffset > 0 {
+		d.FromStream, d.Seq = true, ev.nextOffset-1
+	}
+	return d
 }
 
 // Detail is what only the rarer events have.
@@ -64,7 +78,7 @@ type Detail struct {
 	Via *Exchange
 	// Held, on Published, says that a delayed-message exchange keeps the message back.
 	Held bool
-	// Delivery is set on Delivered, once ReportRoutes is called.
+	// Delivery is set on Delivered if that is counted in a header, and always once ReportRoutes is called.
 	Delivery *Delivery
 	// Refusal is set on Denied.
 	Refusal *access.Refusal

@@ -147,3 +147,13 @@ func TestPageLimits(t *testing.T) {
 		})
 	}
 }
+
+func TestMessagesThatAreNotDrawnGiveWayToTheLimit(t *testing.T) {
+	run := filmed(t, "queue q\npublish q m{1..10000} header.h="+strings.Repeat("x", 1000)+" header.i="+strings.Repeat("x", 1000))
+	states := run.Frames[len(run.Frames)-1].States
+	last := states[len(states)-1]
+	assert.Equal(t, 10_000, last.Count)
+	assert.InDelta(t, 4000, len(last.Middle), 500)
+	assert.Positive(t, run.Untold)
+	assert.Equal(t, 10_000, len(run.Stories)+run.Untold)
+}

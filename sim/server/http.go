@@ -2,8 +2,9 @@ package server
 
 import (
 	"net/http"
+	"net/url"
+	"strconv"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/show/camera"
 )
@@ -17,6 +18,9 @@ import (
 // [sim.WithStrictAuth] it needs those of a user whose tags allow the route.
 func (s *Server) Handler() http.Handler { return s.api }
 
-func picture(e *engine.Engine, v *engine.VHost, wanted func(*message.Message) bool) any {
-	return camera.Still(e, v, wanted)
+func picture(e *engine.Engine, v *engine.VHost, query url.Values) any {
+	focus := camera.Focus{Search: query.Get("search"), Node: query.Get("node"), Owner: query.Get("owner")}
+	focus.Message, _ = strconv.ParseUint(query.Get("number"), 10, 64) // 0 asks for nothing
+	focus.Listed, _ = strconv.Atoi(query.Get("listed"))
+	return camera.Still(e, v, focus)
 }

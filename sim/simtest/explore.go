@@ -156,7 +156,7 @@ func (x *explorer) try(t *testing.T, r *run) bool {
 
 // confirm plays a failed run once more, and returns a remark if it then passes.
 func (x *explorer) confirm(r *run, name string) string {
-	if r.stuck != "" {
+	if r.stuck != "" && x.config.page == "" {
 		return ""
 	}
 	again := &run{seed: r.seed, limits: r.limits, faults: r.faults, filmed: x.config.page != ""}

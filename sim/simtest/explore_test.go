@@ -61,7 +61,8 @@ func afterFault(f func()) func(*testing.T) {
 			if send(b, "q", "a") > 1 {
 				f()
 			}
-		}, simtest.WithFaults(simtest.Fault{At: "publish", Kind: simtest.CloseChannel}, simtest.Fault{At: "confirm", Kind: simtest.Delay}))
+		}, simtest.WithFaults(simtest.Fault{At: "publish", Kind: simtest.CloseChannel}, simtest.Fault{At: "confirm", Kind: simtest.Delay}),
+			simtest.WithFailurePage(os.Getenv("PAGE")))
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/show/camera"
 	"github.com/rabbitsim/rabbitsim/internal/show/page"
-	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -28,7 +27,7 @@ func (b *Broker) RecordPage(path string) {
 
 // WithFailurePage is an option for [Explore], which then writes its first run that
 // a fault breaks to path, as the page of [Broker.RecordPage] with the fault marked.
-// The page is of the second try that Explore gives that run, so a stuck run has none.
+// The page is of a second try of that run. If it is stuck, the page says where.
 func WithFailurePage(path string) sim.Option {
 	return searchOption(func(s *search) { s.page = path })
 }
@@ -43,12 +42,15 @@ func (r *run) film() {
 
 // writePage writes the page of a failed run if it was filmed, and returns a remark for the log.
 func (x *explorer) writePage(r *run, title string) string {
-	if r.stuck != "" || r.show == nil {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.camera == nil {
 		return ""
 	}
+	show := r.camera.ShowFrozen(title, r.stuck)
 	path := x.config.page
-	x.config.page, r.show.Title = "", scene.Text(title, scene.LongestText)
-	if err := page.WriteFile(path, *r.show); err != nil {
+	x.config.page, r.camera = "", nil
+	if err := page.WriteFile(path, show); err != nil {
 		return fmt.Sprintf("\nIts page cannot be written: %v\n", err)
 	}
 	return fmt.Sprintf("\nIts page is in %s\n", path)

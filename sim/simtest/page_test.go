@@ -47,3 +47,18 @@ func TestRecordPageKeepsTheBeginningOfALongTest(t *testing.T) {
 	assert.Contains(t, page, "This page ends early, at 0s: a page holds at most 2,000 steps.")
 	assert.Contains(t, page, `{"number":2000,"text"`)
 }
+
+func TestAStuckRunIsWrittenAsAPage(t *testing.T) {
+	for name, why := range map[string]string{"deadlock": "chan receive in", "leak": "left goroutines behind", "mutex": "bubble is frozen"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			path := filepath.Join(t.TempDir(), "stuck.html")
+			out, _ := runChild(t, name, "PAGE="+path)
+			require.Contains(t, out, "Its page is in "+path)
+			html, err := os.ReadFile(path)
+			require.NoError(t, err)
+			assert.Regexp(t, `"script":[^]]*"the fault strikes"[^]]* published `, string(html))
+			assert.Regexp(t, `"kind":"stuck","text":"[^}]*`+why, string(html))
+		})
+	}
+}

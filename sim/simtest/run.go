@@ -13,7 +13,6 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/host/bubble"
 	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
 	"github.com/rabbitsim/rabbitsim/internal/show/camera"
-	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -32,7 +31,6 @@ type run struct {
 	broker *Broker
 	armed  []*fault.Armed
 	camera *camera.Camera
-	show   *scene.Show
 
 	// awaited counts the points before the end of the last Await.
 	awaited int
@@ -71,8 +69,7 @@ func (x *explorer) play(t *testing.T, r *run) {
 			b.faults().Disarm() // nothing that follows can change what the test has seen
 			r.points, r.lasted, r.hurried = b.faults().Points(), b.elapsed(), b.faults().Hurried()
 			if r.camera != nil { // here, as only the bubble may wait for its clients
-				show := r.camera.Show("")
-				r.show = &show
+				r.camera.Stop()
 			}
 		}()
 		x.test(t, b)

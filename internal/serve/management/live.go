@@ -5,9 +5,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
-	"strconv"
+	"net/url"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
@@ -15,8 +14,8 @@ import (
 type Live struct {
 	// Page writes the page, which asks for sim/picture.
 	Page func(io.Writer) error
-	// Picture returns what to send as JSON, with the stories of the wanted messages.
-	Picture func(e *engine.Engine, v *engine.VHost, wanted func(*message.Message) bool) any
+	// Picture returns what to send as JSON, with the details that the page's query asks for.
+	Picture func(e *engine.Engine, v *engine.VHost, query url.Values) any
 }
 
 // A document is a reply that is sent as it is.
@@ -38,11 +37,8 @@ func livePicture(r *request) (any, error) {
 	if len(vhosts) == 0 {
 		return nil, missing("vhost")
 	}
-	v, text := cmp.Or(r.e.VHost(r.query.Get("vhost")), vhosts[0]), r.query.Get("message")
-	number, _ := strconv.ParseUint(r.query.Get("number"), 10, 64) // no message has the number 0
-	run := r.Live.Picture(r.e, v, func(m *message.Message) bool {
-		return m.Number == number || text != "" && (string(m.Body) == text || m.ID() == text)
-	})
+	v := cmp.Or(r.e.VHost(r.query.Get("vhost")), vhosts[0])
+	run := r.Live.Picture(r.e, v, r.query)
 	var names []string
 	for _, each := range vhosts {
 		names = append(names, each.Name)

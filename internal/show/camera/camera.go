@@ -18,6 +18,8 @@ const (
 	MaxEvents = 200_000
 	MaxNodes  = 500
 	MaxBytes  = 20 << 20 // about
+	// maxExtraBytes is for the lists of the messages that are not drawn, and as much again for their stories.
+	maxExtraBytes = 8 << 20
 )
 
 // A Camera follows one virtual host of a broker until it is stopped.
@@ -51,7 +53,7 @@ func attach(b host.Broker, profile string, f *film) *Camera {
 	e := h.LockDrained()
 	defer h.Unlock()
 	c := &Camera{
-		host: h, vhost: vhost, engine: e, start: e.Now(), run: scene.Run{Profile: profile}, line: -1, film: f,
+		host: h, vhost: vhost, engine: e, start: e.Now(), run: scene.Run{Profile: profile, Stories: map[uint64]*scene.Story{}}, line: -1, film: f,
 		nodes: map[nodeKey]*node{}, messages: map[version]int{},
 	}
 	if f != nil {
@@ -131,21 +133,21 @@ func (c *Camera) End(results []string) scene.Frame {
 // Run returns what the frames refer to.
 func (c *Camera) Run() *scene.Run { return &c.run }
 
-// Stop ends the recording. For [Follow], it returns the script that it has made.
-func (c *Camera) Stop() (script []scene.Line) {
+// Stop ends the recording.
+func (c *Camera) Stop() {
 	c.host.LockDrained()
 	defer c.host.Unlock()
-	if c.film != nil {
-		if !c.stopped {
-			c.makeMarks()
-			c.shoot()
-		}
-		c.stopped = true
-		c.tellStories()
-		script = c.film.script
+	c.stop()
+}
+
+func (c *Camera) stop() {
+	if c.film != nil && !c.stopped {
+		c.makeMarks()
+		c.shoot()
 	}
-	c.stopped = true
-	return script
+	if c.stopped = true; c.film != nil {
+		c.tellAll()
+	}
 }
 
 func (c *Camera) watch(r *engine.Report) {
@@ -189,7 +191,7 @@ func (c *Camera) note(ev *engine.Event) {
 	if shown := c.pending.add(ev); shown != nil {
 		*shown = scene.Event{Time: c.since(ev.At), Text: sentence(ev), Tone: toneOf(ev)}
 		if len(path) > 0 {
-			shown.Message = c.delivery(deliveryOf(ev))
+			shown.Message = c.delivery(ev.Delivery())
 		}
 		for _, n := range path {
 			shown.Path = append(shown.Path, n.id)
@@ -211,6 +213,9 @@ func (c *Camera) shoot() {
 	c.run.Frames = append(c.run.Frames, frame)
 	if c.film != nil {
 		c.spend(frame)
+		for i := range frame.States {
+			c.listMiddle(&frame.States[i], c.film.mostListed)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package camera
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -16,16 +17,16 @@ func (c *Camera) waitingTray(exchange string) *node {
 	return c.tray(c.all[0], scene.Held, waitingPrefix+exchange)
 }
 
-func (c *Camera) inspectWaiting(v *engine.VHost, n *node) scene.State {
-	first, total := v.Waiting(strings.TrimPrefix(n.name, waitingPrefix))
-	var chips []scene.Chip
-	for _, w := range first {
-		chips = append(chips, scene.Chip{Message: c.message(w.Msg), Due: c.deadline(w.Due)})
-	}
-	if c.film == nil { // the terminal draws it as a queue
-		return scene.State{Count: total, Head: chips}
-	}
-	return scene.State{Count: total, Tail: chips}
+// waiting lists the first messages of a waiting tray, and says how many it has.
+func (c *Camera) waiting(v *engine.VHost, n *node, most int) (first iter.Seq[scene.Chip], total int) {
+	messages, total := v.Waiting(strings.TrimPrefix(n.name, waitingPrefix), most)
+	return func(yield func(scene.Chip) bool) {
+		for _, w := range messages {
+			if !yield(scene.Chip{Message: c.message(w.Msg), Due: c.deadline(w.Due)}) {
+				return
+			}
+		}
+	}, total
 }
 
 // followDelay returns the way into or out of a delayed-message exchange's tray.

@@ -4,19 +4,24 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 )
-
-const longestStory = 100
 
 // A film is what a camera keeps for a page, beyond what a glance needs.
 type film struct {
 	overrun       func(error)
 	events, bytes int
+	// extraBytes counts what is added while inExtra; see [Camera.extra].
+	extraBytes int
+	inExtra    bool
+	// mostListed is the longest [scene.State].Middle.
+	mostListed int
+	// drawn has the numbers of the messages that are not extras.
+	drawn map[uint64]bool
 
 	// unscripted says that the camera makes up script, a line for each operation.
 	unscripted bool
@@ -34,20 +39,14 @@ type film struct {
 	// prior has the queues and exchanges that were there at the start.
 	prior   map[nodeKey]bool
 	holders map[copyKey]*node
-	stories map[uint64]*story
-}
-
-// A story has a message's first events and its latest one.
-type story struct {
-	events  []engine.Event
-	frames  []int
-	skipped int
+	past    past
 }
 
 func newFilm(overrun func(error), unscripted bool) *film {
 	return &film{
-		rewired: true, overrun: overrun, unscripted: unscripted, script: []scene.Line{},
-		holders: map[copyKey]*node{}, stories: map[uint64]*story{}, routes: map[*message.Message]engine.Route{}, prior: map[nodeKey]bool{},
+		rewired: true, mostListed: MaxEvents, overrun: overrun, unscripted: unscripted, script: []scene.Line{},
+		past: past{of: map[uint64][]int{}}, drawn: map[uint64]bool{},
+		holders: map[copyKey]*node{}, routes: map[*message.Message]engine.Route{}, prior: map[nodeKey]bool{},
 	}
 }
 
@@ -75,11 +74,26 @@ func (c *Camera) admit(events int) bool {
 // spend counts something that goes into the page.
 func (c *Camera) spend(part any) {
 	text, _ := json.Marshal(part) // the types of package scene always marshal
-	if c.film.bytes += len(text); c.film.bytes > MaxBytes {
+	if c.film.inExtra {
+		c.film.extraBytes += len(text)
+	} else if c.film.bytes += len(text); c.film.bytes > MaxBytes {
 		c.giveUp(fmt.Sprintf("%d MiB of frames", MaxBytes>>20))
 	} else if len(c.run.Nodes) > MaxNodes {
 		c.giveUp(scene.Count(MaxNodes) + " queues, exchanges and consumers")
 	}
+}
+
+// extra calls add, for something that the drawing does not show, and reports
+// whether there was room. Extras are left out rather than have a run refused.
+func (c *Camera) extra(add func()) bool {
+	f := c.film
+	if f.extraBytes > maxExtraBytes {
+		return false
+	}
+	f.inExtra = true
+	add()
+	f.inExtra = false
+	return true
 }
 
 // TooMuch is the error for a run that does not fit in a page; limit has a number and its unit.
@@ -118,8 +132,25 @@ func (c *Camera) makeMarks() {
 
 // Show ends a recording from [Follow], and returns it.
 func (c *Camera) Show(title string) scene.Show {
-	script := c.Stop()
-	return scene.Show{Title: scene.Text(title, scene.LongestText), Script: script, Runs: []scene.Run{c.run}}
+	c.Stop()
+	return c.show(title)
+}
+
+// ShowFrozen is Show for a caller outside the broker's bubble. stuck says why that cannot go on, or is "".
+func (c *Camera) ShowFrozen(title, stuck string) scene.Show {
+	c.host.Frozen(func(*engine.Engine) { c.stop() })
+	var lines []string
+	for line := range strings.SplitSeq(stuck, "\n") {
+		lines = append(lines, scene.Text(line, scene.LongestText))
+	}
+	if stuck != "" {
+		c.run.Remarks = append(c.run.Remarks, scene.Remark{Line: -1, Kind: scene.Stuck, Text: strings.Join(lines, "\n")})
+	}
+	return c.show(title)
+}
+
+func (c *Camera) show(title string) scene.Show {
+	return scene.Show{Title: scene.Text(title, scene.LongestText), Script: c.film.script, Runs: []scene.Run{c.run}}
 }
 
 // improvise makes a step of the operation that has just ended, named by its first event.
@@ -128,42 +159,4 @@ func (c *Camera) improvise() {
 	c.line = len(f.script)
 	f.script = append(f.script, scene.Line{Number: c.line + 1, Text: c.pending.events[0].Text})
 	c.shoot()
-}
-
-func (f *film) remember(ev *engine.Event, frame int) {
-	s := f.stories[ev.Msg.Number]
-	if s == nil {
-		s = &story{}
-		f.stories[ev.Msg.Number] = s
-	}
-	if len(s.events) == longestStory {
-		s.events, s.frames = s.events[:longestStory-1], s.frames[:longestStory-1]
-		s.skipped++
-	}
-	s.events, s.frames = append(s.events, *ev), append(s.frames, frame)
-}
-
-// tellStories writes the story of each message that a frame shows.
-func (c *Camera) tellStories() {
-	c.run.Stories = map[uint64][]scene.Chapter{}
-	for _, m := range c.run.Messages {
-		s := c.film.stories[m.Number]
-		if s == nil || c.run.Stories[m.Number] != nil {
-			continue
-		}
-		var chapters []scene.Chapter
-		for i := range s.events {
-			ev := &s.events[i]
-			chapter := scene.Chapter{Frame: s.frames[i], Time: c.since(ev.At), Text: scene.Text(explain.Event(ev), scene.LongestText), Tone: toneOf(ev)}
-			if chapter.Message = c.delivery(deliveryOf(ev)); ev.Kind == engine.Acked && i > 0 && s.events[i-1].Msg == ev.Msg {
-				chapter.Message = chapters[i-1].Message // as it was delivered
-			}
-			if s.skipped > 0 && i == longestStory-1 {
-				chapter.Text = fmt.Sprintf("… %s events later: %s", scene.Count(s.skipped), chapter.Text)
-			}
-			chapters = append(chapters, chapter)
-		}
-		c.run.Stories[m.Number] = chapters
-	}
-	c.film.stories = nil
 }

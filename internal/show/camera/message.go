@@ -37,13 +37,6 @@ type version struct {
 
 func bare(m *message.Message) *engine.Delivery { return &engine.Delivery{Entry: queue.Entry{Msg: m}} }
 
-func deliveryOf(ev *engine.Event) *engine.Delivery {
-	if ev.Detail != nil && ev.Detail.Delivery != nil {
-		return ev.Detail.Delivery
-	}
-	return bare(ev.Msg)
-}
-
 func (c *Camera) message(m *message.Message) int { return c.delivery(bare(m)) }
 
 // delivery returns the index of a message as it is delivered, and adds it to the run if it is new.
@@ -53,6 +46,9 @@ func (c *Camera) delivery(d *engine.Delivery) int {
 		empty := *d
 		empty.Msg = &message.Message{}
 		key.added, key.redelivered = pairs(empty.Properties().Headers), d.Redelivered
+		if !c.film.inExtra {
+			c.film.drawn[m.Number] = true
+		}
 	}
 	index, known := c.messages[key]
 	if known {

@@ -29,9 +29,8 @@ type node struct {
 	trays  []*node // of a queue or the publisher
 	used   []*node // where the publisher or the default exchange has sent messages
 
-	// A tray has had count messages, of which recent are the last.
-	count  int
-	recent []*engine.Delivery
+	// A tray has had these messages.
+	had []*engine.Delivery
 }
 
 // silent is what can change in a queue with no event that names the queue.
@@ -133,10 +132,7 @@ func (c *Camera) inspect(v *engine.VHost, n *node) scene.State {
 			return c.inspectQueue(q, n)
 		}
 	default:
-		if n.kind == scene.Held && n.owner.kind == scene.Publisher {
-			return c.inspectWaiting(v, n)
-		}
-		return c.inspectTray(v.Queue(n.owner.name), n)
+		return c.inspectTray(v, n)
 	}
 	if n.existed {
 		return scene.State{Gone: true, Detail: "deleted"}

@@ -21,7 +21,7 @@ func (c *Camera) follow(ev *engine.Event) []*node {
 		f.rewired = true
 		return nil
 	}
-	f.remember(ev, len(c.run.Frames))
+	f.past.remember(ev, len(c.run.Frames))
 	switch ev.Kind {
 	case engine.Published:
 		return c.published(ev)
@@ -35,7 +35,7 @@ func (c *Camera) follow(ev *engine.Event) []*node {
 	case engine.Refused, engine.CycleDropped:
 		return append(c.arrival(ev, q), c.end(q, ev, scene.Refused, "refused"))
 	case engine.Delivered:
-		d := deliveryOf(ev)
+		d := ev.Delivery()
 		tray := c.put(c.consumerTray(q, d.Consumer), d)
 		if !ev.AutoAck {
 			f.holders[copyKey{q, ev.Msg.Number}] = tray

@@ -2,8 +2,8 @@ package camera
 
 import (
 	"fmt"
+	"iter"
 	"slices"
-	"strings"
 
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
@@ -78,6 +78,44 @@ func (c *Camera) ends(q *engine.Queue, count int) (head, tail []scene.Chip) {
 	return head, tail
 }
 
+// listMiddle adds to a state at most so many of the messages that are not drawn, as far as there is room.
+func (c *Camera) listMiddle(s *scene.State, most int) {
+	const chipBytes = 24 // about
+	most = min(most, s.Count-len(s.Head)-len(s.Tail))
+	if most <= 0 {
+		return
+	}
+	c.extra(func() {
+		skip := len(s.Head)
+		for chip := range c.contents(c.all[s.Node], s.Count) {
+			if skip--; skip >= 0 {
+				continue
+			}
+			s.Middle = append(s.Middle, chip)
+			if c.film.extraBytes += chipBytes; len(s.Middle) == most || c.film.extraBytes > maxExtraBytes {
+				return
+			}
+		}
+	})
+}
+
+// contents lists all count messages of a queue or a tray.
+func (c *Camera) contents(n *node, count int) iter.Seq[scene.Chip] {
+	v := c.engine.VHost(c.vhost)
+	if n.kind != scene.Queue {
+		chips, _ := c.inTray(v, n, count)
+		return chips
+	}
+	return func(yield func(scene.Chip) bool) {
+		q := v.Queue(n.name)
+		for d := range q.Ready() {
+			if !yield(c.chip(q, &d)) {
+				return
+			}
+		}
+	}
+}
+
 func (c *Camera) chip(q *engine.Queue, d *engine.Delivery) scene.Chip {
 	chip := scene.Chip{Message: c.delivery(d), Due: c.deadline(d.Deadline)}
 	if log, ok := q.Machine().(interface{ SegmentOf(uint64) int }); ok {
@@ -108,117 +146,4 @@ func settings(q *engine.Queue, limited bool) (all []scene.Setting) {
 		all = append(all, shown)
 	}
 	return all
-}
-
-func (c *Camera) tray(owner *node, kind scene.Kind, name string) *node {
-	return c.node(nodeKey{kind: kind, name: name, owner: owner})
-}
-
-// consumerTray takes nil for a get.
-func (c *Camera) consumerTray(q *node, consumer *queue.Consumer) *node {
-	return c.node(consumerKey(q, consumer))
-}
-
-func consumerKey(q *node, consumer *queue.Consumer) nodeKey {
-	if consumer == nil {
-		return nodeKey{kind: scene.Consumer, owner: q}
-	}
-	return nodeKey{scene.Consumer, consumer.Tag, q, consumer.Channel}
-}
-
-func (c *Camera) heldTray(q *node) *node { return c.tray(q, scene.Held, "held for a retry") }
-
-const delayedName = "delayed"
-
-func (c *Camera) delayedTray(q *node) *node { return c.tray(q, scene.Held, delayedName) }
-
-// put adds a message to a tray, and returns the tray.
-func (c *Camera) put(tray *node, d *engine.Delivery) *node {
-	tray.count++
-	tray.recent = append(tray.recent[max(len(tray.recent)-trayChips+1, 0):], d)
-	c.touch(tray)
-	return tray
-}
-
-// takeBack removes a message that a consumer has given back.
-func (n *node) takeBack(number uint64) {
-	n.count--
-	if i := slices.IndexFunc(n.recent, func(d *engine.Delivery) bool { return d.Msg.Number == number }); i >= 0 {
-		n.recent = slices.Delete(n.recent, i, i+1)
-	}
-}
-
-// inspectTray shows the last messages that a tray has had, and after them those
-// that it still holds. q is nil for the publisher and for a deleted queue.
-func (c *Camera) inspectTray(q *engine.Queue, n *node) scene.State {
-	s := scene.State{Count: n.count}
-	var holds []*engine.Delivery
-	switch {
-	case n.kind == scene.Held && q != nil && n.name == delayedName:
-		for due, e := range q.Delayed() {
-			if len(s.Tail) == trayChips {
-				break
-			}
-			s.Tail = append(s.Tail, scene.Chip{Message: c.message(e.Msg), Due: c.deadline(due)})
-		}
-		s.Count = q.Stats().Delayed
-		return s
-	case n.kind == scene.Held && q != nil:
-		for m := range q.Held() {
-			holds = append(holds, bare(m))
-		}
-		s.Count = len(holds)
-	case n.kind == scene.Consumer:
-		holds = unacked(q, n)
-		s.Count = max(s.Count, len(holds))
-		s.Detail, s.Gone = describeConsumer(q, n, len(holds))
-	}
-	for _, d := range n.recent {
-		if !slices.ContainsFunc(holds, func(held *engine.Delivery) bool { return held.Msg == d.Msg }) && len(holds) < s.Count {
-			s.Tail = append(s.Tail, scene.Chip{Message: c.delivery(d), Done: n.kind == scene.Consumer})
-		}
-	}
-	for _, d := range holds[max(len(holds)-trayChips, 0):] {
-		s.Tail = append(s.Tail, scene.Chip{Message: c.delivery(d)})
-	}
-	s.Tail = s.Tail[max(len(s.Tail)-min(trayChips, s.Count), 0):]
-	return s
-}
-
-// unacked lists what the consumer of a tray has yet to settle.
-func unacked(q *engine.Queue, tray *node) (held []*engine.Delivery) {
-	if q == nil {
-		return nil
-	}
-	for _, d := range q.Unacked() {
-		if consumerKey(tray.owner, d.Consumer) == tray.nodeKey {
-			held = append(held, &d)
-		}
-	}
-	return held
-}
-
-func describeConsumer(q *engine.Queue, tray *node, unacked int) (detail string, gone bool) {
-	var consumers []*engine.Consumer
-	if q != nil {
-		consumers = q.Consumers()
-	}
-	var parts []string
-	switch i := slices.IndexFunc(consumers, func(c *engine.Consumer) bool { return consumerKey(tray.owner, &c.Consumer) == tray.nodeKey }); {
-	case tray.name == "":
-	case i < 0:
-		parts, gone = append(parts, "cancelled"), true
-	case consumers[i].Overdue > 0:
-		parts = append(parts, "timed out")
-	case consumers[i].AutoAck:
-		parts = append(parts, "auto-ack")
-	case consumers[i].Prefetch > 0:
-		parts = append(parts, fmt.Sprintf("prefetch %d", consumers[i].Prefetch))
-	case unacked == 0:
-		parts = append(parts, "consumer")
-	}
-	if unacked > 0 {
-		parts = append(parts, scene.Count(unacked)+" unacked")
-	}
-	return strings.Join(parts, ", "), gone
 }

@@ -2,63 +2,140 @@ package camera
 
 import (
 	"fmt"
+	"slices"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 )
 
 // The limits of a still.
 const (
-	stillQueues  = 200
-	stillLosses  = 20
-	stillStories = 20
+	stillQueues = 200
+	stillLosses = 20
+	stillListed = 2000
 )
 
-// Still returns one frame of a virtual host as it stands, with its latest losses
-// as the events, and the stories of the first messages that are wanted. It reads
-// the past from the trace and keeps nothing. The caller holds the broker's lock.
-func Still(e *engine.Engine, v *engine.VHost, wanted func(*message.Message) bool) *scene.Run {
+// A Focus is what a still is to have beyond its drawing. The zero value asks for nothing.
+type Focus struct {
+	// Message is the number of one whose story is wanted.
+	Message uint64
+	// Search is a part of the id or body of those to find.
+	Search string
+	// Node and its Owner, as [scene.Node] names them, is to list so many of the messages that are not drawn.
+	Node, Owner string
+	Listed      int
+}
+
+// Still returns one frame of a virtual host as it stands, with its latest losses as the
+// events. It reads the past from the trace and keeps nothing. The caller holds the broker's lock.
+func Still(e *engine.Engine, v *engine.VHost, focus Focus) *scene.Run {
 	c := &Camera{
 		vhost: v.Name, engine: e, line: -1, film: newFilm(func(error) {}, false),
 		stopped: true, // no limit of a film applies
-		nodes:   map[nodeKey]*node{}, messages: map[version]int{},
+		nodes:   map[nodeKey]*node{}, messages: map[version]int{}, run: scene.Run{Stories: map[uint64]*scene.Story{}},
 	}
-	publisher, queues := c.node(nodeKey{kind: scene.Publisher, name: "publisher"}), v.Queues()
+	c.film.mostListed = 0
+	c.node(nodeKey{kind: scene.Publisher, name: "publisher"})
+	queues := v.Queues()
 	if len(queues) > stillQueues {
 		c.run.Notice = fmt.Sprintf("The first %d of %s queues are drawn. ", stillQueues, scene.Count(len(queues)))
 	}
 	for _, q := range queues[:min(len(queues), stillQueues)] {
 		c.queue(q.Name)
 	}
-	events, whole := v.Events()
-	if !whole {
-		c.run.Notice += "The trace has let older events go, so their losses and stories are not here."
-	}
-	var losses []engine.Event
-	for ev := range events {
-		if ev.Msg == nil {
-			continue
-		}
-		if stories := c.film.stories; stories[ev.Msg.Number] != nil || len(stories) < stillStories && wanted(ev.Msg) {
-			c.film.remember(&ev, 0)
-			c.message(ev.Msg)
-		}
-		if !ev.Lost {
-			continue
-		}
-		losses = append(losses[max(len(losses)-stillLosses+1, 0):], ev)
-		if ev.Place.Name == "" {
-			c.end(publisher, &ev, scene.Lost, "")
-		} else if q := c.nodes[nodeKey{kind: scene.Queue, name: ev.Place.Name}]; q != nil {
-			c.end(q, &ev, scene.Lost, "")
+	for _, x := range v.Exchanges() {
+		if _, total := v.Waiting(x.Name, 0); total > 0 {
+			c.waitingTray(x.Name)
 		}
 	}
+	losses := c.replay(v)
 	c.shoot()
-	for _, ev := range losses {
-		loss := scene.Event{Time: c.since(ev.At), Text: sentence(&ev), Tone: scene.Loss, Message: c.message(ev.Msg)}
-		c.run.Frames[0].Events = append(c.run.Frames[0].Events, loss)
+	frame := &c.run.Frames[0]
+	for _, ev := range losses[max(len(losses)-stillLosses, 0):] {
+		frame.Events = append(frame.Events, scene.Event{Time: c.since(ev.At), Text: sentence(&ev), Tone: scene.Loss, Message: c.message(ev.Msg)})
 	}
-	c.tellStories()
+	for i, s := range frame.States {
+		if n := c.run.Nodes[s.Node]; n.Name == focus.Node && c.run.Nodes[n.Owner].Name == focus.Owner {
+			c.listMiddle(&frame.States[i], min(focus.Listed, stillListed))
+		}
+	}
+	numbers := []uint64{focus.Message}
+	for _, m := range c.film.past.search(v, focus.Search) {
+		numbers, c.run.Found = append(numbers, m.Number), append(c.run.Found, c.message(m))
+	}
+	originals := c.film.past.originals(numbers)
+	for _, number := range append(numbers, originals[focus.Message]) {
+		c.tell(number, originals[number])
+	}
 	return &c.run
+}
+
+// replay takes in the events of messages that the broker has kept, and returns the losses among them.
+func (c *Camera) replay(v *engine.VHost) (losses []engine.Event) {
+	events, whole := v.Events()
+	consumers := c.consumersByTag(v)
+	if !whole {
+		c.run.Notice += "The trace has let older events go, so the trays and the stories do not reach back to the start."
+		first, dropped := v.Losses()
+		for ev := range events {
+			if ev.Lost {
+				dropped--
+			}
+		}
+		losses = slices.Clone(first[:max(min(dropped, len(first)), 0)])
+		for _, ev := range losses {
+			c.redraw(v, &ev, consumers)
+		}
+	}
+	for ev := range events {
+		if ev.Lost {
+			losses = append(losses, ev)
+		}
+		if ev.Msg != nil {
+			c.redraw(v, &ev, consumers)
+		}
+	}
+	return losses
+}
+
+type consumerName struct{ queue, tag string }
+
+// consumersByTag has nil for a tag that several share, as the trace knows a consumer by nothing else.
+func (c *Camera) consumersByTag(v *engine.VHost) map[consumerName]*queue.Consumer {
+	consumers := map[consumerName]*queue.Consumer{}
+	for _, n := range c.queues {
+		for _, consumer := range v.Queue(n.name).Consumers() {
+			name := consumerName{n.name, consumer.Tag}
+			if _, shared := consumers[name]; shared {
+				consumers[name] = nil
+			} else {
+				consumers[name] = &consumer.Consumer
+			}
+		}
+	}
+	return consumers
+}
+
+// redraw follows a past event if what it happened to is still there, and otherwise only remembers it.
+func (c *Camera) redraw(v *engine.VHost, ev *engine.Event, consumers map[consumerName]*queue.Consumer) {
+	there := c.nodes[nodeKey{kind: scene.Queue, name: ev.Place.Name}] != nil
+	switch {
+	case ev.Kind == engine.Postponed || ev.Kind == engine.Released:
+		there = v.Exchange(ev.Detail.Via.Name) != nil
+	case ev.Kind == engine.Published:
+		there = v.Exchange(ev.Msg.Exchange) != nil
+	case there && ev.Kind == engine.Delivered && ev.Consumer != "":
+		d := *ev.Delivery()
+		d.Consumer = consumers[consumerName{ev.Place.Name, ev.Consumer}]
+		ev.Detail, there = &engine.Detail{Delivery: &d}, d.Consumer != nil
+	}
+	if there {
+		c.follow(ev)
+		return
+	}
+	c.film.past.remember(ev, 0)
+	if c.film.sent = nil; ev.Lost && ev.Place.Name == "" {
+		c.end(c.all[0], ev, scene.Lost, "")
+	}
 }

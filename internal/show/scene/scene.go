@@ -23,13 +23,15 @@ type Line struct {
 
 // A Run is one playing of a script.
 type Run struct {
-	Profile  string               `json:"profile"`
-	Nodes    []Node               `json:"nodes"`
-	Frames   []Frame              `json:"frames"`
-	Messages []Message            `json:"messages"`
-	Stories  map[uint64][]Chapter `json:"stories"`          // by message number
-	Notice   string               `json:"notice,omitempty"` // what was left out
-	Remarks  []Remark             `json:"remarks,omitempty"`
+	Profile  string            `json:"profile"`
+	Nodes    []Node            `json:"nodes"`
+	Frames   []Frame           `json:"frames"`
+	Messages []Message         `json:"messages"`
+	Stories  map[uint64]*Story `json:"stories"`          // by message number
+	Untold   int               `json:"untold,omitempty"` // messages that there was no room to tell of
+	Found    []int             `json:"found,omitempty"`  // the messages that a live page has searched for
+	Notice   string            `json:"notice,omitempty"` // what was left out
+	Remarks  []Remark          `json:"remarks,omitempty"`
 }
 
 // A Remark points out a step that went wrong, or probably did.
@@ -42,11 +44,13 @@ type Remark struct {
 // RemarkKind says what a remark's text is.
 type RemarkKind string
 
-// The kinds of remark: a warning of the broker's, results written under a step that it did not give, and a fault in flight.
+// The kinds of remark: a warning of the broker's, results written under a step that it did not give,
+// a fault in flight, and why a test never ended.
 const (
 	Warning  RemarkKind = "warning"
 	Mismatch RemarkKind = "expected"
 	Fault    RemarkKind = "fault"
+	Stuck    RemarkKind = "stuck"
 )
 
 // Kind says what a node stands for.
@@ -101,9 +105,11 @@ type State struct {
 	MaxBytes  *int64 `json:"maxBytes,omitempty"`
 	ExpiresAt *int64 `json:"expiresAt,omitempty"`
 
-	// Head and Tail are the first and the last of the Count messages.
-	Head []Chip `json:"head,omitempty"`
-	Tail []Chip `json:"tail,omitempty"`
+	// Head and Tail are the first and the last of the Count messages. Middle
+	// follows Head as far as there is room, and is listed but not drawn.
+	Head   []Chip `json:"head,omitempty"`
+	Middle []Chip `json:"middle,omitempty"`
+	Tail   []Chip `json:"tail,omitempty"`
 }
 
 // A Setting is an effective setting of a queue.
@@ -168,6 +174,13 @@ type Event struct {
 
 	Message int   `json:"m"`              // that moved along Path
 	Path    []int `json:"path,omitempty"` // nodes
+}
+
+// A Story is what happened to a message.
+type Story struct {
+	Chapters []Chapter `json:"chapters"`
+	Partial  bool      `json:"partial,omitempty"` // its beginning is not known
+	CopyOf   uint64    `json:"copyOf,omitempty"`  // the number of the message that a consumer seems to have copied
 }
 
 // A Chapter is a line in a message's story.

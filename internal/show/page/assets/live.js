@@ -9,33 +9,42 @@ class LiveInspector extends Inspector {
     let m = this.player.run.messages[index];
     this.ask({ number: m.number }, () => {
       const { run } = this.player, clicked = JSON.stringify(m);
-      const drawn = run.frames[0].states.flatMap(s => [...s.head ?? [], ...s.tail ?? []]).map(c => run.messages[c.m]).filter(d => d.number === m.number);
-      m = drawn.find(d => JSON.stringify(d) === clicked) ?? drawn[0] ?? run.messages[run.stories[m.number]?.at(-1).m] ?? m;
+      const held = run.frames[0].states.flatMap(chipsOf).map(c => run.messages[c.m]).filter(d => d.number === m.number);
+      m = held.find(d => JSON.stringify(d) === clicked) ?? held[0] ?? run.messages[run.stories[m.number]?.chapters.at(-1).m] ?? m;
       return this.message(m, m);
     });
   }
 
   search(text) {
-    this.ask({ message: text }, () => {
-      const { run, asked } = this.player;
-      if (asked !== this.query) return [el("p", "none", "Searching…")];
-      const found = Object.values(run.stories).map(story => run.messages[story.at(-1).m]);
-      return found.length ? found.flatMap(m => this.message(m, m)) : [el("p", "none", "No message in the trace has that id or whole body.")];
-    });
+    this.ask({ search: text }, () => this.results(this.player.run.found ?? []));
   }
 
   showNode(id) {
-    const name = (nodes, n) => JSON.stringify([n.kind, n.name, nodes[n.owner].name]);
-    const wanted = name(this.player.run.nodes, this.player.run.nodes[id]);
-    this.ask({}, () => {
-      const { nodes } = this.player.run, now = nodes.findIndex(n => name(nodes, n) === wanted);
-      return now < 0 ? [el("p", "", "It is gone.")] : this.node(now);
+    const names = ({ nodes }) => nodes.map(n => JSON.stringify([n.kind, n.name, nodes[n.owner].name]));
+    const { run } = this.player, { name, owner } = run.nodes[id], wanted = names(run)[id];
+    const namesakes = run => names(run).flatMap((other, i) => other === wanted ? [i] : []), nth = namesakes(run).indexOf(id);
+    this.listed = listedAtOnce;
+    this.ask({ node: name, owner: run.nodes[owner].name, listed: this.listed }, () => {
+      const now = namesakes(this.player.run)[nth];
+      return now === undefined ? [el("p", "", "It is gone.")] : this.node(now);
     });
   }
 
+  listMore() {
+    this.query = { ...this.query, listed: this.listed += listedAtOnce };
+    this.player.refresh();
+  }
+
+  // The server lists as many as it is asked for, unless that is past its limit.
+  canListMore(middle) {
+    return middle.length === this.player.asked.listed;
+  }
+
+  // ask opens a panel whose content waits for the first picture that answers the query.
   ask(query, content) {
+    let answered = false;
     this.query = query;
-    this.open(content);
+    this.open(() => (answered ||= this.player.asked === query) ? content() : [el("p", "none", "Looking…")]);
     this.player.refresh();
   }
 }
@@ -47,9 +56,6 @@ class Live {
     $("vhosts").onchange = () => {
       this.inspector.close();
       this.refresh();
-    };
-    $("search").onkeydown = e => {
-      if (e.key === "Enter" && this.run) this.inspector.search($("search").value);
     };
     $("advance").onclick = () => this.post("clock/advance", { by: $("by").value });
     $("deadline").onclick = () => this.post("clock/next");
@@ -115,7 +121,7 @@ class Live {
     $("vhosts").hidden = vhosts.length < 2;
     $("time").hidden = !manual;
     this.run = run;
-    this.stage = new Stage(run, this.inspector);
+    this.stage = new Stage(run, this.inspector, label => [...label].reduce((sum, c) => sum + c.codePointAt(0), 0)); // the same in every picture
     this.stage.draw(0, this.stop.time);
     const losses = (run.frames[0].events ?? []).toReversed().map(e => button("", () => this.inspector.showMessage(e.m), eventLine(e)));
     $("script").replaceChildren(el("div", "",

@@ -32,9 +32,6 @@ class Player {
     $("next").onclick = keys.ArrowRight;
     $("play").onclick = keys[" "];
     $("slider").oninput = by(() => this.goTo(+$("slider").value));
-    $("search").onkeydown = e => {
-      if (e.key === "Enter" && this.show) this.inspector.search($("search").value);
-    };
     addEventListener("keydown", e => {
       if (e.altKey || e.ctrlKey || e.metaKey || !Object.hasOwn(keys, e.key) || e.target.matches("textarea, select, summary, #search")) return;
       // The slider keeps its own finer arrows, and Space presses a button that was reached by keyboard.
@@ -77,7 +74,7 @@ class Player {
   clear(title) {
     this.pause();
     this.inspector.close();
-    this.show = null;
+    this.show = this.run = null;
     for (const id of ["board", "caption", "script", "ticks"]) $(id).replaceChildren();
     $("title").textContent = $("title").title = title;
     document.title = `${title} · rabbitsim`;

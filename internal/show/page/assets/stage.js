@@ -4,7 +4,8 @@
 const chipLetters = 7;
 
 class Stage {
-  constructor(run, inspector) {
+  // hue picks a colour for a label, which is the nth to appear.
+  constructor(run, inspector, hue = (label, nth) => nth) {
     this.run = run;
     this.inspector = inspector;
     this.boxes = run.nodes.map((node, id) => {
@@ -27,7 +28,7 @@ class Stage {
     this.compact = this.queues.length > 5;
     board.className = this.compact ? "compact" : this.queues.length <= 3 ? "roomy" : "";
     // Messages with one name have one colour, which helps to compare queues.
-    this.hues = new Map([...new Set(run.messages?.map(m => m.label))].map((label, i) => [label, i % 6]));
+    this.hues = new Map([...new Set(run.messages?.map(m => m.label))].map((label, i) => [label, hue(label, i) % 6]));
     const letters = [...this.hues.keys()].reduce((most, label) => Math.max(most, textWidth(label)), 0);
     board.style.setProperty("--letters", Math.min(letters, chipLetters));
     this.sharedStarts = sharedStarts([...this.hues.keys()].filter(label => label.length > chipLetters));
@@ -106,7 +107,7 @@ class Stage {
 
   // fillTrays shows in each as many of the latest messages as fit, after a count of the rest.
   fillTrays(changed) {
-    let trays = changed.map(([id, { count = 0, tail = [] }]) => ({ id, count, slots: this.slots(id), chips: tail.map(c => this.chip(c, id)) }));
+    let trays = changed.map(([id, { count = 0, head = [], tail = [] }]) => ({ id, count, slots: this.slots(id), chips: [...head, ...tail].map(c => this.chip(c, id)) }));
     while (trays.length) {
       for (const { id, count, slots, chips } of trays) slots.replaceChildren(...count > chips.length ? [this.rest(id, count - chips.length)] : [], ...chips);
       trays = trays.filter(({ slots, chips }) => slots.scrollWidth > slots.clientWidth && chips.shift());

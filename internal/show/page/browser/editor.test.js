@@ -4,12 +4,12 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { folder, open, phone, queue, shot, start, text } from "./harness.js";
+import { folder, open, phone, play, queue, shot, text } from "./harness.js";
 
 const idle = page => page.waitForSelector("#run:not([aria-busy])");
 
 async function editor(t, lesson, options) {
-  const page = await open(t, await start(t, "play"), options);
+  const page = await open(t, await play(t), options);
   await page.selectOption("#lessons", lesson);
   await page.waitForFunction(name => location.hash === `#${name}` && !document.title.startsWith("rabbitsim play"), lesson);
   await page.reload();
@@ -48,6 +48,23 @@ test("a run stops at the line that the broker refused", async t => {
   await edit(page, () => "queue a\nqueue q x-overflow=reject-publsh\nqueue b\npublish b m");
   assert.match(await text(page, ".step[aria-current]"), /^2\s+queue q/);
   assert.match(await text(page, "#caption .error"), /406/);
+});
+
+test("a mistake gets a hint that names its cause", async t => {
+  const page = await editor(t, "blank");
+  for (const [source, want] of [
+    ["queue q ttl=5000", /"x-message-ttl"/], ["queue q dlx=d", /"x-dead-letter-exchange"/],
+    ["sleep 1s", /mean "advance"/], ["wait 1s", /mean "advance"/], ["send q a", /mean "publish"/], ["declare q", /mean "queue"/],
+    ["queue\u3000q", /the space U\+3000/], ["queue q\u00a0x-max-length=1", /the space U\+00A0/],
+  ]) {
+    await edit(page, () => source);
+    assert.match(await text(page, "#mistake"), want);
+  }
+  for (const [body, count, want] of [['{"id": 1, "a": 2}', "4", /looks like JSON/], ["a\u00a0b", "1", /the space U\+00A0/]]) {
+    await edit(page, () => `queue q\npublish q ${body}\nqueue last`);
+    assert.match(await text(page, "#caption"), want);
+    assert.equal(await queue(page, "q").locator(".count").innerText(), count);
+  }
 });
 
 test("an edited step is compared too, also after a second run", async t => {

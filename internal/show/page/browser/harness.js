@@ -1,10 +1,10 @@
 // Starts Chromium and rabbitsim for the tests.
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { after } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
@@ -58,6 +58,10 @@ export const tray = (page, name, kind) => page.locator(".row", { has: queue(page
 export const text = (page, selector) => page.locator(selector).innerText();
 export const goToStep = (page, step) => page.locator(".step", { hasText: step }).first().click();
 
+// wires lists the wires of a class, by the names at their ends.
+export const wires = (page, className = "") => page.locator(`.wire${className}`).evaluateAll(all => all.map(wire =>
+  wire.dataset.ends.split(">").map(id => document.querySelector(`[data-node="${id}"]`).dataset.name).join(">")).sort());
+
 // layoutFaults runs in the browser, and lists what overlaps or is cut off.
 export function layoutFaults() {
   const faults = [], rect = e => e.getBoundingClientRect(), say = e => e.dataset.name ?? e.textContent;
@@ -91,11 +95,25 @@ export function pageFrom(source, ...flags) {
   return pathToFileURL(page).href;
 }
 
-// start runs a server until the test ends, and returns the HTTP address that it prints.
-export async function start(t, ...args) {
+// addresses runs a server until the test ends, and returns the addresses that it prints, of which the HTTP one is the last.
+async function addresses(t, ...args) {
   const server = spawn(RABBITSIM, args, { stdio: ["ignore", "pipe", "ignore"] });
   t.after(() => server.kill());
-  return new URL(String(await once(server.stdout, "data")).match(/http:\S+/)[0]).origin + "/";
+  let amqp;
+  for await (const line of createInterface(server.stdout)) {
+    amqp ??= line.match(/amqp:\S+/)?.[0];
+    if (line.includes("http:")) return { amqp, url: new URL(line.match(/http:\S+/)[0]).origin + "/" };
+  }
+}
+
+export const play = async t => (await addresses(t, "play")).url;
+export const serve = (t, ...flags) => addresses(t, "serve", "--amqp", "127.0.0.1:0", "--http", "127.0.0.1:0", ...flags);
+
+export async function search(page, wanted) {
+  await page.fill("#search", wanted);
+  await page.press("#search", "Enter");
+  await page.locator("#inspector h2", { hasText: "Found" }).waitFor();
+  return page.locator(".found bdi").allTextContents();
 }
 
 // shot saves a picture, if they are asked for.

@@ -1,33 +1,129 @@
 // The live page of `rabbitsim serve` follows the broker.
 import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
 import { test } from "node:test";
-import { bodies, call, open, phone, projector, publish, queue, shot, start, text, tray } from "./harness.js";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { bodies, call, open, phone, projector, publish, queue, search, serve, shot, text, tray, wires } from "./harness.js";
 
-const serve = (t, ...flags) => start(t, "serve", "--amqp", "127.0.0.1:0", "--http", "127.0.0.1:0", ...flags);
+const python = async (...args) => (await promisify(execFile)(process.env.PYTHON, args)).stdout;
+const overflow = amqp => python(fileURLToPath(new URL("pika_overflow.py", import.meta.url)), amqp);
+const declare = (url, name, args = {}) => call(url, "PUT", `api/queues/%2F/${name}`, { durable: true, arguments: args });
 
-test("a loss appears with its story, and markup stays text", async t => {
-  const url = await serve(t), page = await open(t, url), name = "<i>q", body = "<img src=x>";
-  await call(url, "PUT", `api/queues/%2F/${encodeURIComponent(name)}`, { durable: true, arguments: { "x-max-length": 1, "x-overflw": "<u>" } });
-  await publish(url, name, body, { message_id: "order-1", headers: { "<u>": "<s>" } });
-  await publish(url, name, "b");
-  await page.locator(".tray.lost .chip").waitFor();
+// pika runs statements with a channel, whose connection stays open until the test ends.
+async function pika(t, amqp, statements) {
+  const program = `import pika, sys\nconnection = pika.BlockingConnection(pika.URLParameters(sys.argv[1]))\nchannel = connection.channel()
+${statements}\nchannel.exchange_declare("amq.direct", passive=True)\nprint(flush=True)\nconnection.sleep(600)`;
+  await new Promise((done, fail) => {
+    const client = execFile(process.env.PYTHON, ["-c", program, amqp], fail);
+    t.after(() => client.kill());
+    client.stdout.once("data", done);
+  });
+}
+
+// timeToStory runs in the browser. It opens the first loss that appears, and gives the times at which that and its story did.
+const timeToStory = () => new Promise(done => {
+  let loss;
+  new MutationObserver(() => {
+    if (document.querySelector(".story .loss")) return done([loss, Date.now()]);
+    if (loss || !document.querySelector(".tray.lost .chip")) return;
+    loss = Date.now();
+    document.querySelector(".tray.lost .chip").click();
+  }).observe(document.body, { subtree: true, childList: true });
+});
+
+test("pika loses a message, which appears with its story, and markup stays text", { timeout: 120_000 }, async t => {
+  const { url, amqp } = await serve(t), page = await open(t, url), name = "<i>q", body = "<img src=x>";
+  await page.waitForSelector(".publisher");
+  const [[loss, story], published] = await Promise.all([page.evaluate(timeToStory), overflow(amqp)]);
+  t.diagnostic(`after the publish, the loss took ${loss - published} ms, and its story ${story - published} ms`);
   assert.deepEqual([await tray(page, name, "lost"), await bodies(page, name)], [[body], ["b"]]);
+  assert.match(await text(page, "#inspector"), /published[^]*x-max-length=1[^]*<u>\s+<s>[^]*<img src=x>/);
+  await shot(page, "live-story");
+  assert.deepEqual(await search(page, "order-1"), [body]);
+  assert.equal(await page.locator("img, u, s, .node i").count(), 0);
+  await page.keyboard.press("Escape");
   assert.match(await text(page, "#script"), /Lost: 1[^]*x-max-length=1[^]*unknown-argument/i);
+  assert.equal(await page.locator("img, u, s").count(), 0);
   assert.ok(await page.isHidden("#advance"));
   await shot(page, "live");
-  await page.click(".tray.lost .chip");
-  await page.waitForSelector(".story .loss");
-  assert.match(await text(page, "#inspector"), /published[^]*<u>\s+<s>/);
-  assert.equal(await page.locator("img, u, s").count(), 0);
-  for (const [wanted, shown] of [["b", "Message b"], ["nothing", "No message in the trace"], ["order-1", `Message ${body}`]]) {
-    await page.fill("#search", wanted);
-    await page.press("#search", "Enter");
-    await page.locator("#inspector", { hasText: shown }).waitFor();
+});
+
+// The page's clock is stopped here, so that a busy machine cannot fail it.
+test("it asks within half a second, and not while it is hidden", async t => {
+  const { url, amqp } = await serve(t), page = await open(t, url);
+  await page.clock.install({ time: 0 });
+  await page.clock.pauseAt(3_600_000);
+  await page.reload();
+  await page.waitForSelector(".publisher");
+  await overflow(amqp);
+  await page.clock.runFor(500);
+  await page.waitForSelector(".tray.lost .chip");
+  await page.evaluate(() => {
+    Object.defineProperty(document, "hidden", { value: true });
+    window.fetch = () => window.asked = true;
+  });
+  await page.clock.runFor(5000);
+  assert.equal(await page.evaluate(() => window.asked), undefined);
+});
+
+test("it draws the publisher's routes, and what a delivery added after it is settled", async t => {
+  const { url, amqp } = await serve(t), page = await open(t, url);
+  await declare(url, "work", { "x-queue-type": "quorum" });
+  await declare(url, "log", { "x-queue-type": "stream" });
+  await pika(t, amqp, `channel.queue_bind("log", "amq.fanout")
+channel.confirm_delivery()
+channel.basic_publish("", "work", "job")
+for body in "first", "second": channel.basic_publish("amq.fanout", "", body)
+channel.basic_nack(channel.basic_get("work")[0].delivery_tag)
+channel.basic_ack(channel.basic_get("work")[0].delivery_tag)
+channel.basic_qos(prefetch_count=5)
+channel.basic_ack(next(channel.consume("log", arguments={"x-stream-offset": 1}))[0].delivery_tag)`);
+  for (const [body, want] of [["second", /x-stream-offset\s+1/], ["job", /x-delivery-count\s+1[^]*redelivered\s+true/]]) {
+    await page.locator(".consumer .chip.done", { hasText: body }).click();
+    await page.locator(".story", { hasText: "acknowledged in" }).waitFor();
+    assert.match(await text(page, "#inspector"), want);
   }
+  assert.deepEqual((await wires(page)).filter(wire => !/^(log|work)>/.test(wire)), ["(default)>work", "amq.fanout>log", "publisher>(default)", "publisher>amq.fanout"]);
+});
+
+test("a story folds its repeats, and a copy leads to its original", async t => {
+  const { url, amqp } = await serve(t), page = await open(t, url);
+  await Promise.all([declare(url, "work"), declare(url, "parking")]);
+  await pika(t, amqp, `channel.basic_publish("", "work", "job")
+for _ in range(300): channel.basic_nack(channel.basic_get("work")[0].delivery_tag)
+channel.basic_get("work")
+channel.basic_publish("", "parking", "job")`);
+  await queue(page, "parking").locator(".chip").click();
+  await page.getByText("Open the original").click();
+  await page.locator(".story", { hasText: /\d{3} times in all/ }).waitFor();
+  assert.ok(await page.locator(".story .event").count() < 10);
+});
+
+test("messages that are not drawn can be listed and found, also once the trace has let them go", async t => {
+  const { url, amqp } = await serve(t), page = await open(t, url);
+  await declare(url, "q");
+  await pika(t, amqp, `channel.basic_publish("", "nowhere", "early loss")
+for i in range(6000): channel.basic_publish("", "q", f"m{i}", pika.BasicProperties(message_id=f"id-{i}"))
+for i in range(30): channel.basic_publish("", "nowhere", f"late loss {i}")`);
+  await page.locator("#script", { hasText: "Lost: 31" }).waitFor();
+  for (const [wanted, first, count] of [["id-100", "m100", 11], ["early", "early loss", 1], ["loss 3", "late loss 3", 1], ["nothing", undefined, 0]]) {
+    const found = await search(page, wanted);
+    assert.deepEqual([found[0], found.length], [first, count]);
+  }
+  await search(page, "early");
+  await page.click(".found");
+  await page.waitForSelector(".story .loss");
+  await queue(page, "q").locator(".rest").click();
+  await page.locator("#inspector .more", { hasText: "5,788 more" }).click();
+  await page.locator("#inspector .chip", { hasText: /^m400$/ }).click();
+  await page.locator("#inspector", { hasText: "id-400" }).waitFor();
+  await page.click(".lost .rest");
+  await page.locator('#inspector .chip[title="late loss 3"]').waitFor();
 });
 
 test("it advances a manual clock, and raises faults", async t => {
-  const url = await serve(t, "--clock", "manual"), page = await open(t, url, phone);
+  const { url } = await serve(t, "--clock", "manual"), page = await open(t, url, phone);
   await call(url, "PUT", "api/queues/%2F/q", { durable: true, arguments: { "x-message-ttl": 5000 } });
   await call(url, "PUT", "api/queues/%2F/kept", { durable: true });
   await publish(url, "q", "a");
@@ -45,7 +141,7 @@ test("it advances a manual clock, and raises faults", async t => {
 });
 
 test("it needs the API's credentials and origin", async t => {
-  const url = await serve(t, "--user", "ann:secret"), login = { Authorization: `Basic ${btoa("ann:secret")}` };
+  const { url } = await serve(t, "--user", "ann:secret"), login = { Authorization: `Basic ${btoa("ann:secret")}` };
   for (const path of ["", "sim/picture"]) {
     const status = async headers => (await fetch(url + path, { headers })).status;
     assert.deepEqual([await status({}), await status({ ...login, "Sec-Fetch-Site": "cross-site" }), await status(login)], [401, 403, 200]);

@@ -1,7 +1,7 @@
 // The page stays readable and reachable.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { bodies, goToStep, layoutFaults, open, pageFrom, pageOf, phone, projector, shot, text } from "./harness.js";
+import { bodies, goToStep, layoutFaults, open, pageFrom, pageOf, phone, projector, queue, search, shot, text } from "./harness.js";
 
 test("names and messages show at every width", async t => {
   const page = await open(t, pageOf("overflow"));
@@ -82,8 +82,45 @@ test("a search finds a message by its id or body", async t => {
     await page.locator("#search").pressSequentially(wanted);
     await page.keyboard.press("Enter");
     assert.equal(await text(page, "#inspector h2"), "Found: 1");
-    await page.click("#inspector .event");
+    await page.click(".found");
     assert.equal(await text(page, "#inspector pre"), "red apple");
     await page.keyboard.press("Escape");
   }
+});
+
+test("a search finds messages that are never drawn, a whole match first", async t => {
+  const page = await open(t, pageOf("thousand"));
+  await page.keyboard.press("End");
+  assert.deepEqual((await search(page, "m70")).slice(0, 2), ["m70", "m700"]);
+  await shot(page, "found");
+  await page.locator(".found", { hasText: "m700" }).click();
+  assert.match(await text(page, ".story"), /entered "backlog"/);
+});
+
+test("the messages behind a count can be listed and opened, in a queue and in each kind of tray", async t => {
+  const page = await open(t, pageFrom(`plugins rabbitmq_delayed_message_exchange
+exchange later x-delayed-message x-delayed-type=direct
+queue q x-max-length=300
+queue work
+consume c work
+publish q m{1..330}
+publish work w{1..30}
+ack w5
+publish k d{1..30} exchange=later header.x-delay=1000
+get q`));
+  const listed = () => page.locator("#inspector .chip").evaluateAll(chips => chips.map(chip => chip.title));
+  const range = (prefix, from, to) => Array.from({ length: to - from + 1 }, (_, i) => prefix + (from + i));
+  await page.keyboard.press("End");
+  for (const [node, want] of [[".lost", range("m", 1, 30)], ['[data-name="c"]', ["w5", ...range("w", 1, 4), ...range("w", 6, 30)]], [".held", range("d", 1, 30)]]) {
+    await page.click(`${node} .rest`);
+    assert.deepEqual(await listed(), want);
+  }
+  await queue(page, "q").locator(".rest").click();
+  await shot(page, "listed");
+  await page.getByRole("button", { name: "83 more" }).click();
+  assert.deepEqual(await listed(), range("m", 32, 330));
+  await page.keyboard.press("ArrowLeft");
+  assert.deepEqual(await listed(), range("m", 31, 330));
+  await page.click('#inspector [title="m300"]');
+  assert.match(await text(page, "#inspector"), /Message m300[^]*entered "q"/);
 });

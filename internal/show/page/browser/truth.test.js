@@ -3,11 +3,9 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { folder, goToStep, lessons, open, pageFrom, pageOf, queue, shot, text } from "./harness.js";
+import { folder, goToStep, lessons, open, pageFrom, pageOf, queue, shot, text, wires } from "./harness.js";
 
-// litRoute lists the wires that are lit, by the names at their ends.
-const litRoute = page => page.evaluate(() => [...document.querySelectorAll(".wire.active")].map(wire =>
-  wire.dataset.ends.split(">").map(id => document.querySelector(`[data-node="${id}"]`).dataset.name).join(">")).sort());
+const litRoute = page => wires(page, ".active");
 
 // disagreements runs in the browser. It compares the page with its frames, which TestPagesAgreeWithTheEngine compares with the engine.
 function disagreements() {
@@ -60,6 +58,24 @@ test("an open message has the headers of the moment", async t => {
   assert.match(await text(page, "#inspector"), /Headers\s+none/i);
   await page.keyboard.press("Home");
   assert.match(await text(page, "#inspector"), /not yet published/);
+});
+
+test("the parked message leads to its past", async t => {
+  const page = await open(t, pageOf("retry"));
+  await page.keyboard.press("End");
+  await queue(page, "parking").locator(".chip").click();
+  await shot(page, "parked");
+  await page.getByText("Open the original").press("Enter");
+  assert.match(await text(page, ".story"), /rejected[^]*expired[^]*rejected[^]*acknowledged in "work"/);
+});
+
+test("a story folds its repeats", async t => {
+  const page = await open(t, pageFrom(`queue q\nconsume c q\npublish q a\n${"nack a requeue=true\n".repeat(150)}ack a`));
+  await page.keyboard.press("End");
+  await page.click(".consumer .chip");
+  const lines = await page.locator(".story .event").allInnerTexts();
+  assert.equal(lines.length, 7, lines.join("\n"));
+  assert.match(lines.slice(-2).join(), /150 times in all[^]*acknowledged/);
 });
 
 test("a delivered message has what its queue added", async t => {
