@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
 	"github.com/rabbitsim/rabbitsim/internal/show/camera"
 	"github.com/rabbitsim/rabbitsim/internal/show/page"
@@ -58,13 +59,30 @@ func (s *Scenario) WritePage(ctx context.Context, w io.Writer, b *sim.Broker, ot
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(show.Runs, func(r scene.Run) bool { return reflect.DeepEqual(run.Frames, r.Frames) }); i < 0 {
+		if i := slices.IndexFunc(show.Runs, func(r scene.Run) bool { return slices.EqualFunc(run.Frames, r.Frames, lookAlike) }); i < 0 {
 			show.Runs = append(show.Runs, *run)
 		} else if i > 0 { // the first goes by the name that was chosen
 			show.Runs[i].Profile += ", " + run.Profile
 		}
 	}
 	return page.Write(w, show)
+}
+
+// lookAlike reports whether two frames differ at most in defaults that the drawing does not show.
+func lookAlike(a, b scene.Frame) bool {
+	drawn := func(f scene.Frame) scene.Frame {
+		f.States = slices.Clone(f.States)
+		for i, s := range f.States {
+			f.States[i].Settings = nil
+			for _, setting := range s.Settings {
+				if !setting.Minor || setting.Source != string(queue.FromDefault) {
+					f.States[i].Settings = append(f.States[i].Settings, setting)
+				}
+			}
+		}
+		return f
+	}
+	return reflect.DeepEqual(drawn(a), drawn(b))
 }
 
 func (s *Scenario) checkPageSize() error {

@@ -117,7 +117,7 @@ class Editor {
     return [
       first(i => results.get(i)?.some(r => r.startsWith("error ") && !before.get(run)?.get(i)?.includes(r))),
       first(i => remarks.get(i)?.some(remark => remark.kind === "expected")),
-      first(i => differences[i].some(d => d.startsWith("before"))),
+      first(i => differences[i].some(d => /(^|, )before: /.test(d))),
       first(i => remarks.has(i)),
     ].find(i => i >= 0) ?? show.script.findLastIndex(line => !line.note);
   }

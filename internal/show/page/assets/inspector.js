@@ -96,7 +96,7 @@ class Inspector {
   }
 
   message(m, now) {
-    const { run, stop } = this.player, { chapters = [], partial = true, copyOf } = run.stories[m.number] ?? {};
+    const { run, stop } = this.player, { chapters, partial, copyOf } = run.stories[m.number] ?? { chapters: [], partial: true };
     const lines = chapters.map(chapter => {
       const line = button(`event ${chapter.tone}`, () => this.player.goToFrame(chapter.frame),
         el("time", "", duration(chapter.time)), el("span", "", chapter.text));

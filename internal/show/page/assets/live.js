@@ -123,11 +123,12 @@ class Live {
     this.run = run;
     this.stage = new Stage(run, this.inspector, label => [...label].reduce((sum, c) => sum + c.codePointAt(0), 0)); // the same in every picture
     this.stage.draw(0, this.stop.time);
-    const losses = (run.frames[0].events ?? []).toReversed().map(e => button("", () => this.inspector.showMessage(e.m), eventLine(e)));
-    $("script").replaceChildren(el("div", "",
-      run.notice && el("p", "notice", run.notice),
-      part(`Lost: ${grouped(lost)}`, el("div", "", losses)),
-      part(`Warnings: ${grouped(warnings.length)}`, el("div", "", warnings.slice(0, 100).map(w => el("p", "remark", el("b", "", `${w.code}: `), `${w.cause}. Fix: ${w.fix}.`))))));
+    if (!this.stage.queues.length) $("board").querySelector(".rows").append(el("p", "none", "There are no queues yet. They appear here as clients declare them."));
+    $("notice").textContent = run.notice ?? "";
+    $("warned").textContent = `Warnings: ${grouped(warnings.length)}`;
+    $("warnings").replaceChildren(...warnings.slice(0, 100).map(w => el("p", "remark", el("b", "", `${w.code}: `), `${w.cause}. Fix: ${w.fix}.`)));
+    $("lost").textContent = `Lost: ${grouped(lost)}`;
+    $("losses").replaceChildren(...(run.frames[0].events ?? []).toReversed().map(e => button("", () => this.inspector.showMessage(e.m), eventLine(e))));
     buttons()[focused]?.focus({ preventScroll: true });
   }
 }

@@ -34,6 +34,7 @@ class Stage {
     this.sharedStarts = sharedStarts([...this.hues.keys()].filter(label => label.length > chipLetters));
     board.style.setProperty("--name-letters", Math.max(0, ...this.queues.map(id => textWidth(run.nodes[id].name))));
     this.wires = new Wires(this);
+    board.style.setProperty("--key-letters", this.wires.longestKey);
     board.replaceChildren(
       this.wires.element,
       el("div", "publishers", this.boxes[0], trays(0)),
@@ -105,17 +106,17 @@ class Stage {
     return this.boxes[id].querySelector(".slots");
   }
 
-  // fillTrays shows in each as many of the latest messages as fit, after a count of the rest.
+  // fillTrays shows in each as many as fit of the latest messages, or of those due soonest, after a count of the rest.
   fillTrays(changed) {
-    let trays = changed.map(([id, { count = 0, head = [], tail = [] }]) => ({ id, count, slots: this.slots(id), chips: [...head, ...tail].map(c => this.chip(c, id)) }));
+    let trays = changed.map(([id, { count = 0, head = [], tail = [] }]) => ({ id, count, waits: head.length > 0, slots: this.slots(id), chips: [...head, ...tail].map(c => this.chip(c, id)) }));
     while (trays.length) {
       for (const { id, count, slots, chips } of trays) slots.replaceChildren(...count > chips.length ? [this.rest(id, count - chips.length)] : [], ...chips);
-      trays = trays.filter(({ slots, chips }) => slots.scrollWidth > slots.clientWidth && chips.shift());
+      trays = trays.filter(({ slots, chips, waits }) => slots.scrollWidth > slots.clientWidth && (waits ? chips.pop() : chips.shift()));
     }
   }
 
   rest(id, count) {
-    return button("rest", () => this.inspector.showNode(id), `+${abbreviated(count)}`);
+    return Object.assign(button("rest", () => this.inspector.showNode(id), `+${abbreviated(count)}`), { title: "List the messages" });
   }
 
   // fillQueue shows as many messages as fit: those at both ends, around a count of the rest.

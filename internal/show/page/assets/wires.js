@@ -5,11 +5,15 @@ class Wires {
   constructor(stage) {
     this.stage = stage;
     this.trunks = [];
+    this.longestKey = 0;
     this.element = svg("svg", { id: "wires", "aria-hidden": "true" });
     // An exchange stands level with all that it is ever linked to.
     this.neighbours = stage.run.nodes.map(() => new Set());
     for (const frame of stage.run.frames) {
-      for (const s of frame.states ?? []) for (const link of s.links ?? []) this.neighbours[s.node].add(link.to);
+      for (const s of frame.states ?? []) for (const link of s.links ?? []) {
+        this.neighbours[s.node].add(link.to);
+        if (!link.dead) this.longestKey = Math.max(this.longestKey, textWidth(link.label ?? ""));
+      }
     }
     stage.queues.forEach(q => this.neighbours[q].forEach(to => {
       if (stage.run.nodes[to].kind === "exchange") this.neighbours[to].add(q);
@@ -52,7 +56,8 @@ class Wires {
       if (link.label && labelAt) labels.push({ link, labelAt, used: used.has(key) });
     };
     states.forEach((state, id) => {
-      for (const link of state.links ?? []) connect(id, link);
+      // The default exchange leads nowhere once a queue is deleted.
+      for (const link of state.links ?? []) if (link.dead || run.nodes[link.to].kind !== "queue" || !states[link.to]?.gone) connect(id, link);
       const { kind, owner } = run.nodes[id];
       if (kind === "consumer" && !state.gone && !narrow() && !this.stage.compact) connect(owner, { to: id });
     });

@@ -13,9 +13,11 @@ class Words {
     this.player = player;
     this.results = resultsByLine(run);
     this.remarks = Map.groupBy(run.remarks ?? [], remark => remark.line);
-    this.differences = show.script.map((_, i) => others
-      .filter(o => o.results.has(i) && o.results.get(i).join("\n") !== this.results.get(i)?.join("\n"))
-      .map(o => `${o.label}: ${o.results.get(i).join(", ") || "nothing"}`));
+    this.differences = show.script.map((_, i) => {
+      const differing = others.filter(o => o.results.has(i) && o.results.get(i).join("\n") !== this.results.get(i)?.join("\n"));
+      return [...Map.groupBy(differing, o => o.results.get(i).join(", ") || "nothing")]
+        .map(([text, alike]) => `${alike.map(o => o.label).join(", ").replaceAll(", profile", ",")}: ${text}`);
+    });
 
     this.intro = el("div", "section", show.intro && el("p", "note", show.intro), this.remarksAt(-1));
     const sections = [this.intro];
@@ -36,7 +38,7 @@ class Words {
   outcome(line) {
     return el("span", "outcome",
       (this.results.get(line) ?? []).map(r => result(r, this.remarks.get(line)?.some(remark => remark.kind === "expected"))),
-      this.differences[line].map(d => el("samp", "difference", d)));
+      this.differences[line].map(d => el("samp", "difference", unbroken(d))));
   }
 
   draw({ frame: index, line, time }) {
@@ -77,7 +79,7 @@ class Words {
 function result(text, unexpected) {
   const words = text.split(" "), confirms = words.every(word => /^(ack|nack|returned)\b/.test(word));
   return el("samp", text.startsWith("error ") ? "result error" : unexpected ? "result unexpected" : "result",
-    confirms ? words.flatMap((word, i) => [i && " ", word.startsWith("ack") ? word : el("mark", "", word)]) : text);
+    confirms ? words.flatMap((word, i) => [i && " ", word.startsWith("ack") ? word : el("mark", "", word)]) : unbroken(text));
 }
 
 // recap repeats what mattered most in a step, for a last frame in which only the clock moved.
@@ -90,10 +92,9 @@ function recap(events) {
   ];
 }
 
-// code writes a step so that it folds between words, and not at their hyphens.
-function code(className, text) {
-  return el("code", className, text.split(" ").flatMap((word, i) => [i && " ", el("span", "word", word)]));
-}
+// unbroken lets a text fold between its words, and not at their hyphens.
+const unbroken = text => text.split(" ").flatMap((word, i) => [i && " ", el("span", "word", word)]);
+const code = (className, text) => el("code", className, unbroken(text));
 
 // fit makes room in a full caption: first in smaller type, then without the events that the drawing shows anyway.
 function fit(caption) {

@@ -115,6 +115,7 @@ get q`));
     await page.click(`${node} .rest`);
     assert.deepEqual(await listed(), want);
   }
+  assert.equal(await text(page, ".held .label"), "d1");
   await queue(page, "q").locator(".rest").click();
   await shot(page, "listed");
   await page.getByRole("button", { name: "83 more" }).click();

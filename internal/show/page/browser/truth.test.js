@@ -64,6 +64,7 @@ test("the parked message leads to its past", async t => {
   const page = await open(t, pageOf("retry"));
   await page.keyboard.press("End");
   await queue(page, "parking").locator(".chip").click();
+  assert.doesNotMatch(await text(page, ".story"), /not here/);
   await shot(page, "parked");
   await page.getByText("Open the original").press("Enter");
   assert.match(await text(page, ".story"), /rejected[^]*expired[^]*rejected[^]*acknowledged in "work"/);
@@ -144,6 +145,20 @@ test("a nack stands out, and an advance tells of its expiry", async t => {
   await goToStep(page, "advance");
   assert.match(await text(page, "#caption"), /"a" expired/);
   assert.doesNotMatch(await text(page, "#caption"), /Nothing else/);
+});
+
+test("profiles are told apart only where they differ", async t => {
+  assert.ok(await (await open(t, pageOf("ttl"))).isHidden("#profiles"));
+  const page = await open(t, pageOf("delayed-retry"));
+  await goToStep(page, "reject job");
+  assert.match(await text(page, "#caption .difference"), /^profile 4.2, .*, 3.13: worker <- job/);
+  assert.equal(await text(page, ".held .countdown"), "2s");
+});
+
+test("no route leads to a deleted queue", async t => {
+  const page = await open(t, pageFrom("queue q\npublish q a\ndelete-queue q"));
+  await page.keyboard.press("End");
+  assert.deepEqual(await wires(page), ["publisher>(default)"]);
 });
 
 test("two clients' consumers of one name are two", async t => {
