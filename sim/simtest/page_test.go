@@ -1,6 +1,7 @@
 package simtest_test
 
 import (
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
@@ -46,6 +47,17 @@ func TestRecordPageKeepsTheBeginningOfALongTest(t *testing.T) {
 	})
 	assert.Contains(t, page, "This page ends early, at 0s: a page holds at most 2,000 steps.")
 	assert.Contains(t, page, `{"number":2000,"text"`)
+}
+
+func TestHandlerServesTheLivePage(t *testing.T) {
+	b := simtest.New(t)
+	_, err := b.Publish("", "nowhere", sim.Message{Body: []byte("bid")})
+	require.NoError(t, err)
+	for path, want := range map[string]string{"/": "<title>Live broker", "/sim/picture?search=bi": `"found":[0]`} {
+		reply := httptest.NewRecorder()
+		b.Handler().ServeHTTP(reply, httptest.NewRequest("GET", "http://localhost"+path, nil))
+		assert.Contains(t, reply.Body.String(), want)
+	}
 }
 
 func TestAStuckRunIsWrittenAsAPage(t *testing.T) {

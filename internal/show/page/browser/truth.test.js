@@ -1,8 +1,10 @@
 // The page says nothing that the engine did not.
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { folder, goToStep, lessons, open, pageFrom, pageOf, queue, shot, text, wires } from "./harness.js";
 
 const litRoute = page => wires(page, ".active");
@@ -165,6 +167,17 @@ test("two clients' consumers of one name are two", async t => {
   const page = await open(t, pageFrom("queue q\none: consume c q\ntwo: consume c q\npublish q a b"));
   await page.keyboard.press("End");
   assert.deepEqual(await page.locator(".row", { has: queue(page, "q") }).locator(".consumer .slots").allTextContents(), ["a", "b"]);
+});
+
+test("a run that explore broke is a page, with the fault marked", async t => {
+  const { PYTHON, RABBITSIM } = process.env, file = join(folder, "failure.html");
+  const program = fileURLToPath(new URL("../../../../.ci/clients/pika_orders.py", import.meta.url));
+  const { status, stderr } = spawnSync(RABBITSIM, ["explore", "--fault", "cut_before_confirm_1_to_orders", "--html", file, "--", PYTHON, program]);
+  assert.equal(status, 1, String(stderr));
+  const page = await open(t, pathToFileURL(file).href);
+  await goToStep(page, "the fault strikes");
+  assert.match(await text(page, "#caption .fault"), /cut.*confirm/);
+  await shot(page, "fault");
 });
 
 test("--vhost takes the name that an export of one vhost gives as its own", async t => {
