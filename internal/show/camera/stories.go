@@ -35,19 +35,19 @@ func (p *past) originals(numbers []uint64) map[uint64]uint64 {
 		events []engine.Event
 	}
 	byName, byNumber := map[string]*namesakes{}, map[uint64]*namesakes{}
-	name := func(own []int) string {
-		if m := p.events[own[0]].Msg; m.ID() == "" {
-			return string(m.Body)
-		}
-		return p.events[own[0]].Msg.ID()
-	}
 	for _, number := range numbers {
 		if own := p.of[number]; own != nil {
-			byName[name(own)] = &namesakes{}
+			m := p.events[own[0]].Msg
+			byName[cmp.Or(m.ID(), string(m.Body))] = &namesakes{}
 		}
 	}
 	for number, own := range p.of {
-		if group := byName[name(own)]; group != nil {
+		m := p.events[own[0]].Msg
+		group := byName[m.ID()]
+		if m.ID() == "" {
+			group = byName[string(m.Body)] // as an index, the body is not copied
+		}
+		if group != nil {
 			byNumber[number] = group
 			group.count++
 		}
@@ -96,9 +96,10 @@ func (c *Camera) tell(number, copyOf uint64) {
 	for i, index := range own {
 		ev := &p.events[index]
 		texts[i], versions[i] = explain.Event(ev), ev.Delivery()
-		if ev.Kind == engine.Delivered {
+		switch ev.Kind {
+		case engine.Delivered:
 			delivered[ev.Place] = versions[i]
-		} else if ev.Kind == engine.Acked {
+		case engine.Acked:
 			versions[i] = cmp.Or(delivered[ev.Place], versions[i])
 		}
 	}

@@ -9,7 +9,7 @@ import { folder, open, phone, play, queue, shot, text } from "./harness.js";
 const idle = page => page.waitForSelector("#run:not([aria-busy])");
 
 async function editor(t, lesson, options) {
-  const page = await open(t, await play(t), options);
+  const page = await open(t, await play(), options);
   await page.selectOption("#lessons", lesson);
   await page.waitForFunction(name => location.hash === `#${name}` && !document.title.startsWith("rabbitsim play"), lesson);
   await page.reload();

@@ -29,7 +29,7 @@ test("Firefox: a lesson plays to its end, and a message opens", async t => {
 });
 
 test("Firefox: the editor runs a scenario, and keeps it over a reload", async t => {
-  const page = await open(t, `${await play(t)}#blank`);
+  const page = await open(t, `${await play()}#blank`);
   await page.waitForSelector("#source", { visible: true });
   await page.type("#source", "queue q\npublish q a");
   await page.click("#run");
@@ -39,7 +39,7 @@ test("Firefox: the editor runs a scenario, and keeps it over a reload", async t 
 });
 
 test("Firefox: the live page shows a loss and its story", async t => {
-  const { url } = await serve(t), page = await open(t, url);
+  const { url } = await serve(), page = await open(t, url);
   await call(url, "PUT", "api/queues/%2F/full", { durable: true, arguments: { "x-max-length": 0 } });
   await publish(url, "full", "a");
   await page.locator("#script button").click();

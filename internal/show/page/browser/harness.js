@@ -15,12 +15,14 @@ export const phone = { viewport: { width: 375, height: 740 } };
 
 export const folder = mkdtempSync(join(tmpdir(), "rabbitsim-"));
 let browser;
+const servers = []; // they outlast their tests, as a live page that outlived its server would log an error
 const launch = () => chromium.launch({
   executablePath: CHROMIUM,
   args: ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"],
 });
 after(async () => {
   await browser?.close();
+  for (const server of servers) server.kill();
   rmSync(folder, { recursive: true });
 });
 
@@ -95,10 +97,10 @@ export function pageFrom(source, ...flags) {
   return pathToFileURL(page).href;
 }
 
-// addresses runs a server until the test ends, and returns the addresses that it prints, of which the HTTP one is the last.
-async function addresses(t, ...args) {
+// addresses runs a server, and returns the addresses that it prints, of which the HTTP one is the last.
+async function addresses(...args) {
   const server = spawn(RABBITSIM, args, { stdio: ["ignore", "pipe", "ignore"] });
-  t.after(() => server.kill());
+  servers.push(server);
   let amqp;
   for await (const line of createInterface(server.stdout)) {
     amqp ??= line.match(/amqp:\S+/)?.[0];
@@ -106,8 +108,8 @@ async function addresses(t, ...args) {
   }
 }
 
-export const play = async t => (await addresses(t, "play")).url;
-export const serve = (t, ...flags) => addresses(t, "serve", "--amqp", "127.0.0.1:0", "--http", "127.0.0.1:0", ...flags);
+export const play = async () => (await addresses("play")).url;
+export const serve = (...flags) => addresses("serve", "--amqp", "127.0.0.1:0", "--http", "127.0.0.1:0", ...flags);
 
 export async function search(page, wanted) {
   await page.fill("#search", wanted);

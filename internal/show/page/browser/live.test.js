@@ -33,7 +33,7 @@ const timeToStory = () => new Promise(done => {
 });
 
 test("pika loses a message, which appears with its story, and markup stays text", { timeout: 120_000 }, async t => {
-  const { url, amqp } = await serve(t), page = await open(t, url), name = "<i>q", body = "<img src=x>";
+  const { url, amqp } = await serve(), page = await open(t, url), name = "<i>q", body = "<img src=x>";
   await page.waitForSelector(".publisher");
   const [[loss, story], published] = await Promise.all([page.evaluate(timeToStory), overflow(amqp)]);
   t.diagnostic(`after the publish, the loss took ${loss - published} ms, and its story ${story - published} ms`);
@@ -51,7 +51,7 @@ test("pika loses a message, which appears with its story, and markup stays text"
 
 // The page's clock is stopped here, so that a busy machine cannot fail it.
 test("it asks within half a second, and not while it is hidden", async t => {
-  const { url, amqp } = await serve(t), page = await open(t, url);
+  const { url, amqp } = await serve(), page = await open(t, url);
   await page.clock.install({ time: 0 });
   await page.clock.pauseAt(3_600_000);
   await page.reload();
@@ -68,7 +68,7 @@ test("it asks within half a second, and not while it is hidden", async t => {
 });
 
 test("it draws the publisher's routes, and what a delivery added after it is settled", async t => {
-  const { url, amqp } = await serve(t), page = await open(t, url);
+  const { url, amqp } = await serve(), page = await open(t, url);
   await declare(url, "work", { "x-queue-type": "quorum" });
   await declare(url, "log", { "x-queue-type": "stream" });
   await pika(t, amqp, `channel.queue_bind("log", "amq.fanout")
@@ -88,7 +88,7 @@ channel.basic_ack(next(channel.consume("log", arguments={"x-stream-offset": 1}))
 });
 
 test("a story folds its repeats, and a copy leads to its original", async t => {
-  const { url, amqp } = await serve(t), page = await open(t, url);
+  const { url, amqp } = await serve(), page = await open(t, url);
   await Promise.all([declare(url, "work"), declare(url, "parking")]);
   await pika(t, amqp, `channel.basic_publish("", "work", "job")
 for _ in range(300): channel.basic_nack(channel.basic_get("work")[0].delivery_tag)
@@ -101,7 +101,7 @@ channel.basic_publish("", "parking", "job")`);
 });
 
 test("messages that are not drawn can be listed and found, also once the trace has let them go", async t => {
-  const { url, amqp } = await serve(t), page = await open(t, url);
+  const { url, amqp } = await serve(), page = await open(t, url);
   await declare(url, "q");
   await pika(t, amqp, `channel.basic_publish("", "nowhere", "early loss")
 for i in range(6000): channel.basic_publish("", "q", f"m{i}", pika.BasicProperties(message_id=f"id-{i}"))
@@ -126,7 +126,7 @@ for i in range(30): channel.basic_publish("", "nowhere", f"late loss {i}")`);
 });
 
 test("it advances a manual clock, and raises faults", async t => {
-  const { url } = await serve(t, "--clock", "manual"), page = await open(t, url, phone);
+  const { url } = await serve("--clock", "manual"), page = await open(t, url, phone);
   await call(url, "PUT", "api/queues/%2F/q", { durable: true, arguments: { "x-message-ttl": 5000 } });
   await call(url, "PUT", "api/queues/%2F/kept", { durable: true });
   await publish(url, "q", "a");
@@ -148,7 +148,7 @@ test("it advances a manual clock, and raises faults", async t => {
 });
 
 test("it needs the API's credentials and origin", async t => {
-  const { url } = await serve(t, "--user", "ann:secret"), login = { Authorization: `Basic ${btoa("ann:secret")}` };
+  const { url } = await serve("--user", "ann:secret"), login = { Authorization: `Basic ${btoa("ann:secret")}` };
   for (const path of ["", "sim/picture"]) {
     const status = async headers => (await fetch(url + path, { headers })).status;
     assert.deepEqual([await status({}), await status({ ...login, "Sec-Fetch-Site": "cross-site" }), await status(login)], [401, 403, 200]);
