@@ -143,8 +143,12 @@ func (ch *Channel) hand(q *Queue, d *Delivery, autoAck bool) {
 	if d.Consumer != nil {
 		event.Consumer = d.Consumer.Tag
 	}
-	if ch.e.router.reporting {
+	if d.FromStream {
+		event.nextOffset = d.Seq + 1
+	}
+	if ch.e.router.reporting || d.DeliveryCount > 0 {
 		handed := *d
+		handed.Consumer = nil // or the trace would keep a closed connection and its buffers alive
 		event.Detail = &Detail{Delivery: &handed}
 	}
 	ch.e.record(event)

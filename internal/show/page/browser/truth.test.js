@@ -1,13 +1,13 @@
 // The page says nothing that the engine did not.
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { folder, goToStep, lessons, open, pageFrom, pageOf, queue, shot, text } from "./harness.js";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { folder, goToStep, lessons, open, pageFrom, pageOf, queue, shot, text, wires } from "./harness.js";
 
-// litRoute lists the wires that are lit, by the names at their ends.
-const litRoute = page => page.evaluate(() => [...document.querySelectorAll(".wire.active")].map(wire =>
-  wire.dataset.ends.split(">").map(id => document.querySelector(`[data-node="${id}"]`).dataset.name).join(">")).sort());
+const litRoute = page => wires(page, ".active");
 
 // disagreements runs in the browser. It compares the page with its frames, which TestPagesAgreeWithTheEngine compares with the engine.
 function disagreements() {
@@ -60,6 +60,25 @@ test("an open message has the headers of the moment", async t => {
   assert.match(await text(page, "#inspector"), /Headers\s+none/i);
   await page.keyboard.press("Home");
   assert.match(await text(page, "#inspector"), /not yet published/);
+});
+
+test("the parked message leads to its past", async t => {
+  const page = await open(t, pageOf("retry"));
+  await page.keyboard.press("End");
+  await queue(page, "parking").locator(".chip").click();
+  assert.doesNotMatch(await text(page, ".story"), /not here/);
+  await shot(page, "parked");
+  await page.getByText("Open the original").press("Enter");
+  assert.match(await text(page, ".story"), /rejected[^]*expired[^]*rejected[^]*acknowledged in "work"/);
+});
+
+test("a story folds its repeats", async t => {
+  const page = await open(t, pageFrom(`queue q\nconsume c q\npublish q a\n${"nack a requeue=true\n".repeat(150)}ack a`));
+  await page.keyboard.press("End");
+  await page.click(".consumer .chip");
+  const lines = await page.locator(".story .event").allInnerTexts();
+  assert.equal(lines.length, 7, lines.join("\n"));
+  assert.match(lines.slice(-2).join(), /150 times in all[^]*acknowledged/);
 });
 
 test("a delivered message has what its queue added", async t => {
@@ -130,10 +149,35 @@ test("a nack stands out, and an advance tells of its expiry", async t => {
   assert.doesNotMatch(await text(page, "#caption"), /Nothing else/);
 });
 
+test("profiles are told apart only where they differ", async t => {
+  assert.ok(await (await open(t, pageOf("ttl"))).isHidden("#profiles"));
+  const page = await open(t, pageOf("delayed-retry"));
+  await goToStep(page, "reject job");
+  assert.match(await text(page, "#caption .difference"), /^profile 4.2, .*, 3.13: worker <- job/);
+  assert.equal(await text(page, ".held .countdown"), "2s");
+});
+
+test("no route leads to a deleted queue", async t => {
+  const page = await open(t, pageFrom("queue q\npublish q a\ndelete-queue q"));
+  await page.keyboard.press("End");
+  assert.deepEqual(await wires(page), ["publisher>(default)"]);
+});
+
 test("two clients' consumers of one name are two", async t => {
   const page = await open(t, pageFrom("queue q\none: consume c q\ntwo: consume c q\npublish q a b"));
   await page.keyboard.press("End");
   assert.deepEqual(await page.locator(".row", { has: queue(page, "q") }).locator(".consumer .slots").allTextContents(), ["a", "b"]);
+});
+
+test("a run that explore broke is a page, with the fault marked", async t => {
+  const { PYTHON, RABBITSIM } = process.env, file = join(folder, "failure.html");
+  const program = fileURLToPath(new URL("../../../../.ci/clients/pika_orders.py", import.meta.url));
+  const { status, stderr } = spawnSync(RABBITSIM, ["explore", "--fault", "cut_before_confirm_1_to_orders", "--html", file, "--", PYTHON, program]);
+  assert.equal(status, 1, String(stderr));
+  const page = await open(t, pathToFileURL(file).href);
+  await goToStep(page, "the fault strikes");
+  assert.match(await text(page, "#caption .fault"), /cut.*confirm/);
+  await shot(page, "fault");
 });
 
 test("--vhost takes the name that an export of one vhost gives as its own", async t => {
