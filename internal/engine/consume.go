@@ -148,7 +148,9 @@ func (ch *Channel) hand(q *Queue, d *Delivery, autoAck bool) {
 	}
 	if ch.e.router.reporting || d.DeliveryCount > 0 {
 		handed := *d
-		handed.Consumer = nil // or the trace would keep a closed connection and its buffers alive
+		if !ch.e.router.reporting { // or the trace would keep a closed connection and its buffers alive
+			handed.Consumer = nil
+		}
 		event.Detail = &Detail{Delivery: &handed}
 	}
 	ch.e.record(event)
