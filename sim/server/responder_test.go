@@ -162,7 +162,7 @@ func BenchmarkAgainstTheResponder(b *testing.B) {
 		name    string
 		work    workload
 		perTurn int
-	}{{"RoundTrip", roundTrip, 5000}, {"Pipeline", pipeline, 1}} {
+	}{{"RoundTrip", roundTrip, 1000}, {"Pipeline", pipeline, 1}} {
 		b.Run(w.name, func(b *testing.B) {
 			ops := [2]func(){w.work(b, inMemory(b).connect), w.work(b, new(responder).connect)}
 			var spent [2]time.Duration

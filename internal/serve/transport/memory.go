@@ -12,6 +12,7 @@ import (
 // Read waits on a sync.Cond, which testing/synctest counts as durably blocked.
 type memoryConn struct {
 	c *Conn
+	inBubble bool
 
 	// Guarded by c.out.mu.
 	batch         []byte
@@ -19,6 +20,7 @@ type memoryConn struct {
 	closed        bool
 	sawEOF        bool
 	readDeadline  time.Time
+	expired bool // the read deadline is known to have passed
 	writeDeadline time.Time
 	alarm         *time.Timer
 	alarmAt       time.Time // zero unless the alarm is set
@@ -38,7 +40,7 @@ func (m *memoryConn) await(p []byte) (int, error) {
 		switch {
 		case m.closed:
 			return 0, m.failure("read", net.ErrClosed)
-		case passed(m.readDeadline):
+		case m.expired, m.inBubble && passed(m.readDeadline): // there the alarm could race with what comes at the same instant
 			return 0, m.failure("read", os.ErrDeadlineExceeded)
 		case m.read < len(m.batch) || len(p) == 0:
 			n := copy(p, m.batch[m.read:])
@@ -51,25 +53,28 @@ func (m *memoryConn) await(p []byte) (int, error) {
 			m.sawEOF = true
 			return 0, io.EOF
 		default:
-			m.setAlarm()
 			out.changed.Wait()
 		}
 	}
 }
 
-// setAlarm makes sure that waiting readers wake by their deadline. Clients put
-// the deadline back after every frame, so an alarm that is early is left alone.
-func (m *memoryConn) setAlarm() {
-	if m.readDeadline.IsZero() || !m.alarmAt.IsZero() && !m.alarmAt.After(m.readDeadline) {
+// watchDeadline spares each read a look at the clock. Clients put the deadline
+// back after every frame, so an alarm that is early is left alone.
+func (m *memoryConn) watchDeadline() {
+	if m.expired = false; m.closed || m.readDeadline.IsZero() || !m.alarmAt.IsZero() && !m.alarmAt.After(m.readDeadline) {
 		return
 	}
 	m.stopAlarm()
+	if m.expired = passed(m.readDeadline); m.expired {
+		m.c.out.changed.Broadcast()
+		return
+	}
 	m.alarmAt = m.readDeadline
 	m.alarm = time.AfterFunc(time.Until(m.alarmAt), func() {
 		m.c.out.mu.Lock()
 		defer m.c.out.mu.Unlock()
 		m.stopAlarm()
-		m.c.out.changed.Broadcast()
+		m.watchDeadline()
 	})
 }
 
@@ -118,9 +123,8 @@ func (m *memoryConn) SetDeadline(t time.Time) error {
 func (m *memoryConn) SetReadDeadline(t time.Time) error {
 	m.c.out.mu.Lock()
 	defer m.c.out.mu.Unlock()
-	if m.readDeadline = t; !m.closed {
-		m.setAlarm()
-	}
+	m.readDeadline = t
+	m.watchDeadline()
 	return nil
 }
 

@@ -129,7 +129,7 @@ func (s *Server) Dial() (net.Conn, error) {
 	if s.closed || e.Refusing() || s.Refuses() {
 		return nil, &net.OpError{Op: "dial", Net: memoryNetwork, Addr: local, Err: syscall.ECONNREFUSED}
 	}
-	return &memoryConn{c: s.newConn(e, memoryAddr(fmt.Sprintf("memory:%d", s.serial+1)), local)}, nil
+	return &memoryConn{c: s.newConn(e, memoryAddr(fmt.Sprintf("memory:%d", s.serial+1)), local), inBubble: host.InBubble()}, nil
 }
 
 // Close closes the listeners, tells every client that the broker is shutting

@@ -75,21 +75,51 @@ func (c *coder) takeUint(size uint64) (n uint64) {
 	return n
 }
 
-// integer moves a big-endian number of size bytes.
-func integer[T uint8 | uint16 | uint32 | uint64 | int64](c *coder, v *T, size uint64) {
-	if c.decoding() {
-		*v = T(c.takeUint(size))
-		return
+
+
+// zeros stand in for a number that is not there.
+var zeros [8]byte
+
+func (c *coder) takeFixed(n int) []byte {
+	if b := c.buf; n <= len(b) {
+		c.buf = b[n:]
+		return b
 	}
-	var b [8]byte
-	binary.BigEndian.PutUint64(b[:], uint64(*v))
-	c.buf = append(c.buf, b[8-size:]...)
+	c.fail(errLength)
+	return zeros[:]
 }
 
-func (c *coder) octet(v *uint8)     { integer(c, v, 1) }
-func (c *coder) short(v *uint16)    { integer(c, v, 2) }
-func (c *coder) long(v *uint32)     { integer(c, v, 4) }
-func (c *coder) longLong(v *uint64) { integer(c, v, 8) }
+func (c *coder) octet(v *uint8) {
+	if c.decoding() {
+		*v = c.takeFixed(1)[0]
+	} else {
+		c.buf = append(c.buf, *v)
+	}
+}
+
+func (c *coder) short(v *uint16) {
+	if c.decoding() {
+		*v = binary.BigEndian.Uint16(c.takeFixed(2))
+	} else {
+		c.buf = binary.BigEndian.AppendUint16(c.buf, *v)
+	}
+}
+
+func (c *coder) long(v *uint32) {
+	if c.decoding() {
+		*v = binary.BigEndian.Uint32(c.takeFixed(4))
+	} else {
+		c.buf = binary.BigEndian.AppendUint32(c.buf, *v)
+	}
+}
+
+func (c *coder) longLong(v *uint64) {
+	if c.decoding() {
+		*v = binary.BigEndian.Uint64(c.takeFixed(8))
+	} else {
+		c.buf = binary.BigEndian.AppendUint64(c.buf, *v)
+	}
+}
 
 // bits packs up to eight flags into an octet, the first in its lowest bit.
 func (c *coder) bits(flags ...*bool) {

@@ -82,7 +82,10 @@ func (h *Header) layout(c *coder) {
 		case *field.Table:
 			c.table(v)
 		case *int64:
-			integer(c, v, 8)
+			n := uint64(*v)
+			if c.longLong(&n); c.decoding() {
+				*v = int64(n)
+			}
 		}
 	}
 }
