@@ -44,8 +44,8 @@ func (c *Consumer) Next() (d Delivery, ok bool) {
 	c.ch.b.host.LockDrained()
 	defer c.ch.b.host.Unlock()
 	if ok = c.received.Len() > 0; ok {
-		next := c.received.Pop()
-		d.set(&next)
+		d.set(c.received.At(0))
+		c.received.Drop()
 	}
 	return d, ok
 }
@@ -78,6 +78,6 @@ type inbox struct {
 
 func (in *inbox) Consuming(c *queue.Consumer) { c.Handle, in.starting.tag = in.starting, c.Tag }
 
-func (*inbox) Deliver(d *engine.Delivery) { d.Consumer.Handle.(*Consumer).received.Push(*d) }
+func (*inbox) Deliver(d *engine.Delivery) { *d.Consumer.Handle.(*Consumer).received.Add() = *d }
 
 func (*inbox) Cancelled(c *queue.Consumer) { c.Handle.(*Consumer).cancelled = true }

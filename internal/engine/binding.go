@@ -139,7 +139,7 @@ func (ch *Channel) changeBinding(add bool, destination queue.Resource, source, k
 	case add && b == nil:
 		x.bind(id, args)
 	case !add && b != nil:
-		ch.e.record(Event{Kind: Unbound, Place: &ch.v.place, Detail: &Detail{Op: b.Op()}})
+		ch.e.record(&Event{Kind: Unbound, Place: &ch.v.place, Detail: &Detail{Op: b.Op()}})
 		ch.v.unbindAll([]*Binding{b})
 	}
 	return nil
@@ -183,7 +183,7 @@ func (x *Exchange) bind(id bindingKey, args field.Table) {
 	put(&x.bindings, id, b)
 	x.router.Bind(&b.Binding)
 	b.To.inbound.add(b)
-	x.v.e.record(Event{Kind: Bound, Place: &x.v.place, Detail: &Detail{Op: b.Op()}})
+	x.v.e.record(&Event{Kind: Bound, Place: &x.v.place, Detail: &Detail{Op: b.Op()}})
 }
 
 // unbindAll removes bindings. An auto-delete exchange goes with the last binding

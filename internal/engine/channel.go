@@ -92,9 +92,8 @@ func (c *Conn) OpenChannel(number uint16, out Outbox) (*Channel, error) {
 	}
 	e := c.v.e
 	ch := &Channel{Number: number, made: made{e.nextSerial()}, e: e, v: c.v, conn: c, out: out}
-	ch.face = queue.Channel{ID: ch.serial, Window: &c.window}
+	ch.face = queue.Channel{ID: ch.serial, Handle: ch, Window: &c.window}
 	ch.timeout = clock.Timer[alarm]{Value: timeoutAlarm{ch}, Rank: rankTimeout + ch.serial}
-	put(&e.channels, ch.serial, ch)
 	c.channels.add(ch)
 	return ch, nil
 }
@@ -138,7 +137,7 @@ func (ch *Channel) abort(err *queue.Error, cause *queue.Setting) {
 		ch.conn.abort(err)
 		return
 	}
-	ch.e.record(Event{Kind: ChannelClosed, Place: &ch.v.place, Cause: cause, Detail: &Detail{Err: err, Conn: ch.conn.Name, Channel: ch.Number, Blame: ch.blame}})
+	ch.e.record(&Event{Kind: ChannelClosed, Place: &ch.v.place, Cause: cause, Detail: &Detail{Err: err, Conn: ch.conn.Name, Channel: ch.Number, Blame: ch.blame}})
 	ch.out.Closed(err)
 	ch.release(err)
 }
@@ -182,7 +181,6 @@ func (ch *Channel) release(reason error) {
 	}
 	ch.stopReplies()
 	e.clock.Set(&ch.timeout, clock.Never)
-	delete(e.channels, ch.serial)
 	delete(ch.conn.channels, ch)
 	ch.unacked, ch.consumers, ch.queues, ch.stalls, ch.tx = unackedList{}, nil, nil, stalls{}, nil
 }

@@ -93,6 +93,9 @@ func (c *Conn) Channel(number uint16) *Channel {
 // Err returns why the connection is closed, or nil.
 func (c *Conn) Err() error { return c.err }
 
+// MayWait is false if Waits is, whatever the request.
+func (c *Conn) MayWait() bool { return c.blocked || c.v.blocked() }
+
 // Waits reports whether the client's next request has to wait for an alarm to end.
 // As in RabbitMQ, an alarm only concerns a connection once it publishes, and then
 // holds up all of it, acks included.
@@ -151,7 +154,7 @@ func (c *Conn) abort(err *queue.Error) {
 	if err != nil {
 		detail.Err, reason = err, err
 	}
-	c.v.e.record(Event{Kind: ConnectionClosed, Place: &c.v.place, Detail: detail})
+	c.v.e.record(&Event{Kind: ConnectionClosed, Place: &c.v.place, Detail: detail})
 	if c.peer != nil {
 		c.peer.Closed(err)
 	}

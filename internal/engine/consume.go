@@ -74,7 +74,7 @@ func (ch *Channel) consume(o op.Consume) error {
 	put(&ch.consumers, tag, c)
 	q.consumers.add(c)
 	q.use(ch)
-	ch.e.record(Event{Kind: ConsumerStarted, Place: q.Place, Consumer: tag})
+	ch.e.record(&Event{Kind: ConsumerStarted, Place: q.Place, Consumer: tag})
 	ch.out.Consuming(&c.Consumer)
 	q.collect()
 	return nil
@@ -96,7 +96,7 @@ func (ch *Channel) unsubscribe(c *Consumer, why Why) {
 	c.Cancelled = true
 	delete(c.Queue.consumers, c)
 	ch.forget(&c.Consumer)
-	ch.e.record(Event{Kind: ConsumerCancelled, Place: c.Queue.Place, Consumer: c.Tag, Why: why})
+	ch.e.record(&Event{Kind: ConsumerCancelled, Place: c.Queue.Place, Consumer: c.Tag, Why: why})
 }
 
 // forget drops a cancelled consumer once it holds nothing.
@@ -153,12 +153,13 @@ func (ch *Channel) hand(q *Queue, d *Delivery, autoAck bool) {
 		}
 		event.Detail = &Detail{Delivery: &handed}
 	}
-	ch.e.record(event)
+	ch.e.record(&event)
 	if autoAck {
 		q.consumed(d.Msg)
 		return
 	}
-	p := pending{Delivery: *d, queue: q, since: ch.e.Now()}
+	p := ch.unacked.add()
+	p.Delivery, p.queue, p.since = *d, q, ch.e.Now()
 	if d.Consumer != nil {
 		d.Consumer.Held++
 		if ch.prefetchUnused {
@@ -169,11 +170,11 @@ func (ch *Channel) hand(q *Queue, d *Delivery, autoAck bool) {
 		p.timeout = q.timeoutFor(nil)
 	}
 	if p.timeout != nil {
-		q.watch(&p)
+		q.watch(p)
 	}
 	q.unacked++
 	q.use(ch)
-	if ch.unacked.push(p); ch.unacked.len == 1 {
+	if ch.unacked.len == 1 {
 		if ch.conn != nil {
 			ch.conn.holder = ch
 		}

@@ -67,9 +67,9 @@ func (e *Engine) deadLetter(d *death) {
 		targets, cycles, event.Fate = nil, nil, Stopped
 	}
 	event.Lost = event.Fate != Routed && !d.told
-	e.record(event)
+	e.record(&event)
 	for _, target := range cycles {
-		e.record(Event{Kind: CycleDropped, Place: target.Place, Msg: event.Msg, Lost: !d.told})
+		e.record(&Event{Kind: CycleDropped, Place: target.Place, Msg: event.Msg, Lost: !d.told})
 	}
 	others.take(q.v, event.Msg)
 	for _, target := range targets {

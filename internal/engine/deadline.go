@@ -59,10 +59,12 @@ func (e *Engine) NextDeadline() Deadline {
 
 // Unsettled returns the oldest of the queues that have unsettled deliveries, or nil.
 func (e *Engine) Unsettled() (oldest *Queue) {
-	for _, ch := range e.channels {
-		for q := range ch.queues {
-			if q.unacked > 0 && (oldest == nil || q.serial < oldest.serial) {
-				oldest = q
+	for _, c := range e.conns {
+		for ch := range c.channels {
+			for q := range ch.queues {
+				if q.unacked > 0 && (oldest == nil || q.serial < oldest.serial) {
+					oldest = q
+				}
 			}
 		}
 	}

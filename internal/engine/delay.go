@@ -63,7 +63,7 @@ func (e *Engine) postpone(holds []hold, m *message.Message) {
 		heap.Push(&r.messages, Waiting{m, due, made{e.nextSerial()}, h.x}, byDue)
 		e.hold(m, 1)
 		r.schedule(e)
-		e.record(Event{Kind: Postponed, Place: &h.x.v.place, Msg: m, Deadline: due, Detail: &Detail{Via: h.x}})
+		e.record(&Event{Kind: Postponed, Place: &h.x.v.place, Msg: m, Deadline: due, Detail: &Detail{Via: h.x}})
 	}
 }
 
@@ -90,7 +90,7 @@ func (r *waitingRoom) ring(e *Engine) bool {
 	if event.Detail.Via = w.x; w.x.v.exchanges[w.x.Name] == nil {
 		event.Why = ExchangeGone
 	}
-	e.record(event)
+	e.record(&event)
 	for _, q := range queues {
 		q.enqueue(queue.Publisher{}, m, false)
 	}

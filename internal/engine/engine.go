@@ -51,8 +51,6 @@ type Engine struct {
 	clock   clock.Fake[alarm]
 	vhosts  map[string]*VHost
 	conns   map[uint64]*Conn
-	// channels has the open ones by ID, which is how a queue names them.
-	channels map[uint64]*Channel
 	// serial numbers everything that is made, which gives a fixed order to visit things in.
 	serial    uint64
 	published uint64
@@ -148,7 +146,9 @@ func (e *Engine) Step(t Time) (more bool, err error) {
 
 // finish ends every operation.
 func (e *Engine) finish() error {
-	e.followUp(nil)
+	if e.followUp(nil); e.Next() > e.Now() && e.runaway.copies == 0 {
+		return nil
+	}
 	for {
 		if more, err := e.Step(e.Now()); !more {
 			return err

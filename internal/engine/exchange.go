@@ -86,7 +86,7 @@ func (v *VHost) declareExchange(o op.DeclareExchange) error {
 		return err
 	}
 	v.addExchange(new(Exchange), name, kind, flags, args)
-	v.e.record(Event{Kind: ExchangeDeclared, Place: &v.place, Detail: &Detail{Op: o}})
+	v.e.record(&Event{Kind: ExchangeDeclared, Place: &v.place, Detail: &Detail{Op: o}})
 	return nil
 }
 
@@ -117,7 +117,7 @@ func (v *VHost) deleteExchange(o op.DeleteExchange) error {
 // remove takes the exchange out of its vhost, and returns the bindings that must follow.
 func (x *Exchange) remove(why Why) []*Binding {
 	delete(x.v.exchanges, x.Name)
-	x.v.e.record(Event{Kind: ExchangeDeleted, Place: &x.v.place, Why: why, Detail: &Detail{Op: op.DeleteExchange{Name: x.Name}}})
+	x.v.e.record(&Event{Kind: ExchangeDeleted, Place: &x.v.place, Why: why, Detail: &Detail{Op: op.DeleteExchange{Name: x.Name}}})
 	return append(x.Bindings(), x.inbound.list()...)
 }
 

@@ -30,7 +30,7 @@ func (e *Engine) fault(v *VHost, o op.Op) {
 	if o == (op.BlockPublishers{On: f.blocked}) {
 		return
 	}
-	e.record(Event{Kind: Fault, Place: place, Detail: &Detail{Op: o}})
+	e.record(&Event{Kind: Fault, Place: place, Detail: &Detail{Op: o}})
 	switch o := o.(type) {
 	case op.DropConnections:
 		e.closeConnections(e.connectionsOf(v), nil)

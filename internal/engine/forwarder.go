@@ -82,7 +82,8 @@ func (q *Queue) forward(d death) {
 			d.watchHeld(letter, fate)
 		}
 		f.backlog.Push(d)
-		q.v.e.record(d.event(Held, d.entry.Msg))
+		held := d.event(Held, d.entry.Msg)
+		q.v.e.record(&held)
 	}
 }
 
@@ -125,11 +126,11 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 		event.Detail.Stuck = fate
 	}
 	if kind == Died || event.Fate != Held {
-		e.record(event)
+		e.record(&event)
 		for _, target := range cycles {
 			if !slices.Contains(fl.cycled, target.Name) {
 				fl.cycled = append(fl.cycled, target.Name)
-				e.record(Event{Kind: CycleDropped, Place: target.Place, Msg: &m, Lost: len(targets) > 0})
+				e.record(&Event{Kind: CycleDropped, Place: target.Place, Msg: &m, Lost: len(targets) > 0})
 			}
 		}
 	}
@@ -241,7 +242,7 @@ func (f *forwarder) abandon(end Event) {
 	for m := range f.q.Held() {
 		end.Place, end.Msg = f.q.Place, m
 		f.q.v.e.hold(m, -1)
-		f.q.v.e.record(end)
+		f.q.v.e.record(&end)
 	}
 	f.stop()
 	f.q.forwarder = nil

@@ -73,7 +73,7 @@ func (e *Engine) watchMemory() {
 	}
 	if alarm := e.memory.bytes >= limit; alarm != e.memory.alarm {
 		e.memory.alarm = alarm
-		e.record(Event{Kind: Fault, Place: &Place{}, Why: MemoryLimit, Detail: &Detail{Op: op.BlockPublishers{On: alarm}}})
+		e.record(&Event{Kind: Fault, Place: &Place{}, Why: MemoryLimit, Detail: &Detail{Op: op.BlockPublishers{On: alarm}}})
 		e.releasePublishers()
 	}
 }

@@ -21,12 +21,12 @@ func (v *VHost) list(operator bool) *policy.List {
 func (v *VHost) setPolicy(o op.SetPolicy) error {
 	p, err := policy.New(o, v.e.Types(), v.e.Profile().PolicyKeys)
 	if err != nil {
-		v.e.record(Event{Kind: PolicyRefused, Place: &v.place, Detail: &Detail{Err: err}})
+		v.e.record(&Event{Kind: PolicyRefused, Place: &v.place, Detail: &Detail{Err: err}})
 		return err
 	}
 	list := v.list(p.Operator)
 	if old := list.Get(p.Name); list.Put(p) {
-		v.e.record(Event{Kind: PolicySet, Place: &v.place, Detail: &Detail{Op: o}})
+		v.e.record(&Event{Kind: PolicySet, Place: &v.place, Detail: &Detail{Op: o}})
 		v.applyPolicies(o.Operator, old, p)
 	}
 	return nil
@@ -38,7 +38,7 @@ func (v *VHost) deletePolicy(o op.DeletePolicy) error {
 		return queue.Errorf(queue.NotFound, "no %s in vhost '%s'", policy.Label(o.Name, o.Operator), v.Name)
 	}
 	v.list(o.Operator).Remove(old)
-	v.e.record(Event{Kind: PolicyDeleted, Place: &v.place, Detail: &Detail{Op: o}})
+	v.e.record(&Event{Kind: PolicyDeleted, Place: &v.place, Detail: &Detail{Op: o}})
 	v.applyPolicies(o.Operator, old, nil)
 	return nil
 }

@@ -66,7 +66,7 @@ func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
 	if ch.tx != nil { // it is routed now, and enqueued at the commit
 		routed.queues = slices.Clone(routed.queues)
 		if routed.begun = len(routed.holds) > 0; routed.begun { // no rollback stops a delay
-			ch.e.record(Event{Kind: Published, Place: &ch.v.place, Msg: m, Fate: Routed, Detail: routed.detail})
+			ch.e.record(&Event{Kind: Published, Place: &ch.v.place, Msg: m, Fate: Routed, Detail: routed.detail})
 			ch.e.postpone(routed.holds, m)
 			routed.holds = nil
 		}
@@ -92,7 +92,7 @@ func (e *Engine) nextMessage() uint64 {
 func (ch *Channel) refusePublish(m *message.Message, err error) error {
 	if ch.conn != nil && queue.AsError(err) != nil {
 		m.Number = ch.e.nextMessage()
-		ch.e.record(Event{Kind: Published, Place: &ch.v.place, Msg: m, Fate: Invalid, Detail: &Detail{Err: err}})
+		ch.e.record(&Event{Kind: Published, Place: &ch.v.place, Msg: m, Fate: Invalid, Detail: &Detail{Err: err}})
 	}
 	return err
 }
@@ -142,7 +142,7 @@ func (ch *Channel) send(p *publish, commit uint64) (o Outcome) {
 		event.Fate, event.Lost = Unroutable, true
 	}
 	if !p.begun || event.Fate != Routed {
-		e.record(event)
+		e.record(&event)
 	}
 	if o.Returned && ch.out != nil {
 		ch.out.Returned(m)
@@ -159,7 +159,7 @@ func (ch *Channel) send(p *publish, commit uint64) (o Outcome) {
 		if q.machine == nil { // deleted since a transaction routed to it
 			heir := q.heir()
 			if heir == nil {
-				e.record(Event{Kind: Discarded, Place: q.Place, Msg: m, Why: q.epitaph, Lost: true})
+				e.record(&Event{Kind: Discarded, Place: q.Place, Msg: m, Why: q.epitaph, Lost: true})
 				gone = gone || !q.Type.Replicated || !e.Profile().CommitsToMissing
 				continue
 			}
@@ -181,7 +181,7 @@ func (ch *Channel) send(p *publish, commit uint64) (o Outcome) {
 	o.Nacked = (len(nackedBy) > 0 || gone) && !ignored
 	for _, q := range nackedBy {
 		if ignored && q.Config.Get(queue.Overflow).Text() == queue.RejectPublish {
-			e.record(Event{Kind: Discarded, Place: q.Place, Msg: m, Why: NackHidden, Lost: true})
+			e.record(&Event{Kind: Discarded, Place: q.Place, Msg: m, Why: NackHidden, Lost: true})
 		}
 	}
 	return o
@@ -204,7 +204,7 @@ func (q *Queue) enqueue(from queue.Publisher, m *message.Message, told bool) que
 	if !told {
 		event.Fate, event.Lost = Silent, !dies
 	}
-	e.record(event)
+	e.record(&event)
 	if q.collect(); dies {
 		e.dying.At(e.dying.Len() - 1).told = told
 	}

@@ -121,7 +121,7 @@ func (v *VHost) addQueue(name string, t *queue.Type, flags op.Flags, args field.
 	if owner != nil {
 		owner.exclusive.add(q)
 	}
-	e.record(Event{Kind: QueueDeclared, Place: q.Place, Detail: &Detail{Op: op.DeclareQueue{Name: name, Flags: flags, Args: args}, Type: t}})
+	e.record(&Event{Kind: QueueDeclared, Place: q.Place, Detail: &Detail{Op: op.DeclareQueue{Name: name, Flags: flags, Args: args}, Type: t}})
 	q.Policy, q.OperatorPolicy = v.policies.ForQueue(name, t), v.operator.ForQueue(name, t)
 	q.configure()
 	return q
@@ -163,7 +163,9 @@ func (q *Queue) collect() {
 
 	stats := q.machine.Stats()
 	e.clock.Set(&q.wake, stats.Deadline)
-	e.clock.Set(&q.lease, clock.After(stats.IdleSince, q.expires.Duration()))
+	if q.expires != nil || q.lease.When() != clock.Never {
+		e.clock.Set(&q.lease, clock.After(stats.IdleSince, q.expires.Duration()))
+	}
 }
 
 func (q *Queue) apply(fx *queue.Effect) {
@@ -196,10 +198,10 @@ func (q *Queue) apply(fx *queue.Effect) {
 		event.Kind, event.Lost, event.Why = Discarded, true, NotPersistent
 		e.hold(fx.Msg, -1)
 	case queue.Delivered:
-		e.channels[fx.Consumer.Channel.ID].deliver(q, &fx.Delivery)
+		fx.Consumer.Channel.Handle.(*Channel).deliver(q, &fx.Delivery)
 		return
 	case queue.Stalled:
-		e.channels[fx.Consumer.Channel.ID].stalls.add(q, fx.Consumer)
+		fx.Consumer.Channel.Handle.(*Channel).stalls.add(q, fx.Consumer)
 		return
 	case queue.Died:
 		why := KeptOut
@@ -212,14 +214,14 @@ func (q *Queue) apply(fx *queue.Effect) {
 	case queue.Refused:
 		return // enqueue records it, as it knows who hears of it
 	}
-	e.record(event)
+	e.record(&event)
 }
 
 // delete removes the queue with its messages, which are not dead-lettered.
 func (q *Queue) delete(why Why, cause *queue.Setting) {
 	e := q.v.e
 	e.routeDeadLetters()
-	e.record(Event{Kind: QueueDeleted, Place: q.Place, Why: why, Cause: cause, Detail: &Detail{Messages: q.Stats().Ready + q.Stats().Delayed + q.HeldCount()}})
+	e.record(&Event{Kind: QueueDeleted, Place: q.Place, Why: why, Cause: cause, Detail: &Detail{Messages: q.Stats().Ready + q.Stats().Delayed + q.HeldCount()}})
 	q.epitaph = why
 	for d := range q.Ready() {
 		if q.Type.Log {
@@ -256,7 +258,7 @@ func (q *Queue) delete(why Why, cause *queue.Setting) {
 // discard records the end of a copy whose queue has been deleted.
 func (q *Queue) discard(entry *queue.Entry, cause *queue.Setting) {
 	q.v.e.hold(entry.Msg, -1)
-	q.v.e.record(Event{Kind: Discarded, Place: q.Place, Msg: entry.Msg, Cause: cause, Why: q.epitaph, Lost: true})
+	q.v.e.record(&Event{Kind: Discarded, Place: q.Place, Msg: entry.Msg, Cause: cause, Why: q.epitaph, Lost: true})
 }
 
 // deleteIfAbandoned follows the loss of a consumer.

@@ -68,7 +68,7 @@ func (v *VHost) deliverReply(address string, m *message.Message) {
 	place := &Place{v.Name, address}
 	ch := v.replies[address]
 	if ch == nil || ch.face.Window.Used >= maxReplyBacklog {
-		v.e.record(Event{Kind: Discarded, Place: place, Msg: m, Why: NoReplyConsumer, Lost: true})
+		v.e.record(&Event{Kind: Discarded, Place: place, Msg: m, Why: NoReplyConsumer, Lost: true})
 		return
 	}
 	ch.face.Window.Add(m)

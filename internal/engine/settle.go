@@ -137,7 +137,7 @@ func (ch *Channel) settleGroup(q *Queue, group []Delivery, how queue.Settlement)
 		case how == queue.Ack:
 			ch.count(q, CountAck)
 			q.consumed(group[i].Msg)
-			ch.e.record(Event{Kind: Acked, Place: q.Place, Msg: group[i].Msg})
+			ch.e.record(&Event{Kind: Acked, Place: q.Place, Msg: group[i].Msg})
 		case q.machine == nil && !q.Type.Log:
 			q.discard(&group[i].Entry, nil)
 		}

@@ -102,7 +102,7 @@ func (a overdueAlarm) ring(e *Engine) bool {
 			overdue, p.timedOut = append(overdue, p.Delivery), true
 			q.unacked--
 			event := Event{Kind: Overdue, Place: q.Place, Msg: p.Msg, Cause: p.timeout, Consumer: p.consumerTag()}
-			if e.record(event); p.Consumer != nil {
+			if e.record(&event); p.Consumer != nil {
 				p.Consumer.Overdue++
 			}
 			if !seen[p.Consumer] {
@@ -129,7 +129,7 @@ func (ch *Channel) tellTimedOut(p *pending) {
 	case p.Consumer == nil || p.Consumer.Cancelled || ch.IgnoresCancel:
 		ch.abort(ch.errTimedOut(-1), p.timeout)
 	default:
-		ch.e.record(Event{Kind: ConsumerCancelled, Place: p.queue.Place, Consumer: p.Consumer.Tag, Why: TimedOut, Cause: p.timeout})
+		ch.e.record(&Event{Kind: ConsumerCancelled, Place: p.queue.Place, Consumer: p.Consumer.Tag, Why: TimedOut, Cause: p.timeout})
 		ch.out.Cancelled(p.Consumer)
 	}
 }

@@ -38,6 +38,12 @@ func (l *losses) add(ev *Event) {
 
 // count follows an event into the trace if by is 1, and out of it if it is -1.
 func (t *trace) count(ev *Event, by int) {
+	if ev.large || ev.Detail != nil {
+		t.countLarge(ev, by)
+	}
+}
+
+func (t *trace) countLarge(ev *Event, by int) {
 	if ev.large {
 		t.kept.change(ev.Msg, by)
 	}
@@ -66,30 +72,25 @@ func footprint(o op.Op) int {
 	return 0
 }
 
-func (e *Engine) record(ev Event) {
-	ev.At = e.Now()
+// record copies the event.
+func (e *Engine) record(ev *Event) {
 	t := &e.trace
-	ev.large = ev.Msg != nil && ev.Msg.Footprint() >= largeMessage
-	t.count(&ev, 1)
-	for t.events.Len() > 0 && (t.events.Len() >= t.limit || t.kept.bytes > traceBytes) {
+	ev.At, ev.large = e.Now(), ev.Msg != nil && ev.Msg.Footprint() >= largeMessage
+	t.count(ev, 1)
+	*t.events.Add() = *ev
+	for t.events.Len() > t.limit || t.kept.bytes > traceBytes && t.events.Len() > 1 {
 		t.count(t.events.At(0), -1)
-		t.events.Pop()
-		t.dropped++
-	}
-	if t.limit > 0 {
-		t.events.Push(ev)
-	} else {
-		t.count(&ev, -1)
+		t.events.Drop()
 		t.dropped++
 	}
 	if ev.Lost {
-		t.losses.add(&ev)
+		t.losses.add(ev)
 		if v := e.vhosts[ev.Place.VHost]; v != nil {
-			v.losses.add(&ev)
+			v.losses.add(ev)
 		}
 	}
 	if e.verbose || !ev.routine() {
-		e.report.Events = append(e.report.Events, ev)
+		e.report.Events = append(e.report.Events, *ev)
 	}
 }
 

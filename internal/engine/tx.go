@@ -103,7 +103,7 @@ func (ch *Channel) rollback() {
 	}
 	for _, p := range ch.tx.publishes {
 		if ch.e.hold(p.msg, -1); !p.begun || len(p.queues) > 0 {
-			ch.e.record(Event{Kind: Published, Place: &ch.v.place, Msg: p.msg, Fate: Uncommitted})
+			ch.e.record(&Event{Kind: Published, Place: &ch.v.place, Msg: p.msg, Fate: Uncommitted})
 		}
 	}
 	var answered []pending

@@ -29,9 +29,10 @@ type unackedList struct {
 	len   int
 }
 
-func (l *unackedList) push(p pending) {
-	l.items.Push(p)
+// add returns the place for the newest.
+func (l *unackedList) add() *pending {
 	l.len++
+	return l.items.Add()
 }
 
 // oldest returns the first delivery; there must be one.
@@ -109,7 +110,7 @@ func (l *unackedList) take(out []pending, first, last int) []pending {
 		}
 	}
 	for l.items.Len() > 0 && l.oldest().queue == nil {
-		l.items.Pop()
+		l.items.Drop()
 	}
 	for l.items.Len() > 0 && l.items.At(l.items.Len()-1).queue == nil {
 		l.items.DropBack()

@@ -17,12 +17,15 @@ func (d *Deque[T]) Len() int { return d.n }
 func (d *Deque[T]) At(i int) *T { return &d.items[(d.head+i)&(len(d.items)-1)] }
 
 // Push adds an item at the back.
-func (d *Deque[T]) Push(item T) {
+func (d *Deque[T]) Push(item T) { *d.Add() = item }
+
+// Add adds a zero item at the back, to be filled in place.
+func (d *Deque[T]) Add() *T {
 	if d.n == len(d.items) {
 		d.resize(max(4, 2*d.n))
 	}
-	*d.At(d.n) = item
 	d.n++
+	return d.At(d.n - 1)
 }
 
 // PushFront adds an item at the front.
@@ -45,6 +48,12 @@ func (d *Deque[T]) DropBack() {
 // Pop removes the item at the front, which must exist, and returns it.
 func (d *Deque[T]) Pop() T {
 	item := d.items[d.head]
+	d.Drop()
+	return item
+}
+
+// Drop is Pop for an item that is no longer needed.
+func (d *Deque[T]) Drop() {
 	var zero T
 	d.items[d.head] = zero
 	d.head = (d.head + 1) & (len(d.items) - 1)
@@ -52,7 +61,6 @@ func (d *Deque[T]) Pop() T {
 	if len(d.items) > keep && d.n < len(d.items)/8 {
 		d.resize(len(d.items) / 4)
 	}
-	return item
 }
 
 func (d *Deque[T]) resize(size int) {

@@ -7,7 +7,10 @@ import (
 
 // A Channel is what a queue knows of an AMQP channel.
 type Channel struct {
+	// ID grows with each channel that is opened.
 	ID uint64
+	// Handle is the engine's own, by which it finds its side of the channel.
+	Handle any
 	// Limit is the prefetch that the channel's consumers share, or 0.
 	Limit int
 	// Volume is how much of Limit is used.

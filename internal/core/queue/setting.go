@@ -93,7 +93,12 @@ func (s *Setting) Int(unset int64) int64 {
 }
 
 // Duration reads the value as milliseconds; unset is clock.Never.
-func (s *Setting) Duration() time.Duration { return Millis(s.Int(math.MaxInt64)) }
+func (s *Setting) Duration() time.Duration {
+	if s == nil {
+		return clock.Never
+	}
+	return Millis(s.Int(math.MaxInt64))
+}
 
 // Text returns the value if it is text, and otherwise "".
 func (s *Setting) Text() string {

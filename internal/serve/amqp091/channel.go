@@ -22,7 +22,10 @@ type channel struct {
 }
 
 func (c *conn) handleChannelFrame(f wire.Frame) {
-	ch := c.channels[f.Channel]
+	if c.recent == nil || c.recent.number != f.Channel {
+		c.recent = c.channels[f.Channel]
+	}
+	ch := c.recent
 	switch {
 	case ch != nil && ch.closing:
 		if f.Type == wire.FrameMethod && c.decode(f) {
@@ -34,7 +37,7 @@ func (c *conn) handleChannelFrame(f wire.Frame) {
 		c.fail(queue.UnexpectedFrame, "expected method frame, got non method frame instead")
 	case !c.decode(f):
 	case ch != nil:
-		if c.method.ID != wire.BasicPublish {
+		if ch.confirms.owed > 0 && c.method.ID != wire.BasicPublish {
 			ch.sendAcks()
 		}
 		ch.handleMethod(&c.method)
@@ -58,15 +61,20 @@ func (ch *channel) handleClosing() {
 	case wire.ChannelClose: // it crossed ours
 		ch.send(&wire.Method{ID: wire.ChannelCloseOK})
 	case wire.ChannelCloseOK:
-		delete(ch.conn.channels, ch.number)
+		ch.remove()
 	}
 }
 
 func (ch *channel) close() {
 	ch.forget()
 	ch.do(op.CloseChannel{})
-	delete(ch.conn.channels, ch.number)
+	ch.remove()
 	ch.send(&wire.Method{ID: wire.ChannelCloseOK})
+}
+
+func (ch *channel) remove() {
+	delete(ch.conn.channels, ch.number)
+	ch.conn.recent = nil
 }
 
 // forget lets go of a channel that is ending.

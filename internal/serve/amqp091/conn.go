@@ -55,7 +55,8 @@ type conn struct {
 	channelMax int
 	engine     *engine.Conn
 	channels   map[uint16]*channel
-	blocked    bool // it waits for an alarm to end
+	recent     *channel // that of the last frame, or nil
+	blocked    bool     // it waits for an alarm to end
 	// autoAcked is the queue of the last delivery with auto-ack, or nil.
 	autoAcked   *engine.Place
 	autoAckedAt engine.Time
@@ -95,7 +96,7 @@ func (c *conn) Handle(frame []byte) bool {
 		return true
 	}
 	f := wire.Whole(frame)
-	if c.state == running && c.engine.Waits(isPublish(f)) {
+	if c.state == running && c.engine.MayWait() && c.engine.Waits(isPublish(f)) {
 		return false
 	}
 	c.handle(f)
@@ -264,5 +265,5 @@ func (c *conn) forgetChannels() {
 	for _, ch := range c.channels {
 		ch.forget()
 	}
-	c.channels = nil
+	c.channels, c.recent = nil, nil
 }

@@ -74,12 +74,12 @@ func (p *publish) extend(part []byte) {
 }
 
 func (ch *channel) finishPublish() {
-	p := ch.publish
-	ch.publish = publish{}
+	p := &ch.publish
 	o := op.Publish{Exchange: p.exchange, Key: p.key, Flags: p.flags, Body: p.body}
 	if p.properties != nil {
 		o.Properties = *p.properties
 	}
+	*p = publish{}
 	outcome := ch.do(o)
 	ch.conn.server.Clients.Followed(1)
 	if ch.engine.Err() != nil || !ch.engine.Confirming() {

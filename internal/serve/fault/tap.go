@@ -58,7 +58,10 @@ func (t *tap) stream(channel uint16) *stream {
 
 // Cut is also how a session that has resumed asks for what it left waiting.
 func (t *tap) Cut(data []byte) int {
-	if t.proceed(); len(t.input) > 0 && (t.in.pace == nil || t.flooded) {
+	if len(t.input) > 0 {
+		t.proceed()
+	}
+	if len(t.input) > 0 && (t.in.pace == nil || t.flooded) {
 		return 0
 	}
 	return t.Session.Cut(data)
@@ -72,6 +75,7 @@ func (t *tap) Handle(frame []byte) bool {
 		return t.Session.Handle(frame)
 	case t.in.pace != nil && t.opened:
 		t.in.hold(t, frame)
+	case t.opened && len(t.input)+len(t.partial)+t.paused == 0 && !t.in.active() && t.Session.Handle(frame):
 	default:
 		t.accept(frame)
 	}
@@ -182,7 +186,7 @@ func (t *tap) deliver(u *unit) bool {
 // filter is shown one unit on its way to the client, in the middle of an operation.
 func (t *tap) filter(frames []byte) (send bool) {
 	send = !t.mute
-	if send && t.in.wants(-int64(wire.Whole(frames).ID())) {
+	if send && t.in.active() && t.in.wants(-int64(wire.Whole(frames).ID())) {
 		var u unit
 		for frame := range eachFrame(frames) {
 			if len(frame) > len(wire.ProtocolHeader) {

@@ -11,7 +11,7 @@ import (
 // broker before it returns, so nothing is ever in flight towards the broker, and
 // Read waits on a sync.Cond, which testing/synctest counts as durably blocked.
 type memoryConn struct {
-	c *Conn
+	c        *Conn
 	inBubble bool
 
 	// Guarded by c.out.mu.
@@ -20,7 +20,7 @@ type memoryConn struct {
 	closed        bool
 	sawEOF        bool
 	readDeadline  time.Time
-	expired bool // the read deadline is known to have passed
+	expired       bool // the read deadline is known to have passed
 	writeDeadline time.Time
 	alarm         *time.Timer
 	alarmAt       time.Time // zero unless the alarm is set

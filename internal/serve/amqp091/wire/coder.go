@@ -75,8 +75,6 @@ func (c *coder) takeUint(size uint64) (n uint64) {
 	return n
 }
 
-
-
 // zeros stand in for a number that is not there.
 var zeros [8]byte
 

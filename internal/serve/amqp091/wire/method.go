@@ -56,7 +56,7 @@ func (d *Decoder) Method(payload []byte, m *Method) error {
 	c := coder{Decoder: d, buf: payload}
 	m.layout(&c)
 	err := c.finish()
-	if errors.Is(err, errLength) {
+	if err != nil && errors.Is(err, errLength) {
 		const idSize, shown = 4, 64
 		return fmt.Errorf("cannot decode %s", octets(payload[min(idSize, len(payload)):min(shown, len(payload))]))
 	}
