@@ -177,4 +177,8 @@ var warningCases = []struct {
 	{"auto-ack-cut", "auto-ack consumer", "@", "auto-ack, drop", sound{"ack, drop", "auto-ack, close"}},
 	{"requeue-loop", "with no pause", "@", "requeue", sound{"reject", "requeue thrice"}},
 	{"advance-gave-up", "Advance waited", "@", "hold, advance", sound{"hold, advance until", "auto-ack, advance"}},
+
+	{"memory-alarm", `queue "q" had 10 messages`, "queue q @; publish q m{1..10} size=100000", "", sound{"x-max-length=5", "; consume c q auto-ack=true", "x-max-length=9"}},
+	{"unread-requests", "publishers are blocked", "@", "publish on", sound{"stop when blocked", "no alarm"}},
+	{"clock-set-back", "set backwards", "@", "-1h, broker, -1ms", sound{"-1h, -1ms, broker", "broker, 1h, 0s"}},
 }

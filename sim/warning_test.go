@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/benbjohnson/clock"
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -48,6 +49,7 @@ func warningCodes(b *sim.Broker) (codes []string) {
 type trial func(t *testing.T, text string) ([]sim.Warning, error)
 
 func trialOf(code string) trial {
+	var options []sim.Option
 	switch code {
 	case "not-simulated", "import-refused", "binding-dangling":
 		return tryFile
@@ -57,19 +59,25 @@ func trialOf(code string) trial {
 		return tryClient
 	case "upgrade-refused", "upgrade-setting", "upgrade-policy", "upgrade-behaviour":
 		return tryUpgrade
+	case "memory-alarm":
+		options = append(options, sim.WithMemoryLimit(1_000_000))
+	case "unread-requests":
+		return tryFlood
+	case "clock-set-back":
+		return tryMock
 	}
 	return func(t *testing.T, steps string) ([]sim.Warning, error) {
-		b, err := trySteps(t, steps)
+		b, err := trySteps(t, steps, options...)
 		return b.Warnings(), err
 	}
 }
 
 // trySteps leaves the clients connected.
-func trySteps(t *testing.T, steps string) (b *sim.Broker, refused error) {
+func trySteps(t *testing.T, steps string, options ...sim.Option) (b *sim.Broker, refused error) {
 	s, err := scenario.Parse("steps", []byte(strings.ReplaceAll(steps, ";", "\n")))
 	require.NoError(t, err)
 	profile, _ := s.Profile()
-	b = sim.New(sim.WithProfile(profile), sim.WithTraceLimit(0))
+	b = sim.New(append(options, sim.WithProfile(profile), sim.WithTraceLimit(0))...)
 	p := scenario.NewPlayer(b)
 	t.Cleanup(p.Close)
 	for _, step := range s.Steps() {
@@ -154,6 +162,45 @@ func tryClient(t *testing.T, text string) (warnings []sim.Warning, err error) {
 		synctest.Test(t, test)
 	}
 	return warnings, nil
+}
+
+// tryFlood has a real client publish more than may wait in memory.
+func tryFlood(t *testing.T, text string) (warnings []sim.Warning, err error) {
+	synctest.Test(t, func(t *testing.T) {
+		b := simtest.New(t, sim.WithTraceLimit(0))
+		conn, failed := amqp.DialConfig(b.URL(), amqp.Config{Dial: b.Dial})
+		require.NoError(t, failed)
+		ch, failed := conn.Channel()
+		require.NoError(t, failed)
+		alarms, m := conn.NotifyBlocked(make(chan amqp.Blocking, 2)), amqp.Publishing{Body: make([]byte, 1<<20)}
+		if text != "no alarm" {
+			b.BlockPublishers()
+		}
+		for n := 0; n < 90 && err == nil && (len(alarms) == 0 || text == "publish on"); n++ {
+			err = ch.Publish("", "nowhere", false, false, m)
+			synctest.Wait()
+		}
+		warnings = b.Warnings()
+	})
+	return warnings, err
+}
+
+// tryMock moves a Mock by each duration of the text, and makes the broker where that says.
+func tryMock(t *testing.T, text string) ([]sim.Warning, error) {
+	var b *sim.Broker
+	mock := clock.NewMock()
+	for step := range strings.SplitSeq(text, ", ") {
+		if step == "broker" {
+			b = sim.New(sim.WithClock(mock))
+			mock.Add(time.Second)
+			b.Now()
+			continue
+		}
+		by, err := time.ParseDuration(step)
+		require.NoError(t, err)
+		mock.Set(mock.Now().Add(by))
+	}
+	return b.Warnings(), nil
 }
 
 func TestAMistakeRaisesItsWarningAndWhatIsSoundNone(t *testing.T) {
