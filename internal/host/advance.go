@@ -89,6 +89,7 @@ func (h *Host) advanceTo(t engine.Time, stopped func() error) error {
 	for {
 		if h.engine.Next() > h.engine.Now() {
 			if err := stopped(); err != nil {
+				_, _ = h.engine.Step(h.engine.Now()) // ends the operation, or the next would inherit its runaway
 				return err
 			}
 		}

@@ -37,7 +37,9 @@ func (h *Host) Admin(v *engine.VHost, o op.Op) (engine.Result, error) {
 	r, err := h.engine.Do(v, o)
 	if h.dispatch(); o == (op.Reset{}) {
 		h.warnings = explain.Warnings{}
-		h.resets.Add(1)
+		if h.resets.Add(1); h.follower != nil {
+			h.catchUp() // or what is declared under this lock would date from time 0
+		}
 	}
 	return r, err
 }

@@ -2,16 +2,23 @@ package server_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/benbjohnson/clock"
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/serve"
+	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -45,6 +52,61 @@ func TestMemoryAlarmHoldsAPublisherUntilTheQueueDrains(t *testing.T) {
 		require.False(t, receive(t, alarms).Active)
 		r.exchanges(`GET /api/health/checks/alarms => 200`)
 	}
+}
+
+func TestAMessageThatIsHalfSentOutlastsTwoAlarms(t *testing.T) {
+	body := frame(wire.FrameBody, 1, strings.Repeat("x", 2000))
+	for name, parts := range map[string][2]string{
+		"before its header": {publishToQ, header(2000) + body},
+		"before its body":   {publishToQ + header(2000), body},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := rigFor(t, sim.New(sim.WithMemoryLimit(1000)))
+			require.NoError(t, r.DeclareQueue("q", nil))
+			first, second, whole := r.raw(opened), r.raw(opened, parts[0]), parts[0]+parts[1]
+			first.send(whole, whole) // its second message raises the alarm again as soon as that clears
+			second.send(parts[1])
+			for range 3 {
+				purged, err := r.Purge("q")
+				require.NoError(t, err)
+				require.Equal(t, 1, purged)
+			}
+		})
+	}
+}
+
+func TestDefinitionsAfterAResetBeginAtTheFollowedClock(t *testing.T) {
+	mock := clock.NewMock()
+	r := rigFor(t, sim.New(sim.WithClock(mock)))
+	api := serve.Of(r.server).API
+	api.Boot = func(e *engine.Engine) error {
+		_, err := api.Host.Admin(e.VHost("/"), op.DeclareQueue{Name: "q", Flags: op.Durable, Args: sim.Table{"x-expires": int64(5000)}})
+		return err
+	}
+	mock.Add(time.Hour)
+	r.exchanges(`
+		POST /sim/reset => 204
+		GET /api/queues/%2F/q => 200`)
+	mock.Add(5 * time.Second)
+	r.exchanges(`GET /api/queues/%2F/q => 404`)
+}
+
+func TestAStoppedAdvanceLeavesNoRunawayToTheNextOperation(t *testing.T) {
+	b := sim.New(sim.WithTraceLimit(0))
+	require.NoError(t, b.DeclareQueue("wait", sim.Table{"x-message-ttl": 1000, "x-dead-letter-exchange": "amq.fanout"}))
+	for i := range 12 {
+		require.NoError(t, b.DeclareQueue(fmt.Sprint(i), sim.Table{"x-max-length": 0, "x-dead-letter-exchange": "amq.fanout"}))
+		require.NoError(t, b.Bind(fmt.Sprint(i), "amq.fanout", "", nil))
+	}
+	_, err := b.Publish("", "wait", sim.Message{})
+	require.NoError(t, err)
+	ctx, leave := context.WithCancel(t.Context())
+	h, _ := host.Of(b)
+	h.Lock()
+	h.Observe(func(*engine.Report) { leave() })
+	h.Unlock()
+	require.ErrorIs(t, h.Advance(ctx, time.Hour), context.Canceled)
+	require.NoError(t, b.DeclareQueue("other", nil))
 }
 
 // endlessAdvance starts an advance through a retry loop, and returns once that has gone round.

@@ -95,16 +95,11 @@ func (c *conn) Handle(frame []byte) bool {
 		return true
 	}
 	f := wire.Whole(frame)
-	if c.state == running && c.engine.Waits(isPublish(f)) {
+	if c.state == running && c.engine.Waits(f.Publishes()) {
 		return false
 	}
 	c.handle(f)
 	return true
-}
-
-// isPublish reports whether f is any part of a publish.
-func isPublish(f wire.Frame) bool {
-	return f.ID() == wire.BasicPublish || f.Type == wire.FrameHeader || f.Type == wire.FrameBody
 }
 
 // Blocked implements engine.Peer.

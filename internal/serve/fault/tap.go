@@ -148,7 +148,8 @@ func (t *tap) proceed() {
 
 // deliver has the session carry out the first unit, and reports false if it has to wait.
 func (t *tap) deliver(u *unit) bool {
-	if conn := t.Connection(); conn != nil && conn.Waits(u.msg != nil) {
+	// An alarm may have come in the middle of a message, and the unit is then one of its later frames.
+	if conn := t.Connection(); conn != nil && conn.Waits(!u.end && wire.Whole(u.frames).Publishes()) {
 		return false
 	}
 	t.input = t.input[1:]

@@ -72,6 +72,11 @@ func (f Frame) ID() ID {
 	return ID(binary.BigEndian.Uint32(f.Payload))
 }
 
+// Publishes reports whether a client's frame is any part of a publish.
+func (f Frame) Publishes() bool {
+	return f.ID() == BasicPublish || f.Type == FrameHeader || f.Type == FrameBody
+}
+
 // String describes the frame as RabbitMQ's errors do.
 func (f Frame) String() string {
 	const shown = 16
