@@ -19,6 +19,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/config/upgrade"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
@@ -286,11 +287,13 @@ func TestEveryWarningCodeHasACaseAndAnEntryInTheDocs(t *testing.T) {
 		codes = append(codes, regexp.MustCompile(`Code\w+ += "(.+)"`).FindAllStringSubmatch(string(source), -1)...)
 	}
 	require.NotEmpty(t, codes)
+	require.Len(t, explain.Codes, len(codes))
 	tried := map[string]bool{}
 	for _, tc := range warningCases {
 		tried[tc.code] = tried[tc.code] || len(tc.sound) > 1
 	}
 	for _, code := range codes {
+		assert.Contains(t, explain.Codes, code[1])
 		assert.True(t, strings.Contains(string(docs), "| `"+code[1]+"` |"), "%s is not in the docs", code[1])
 		assert.True(t, tried[code[1]], "%s needs one of the warningCases, with its fix and a look-alike", code[1])
 	}

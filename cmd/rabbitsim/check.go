@@ -17,6 +17,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/text/spell"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -62,6 +63,9 @@ It exits with 0 if there is no warning, 1 if there is, and 2 if a file does not 
 }
 
 func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
+	if err := f.checkCodes(cmd); err != nil {
+		return err
+	}
 	topologies, options, err := checkInputs(cmd, args)
 	if err != nil {
 		return err
@@ -89,6 +93,30 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return errFailed
+}
+
+// checkCodes refuses a slip in --only, which would hide every warning. One in --ignore hides none, and may be a later release's code.
+func (f *checkFlags) checkCodes(cmd *cobra.Command) error {
+	for _, code := range f.only {
+		if err := checkCode("--only", code); err != nil {
+			return err
+		}
+	}
+	for _, entry := range f.ignore {
+		code, _, _ := strings.Cut(entry, ":")
+		if err := checkCode("--ignore", code); err != nil {
+			fmt.Fprintln(cmd.ErrOrStderr(), "rabbitsim:", err)
+		}
+	}
+	return nil
+}
+
+func checkCode(flag, code string) error {
+	if slices.Contains(explain.Codes, code) {
+		return nil
+	}
+	nearest, _ := spell.Nearest(code, explain.Codes)
+	return fmt.Errorf("%s: no warning has the code %.60q; the nearest is %s", flag, code, nearest)
 }
 
 // checkInputs returns the files of each topology to check, and the options that any rabbitmq.conf asks for.

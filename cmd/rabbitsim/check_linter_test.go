@@ -24,6 +24,7 @@ func TestCheckAsALinter(t *testing.T) {
  {"name": "b", "arguments": {"x-ttl": 1}}],
 "bindings": [{"source": "x", "destination": "a", "destination_type": "queue", "routing_key": "#"}]}`,
 		"mirrored.json": `{"policies": [{"name": "p", "pattern": "", "definition": {"ha-mode": "all"}}]}`,
+		"quorum.json":   `{"queues": [{"name": "q", "arguments": {"x-queue-type": "quorum"}}]}`,
 		"rabbitmq.conf": "load_definitions = /no/such/folder/doubtful.json\nconsumer_timeout = 7200000",
 		"lost.conf":     "load_definitions = lost.json",
 	} {
@@ -37,6 +38,10 @@ func TestCheckAsALinter(t *testing.T) {
 		{"refused.json doubtful.json", 2, []string{`refused.json:2:3: queue "a"`, `refused.json:3:18: queue "b"`, "doubtful.json:3:2: warning unknown-argument"}},
 		{"doubtful.json --ignore unknown-argument:a,wildcard-on-direct:x->a", 1, []string{"doubtful.json:3:2", "warnings: 1"}},
 		{"doubtful.json --only wildcard-on-direct", 1, []string{"doubtful.json:4:14", "warnings: 1"}},
+		{"doubtful.json --only no-effect,wildcard-on-dierct", 2, []string{`--only: no warning has the code "wildcard-on-dierct"; the nearest is wildcard-on-direct`}},
+		{"doubtful.json --ignore unknown-argumnet:a", 1, []string{"the nearest is unknown-argument", "warnings: 3"}},
+		{"quorum.json --from 4.2 --profile 4.3", 1, []string{"once you have reviewed it, leave it out with --ignore upgrade-behaviour:q"}},
+		{"quorum.json --from 4.2 --profile 4.3 --ignore upgrade-behaviour:q", 0, nil},
 		{"mirrored.json --ignore not-simulated", 1, []string{"mirrored.json:1:15: warning import-refused"}},
 		{"mirrored.json --profile 3.13", 0, []string{"warnings: 0"}},
 		{"rabbitmq.conf", 1, []string{"x-consumer-timeout=7200000", "doubtful.json:2:2"}},

@@ -7,12 +7,6 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 )
 
-// The codes of the warnings that explain a strict broker's refusals.
-const (
-	CodeAccessRefused = "access-refused"
-	CodeLimitReached  = "limit-reached"
-)
-
 func (w *Warnings) checkDenied(ev *engine.Event) {
 	r, vhost := ev.Detail.Refusal, ev.Place.VHost
 	warning := Warning{Code: CodeAccessRefused, VHost: vhost}

@@ -6,12 +6,6 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
-// The codes of the warnings about memory.
-const (
-	CodeMemoryAlarm    = "memory-alarm"
-	CodeUnreadRequests = "unread-requests"
-)
-
 // checkMemory names the queue that most likely raised the alarm.
 func (w *Warnings) checkMemory(e *engine.Engine, ev *engine.Event) {
 	if w.alarmed {

@@ -44,55 +44,6 @@ func PolicyObject(name string, operator bool) Object {
 	return Object{Kind: "policy", Name: name}
 }
 
-// The codes of the warnings. They never change.
-const (
-	CodeUnknownArgument    = "unknown-argument"
-	CodeNoEffect           = "no-effect"
-	CodeQuorumRejectDLX    = "quorum-reject-publish-dlx"
-	CodeUnseenRefusal      = "unseen-refusal"
-	CodePolicyConflict     = "policy-conflict"
-	CodePolicySkipped      = "policy-skipped"
-	CodePolicyHidden       = "policy-hidden"
-	CodePolicyTie          = "policy-tie"
-	CodeMissingDLX         = "dead-letter-exchange-missing"
-	CodeUnroutableLetter   = "dead-letter-unroutable"
-	CodeRefusedLetter      = "dead-letter-refused"
-	CodeCycle              = "dead-letter-cycle"
-	CodeRunaway            = "dead-letter-runaway"
-	CodeDefaultLimit       = "default-delivery-limit"
-	CodeExpiredWithContent = "queue-expired-with-messages"
-	CodeBlockedTTL         = "ttl-behind-longer"
-	CodeGaveUp             = "advance-gave-up"
-	CodeClockSetBack       = "clock-set-back"
-	CodeAutoAckCut         = "auto-ack-cut"
-	CodeRequeueLoop        = "requeue-loop"
-	CodeNotSimulated       = "not-simulated"
-	CodeDanglingBinding    = "binding-dangling"
-	CodePluginOff          = "plugin-off"
-	CodeNothingToHash      = "hash-value-missing"
-	CodeDelayIgnored       = "delay-ignored"
-	CodeDelayUnrouted      = "delayed-looks-unroutable"
-	CodeDelayedLost        = "delayed-lost"
-	CodeDelayedTopic       = "delayed-topic"
-	CodeImportRefused      = "import-refused"
-	CodeHeaderIgnored      = "binding-header-ignored"
-	CodeWildcardOnDirect   = "wildcard-on-direct"
-	CodeFanoutKeys         = "fanout-ignores-keys"
-	CodeUnfed              = "dead-letter-queue-unfed"
-	CodeExpiresFirst       = "expires-before-ttl"
-	CodeNearMiss           = "binding-near-miss"
-	CodeHeldLetter         = "dead-letter-held"
-	CodePriorityIgnored    = "priority-ignored"
-	CodePrefetchLate       = "prefetch-too-late"
-	CodeRequeueUnlimited   = "requeue-unlimited"
-	CodeRetrySpread        = "retry-reaches-others"
-	CodeScenarioText       = "scenario-text"
-	CodeUpgradeRefused     = "upgrade-refused"
-	CodeUpgradeSetting     = "upgrade-setting"
-	CodeUpgradePolicy      = "upgrade-policy"
-	CodeUpgradeBehaviour   = "upgrade-behaviour"
-)
-
 // MaxWarnings bounds the warnings that are kept as they are raised.
 const MaxWarnings = 100_000
 

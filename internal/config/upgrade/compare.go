@@ -32,7 +32,8 @@ func (t *trial) compare(old, next *engine.Queue) {
 	for _, trait := range traits {
 		before, after := trait.says(old, &t.old.Profile().Rules), trait.says(next, &t.next.Profile().Rules)
 		if before != after && before != "" && after != "" {
-			t.find(explain.CodeUpgradeBehaviour, old.Name, trait.fix, "queue %q: in %s, %s; in %s, %s", old.Name, t.from, before, t.to, after)
+			fix := trait.fix + "; once you have reviewed it, leave it out with --ignore " + explain.CodeUpgradeBehaviour + ":" + old.Name
+			t.find(explain.CodeUpgradeBehaviour, old.Name, fix, "queue %q: in %s, %s; in %s, %s", old.Name, t.from, before, t.to, after)
 		}
 	}
 }
