@@ -298,3 +298,14 @@ func TestDefinitionsThatWouldSetOffARunawayChangeNothing(t *testing.T) {
 		b.holds(last, "c")
 	}
 }
+
+func TestAQueueThatTheFilesPolicyExpiresDoesNotStopTheLoadHalfWay(t *testing.T) {
+	b := sim.New(sim.WithProfile(sim.RabbitMQ43)) // where a new policy does not renew a quorum queue
+	require.NoError(t, b.DeclareQueue("q", sim.Table{"x-queue-type": "quorum"}))
+	require.NoError(t, b.Advance(time.Hour))
+	require.NoError(t, b.LoadDefinitions([]byte(`{"policies": [{"name": "p", "pattern": "^q$", "definition": {"expires": 1000}}],
+		"queues": [{"name": "q", "arguments": {"x-max-length": -1}}, {"name": "last"}]}`)))
+	_, err := b.Peek("last")
+	require.NoError(t, err)
+	require.Equal(t, []string{"no-effect"}, warningCodes(b))
+}

@@ -43,6 +43,9 @@ type loader struct {
 	// leftOut has the exchanges of plugins, whose bindings need no warning of their own.
 	leftOut  map[queue.Resource]bool
 	policies map[*engine.VHost][]op.SetPolicy
+	// tried says that a stand-in has taken the file. A declare that is refused all the same is of
+	// something that existed then, and has expired under one of the file's policies since.
+	tried bool
 	// current is the entry being loaded.
 	current explain.Object
 	// The rest are nil but in a Survey.

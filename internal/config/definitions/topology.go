@@ -58,7 +58,7 @@ func (l *loader) exchange(v *engine.VHost, o *jsonobject.Object) error {
 		return nil
 	}
 	err := l.do(v, op.DeclareExchange{Name: name, Kind: kind, Flags: flags, Args: args})
-	if existed {
+	if existed || l.tried {
 		return l.leftAlone(v, "", err)
 	}
 	return err
@@ -82,7 +82,7 @@ func (l *loader) queue(v *engine.VHost, o *jsonobject.Object) error {
 	}
 	existed := v.Queue(name) != nil
 	reply, err := l.h.Admin(v, op.DeclareQueue{Name: name, Flags: flags | op.NoWait, Args: args}) // without a reply, it does not count as use
-	if existed {
+	if existed || l.tried && err != nil {
 		return l.leftAlone(v, name, err)
 	}
 	if q := v.Queue(reply.Name); err == nil && q != nil && l.e.Types().Named(kind) != nil && kind != q.Type.Name {

@@ -30,7 +30,7 @@ func Load(h *host.Host, e *engine.Engine, file *jsonobject.Object, to Target) er
 			}
 		}
 	}
-	return (&loader{h: h, e: e, to: to}).load(file)
+	return (&loader{h: h, e: e, to: to, tried: true}).load(file)
 }
 
 // standIn makes the loader's engine refuse the file if e would. That depends on no more than the
