@@ -5,9 +5,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/heap"
-
 	"github.com/rabbitsim/rabbitsim/internal/core/deque"
+	"github.com/rabbitsim/rabbitsim/internal/core/heap"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 

@@ -1,11 +1,11 @@
 package dlx
 
 import (
-	"github.com/rabbitsim/rabbitsim/internal/core/claim"
-	"github.com/rabbitsim/rabbitsim/internal/core/field"
-
 	"slices"
 	"time"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/claim"
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
 )
 
 // A History is the broker's record of a message's deaths. It is immutable, and

@@ -13,7 +13,6 @@ package sim
 
 import (
 	"context"
-
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/op"

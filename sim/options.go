@@ -1,9 +1,8 @@
 package sim
 
 import (
-	"math"
-
 	"fmt"
+	"math"
 	"slices"
 	"time"
 

@@ -1,11 +1,6 @@
 package main
 
 import (
-	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
-	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
-	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/host"
-
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
@@ -19,6 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/conf"
+	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
+	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/text/textfile"
 	"github.com/rabbitsim/rabbitsim/sim"
 )

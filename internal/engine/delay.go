@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/heap"
-
 	"github.com/rabbitsim/rabbitsim/clock"
+	"github.com/rabbitsim/rabbitsim/internal/core/heap"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"

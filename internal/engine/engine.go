@@ -10,12 +10,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
-
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/deque"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
+	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 )
 

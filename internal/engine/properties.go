@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"github.com/rabbitsim/rabbitsim/internal/core/claim"
-
 	"cmp"
 	"errors"
 	"maps"
@@ -10,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/dlx"
+	"github.com/rabbitsim/rabbitsim/internal/core/claim"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
@@ -87,8 +86,7 @@ func (e *Engine) putVHost(s op.PutVHost) error {
 }
 
 func (v *VHost) delete() {
-	conns := slices.DeleteFunc(v.e.Connections(), func(c *Conn) bool { return c.v != v })
-	v.e.closeConnections(conns, queue.Errorf(queue.ConnectionForced, "vhost '%s' is deleted", v.Name))
+	v.e.closeConnections(v.e.connectionsOf(v), queue.Errorf(queue.ConnectionForced, "vhost '%s' is deleted", v.Name))
 	for _, q := range oldestFirst(v.queues) {
 		q.delete(VHostDeleted, nil)
 	}

@@ -2,8 +2,6 @@ package explain
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
@@ -29,12 +27,4 @@ func AutoAckCut(q *engine.Place) Warning {
 			"the broker had already forgotten them, so any that the application had not handled are lost", q.Name),
 		Fix: "consume without auto-ack, and acknowledge each message once it has been handled",
 	}
-}
-
-// Forget drops the warnings that have been raised in a virtual host, so that they can be raised again.
-func (w *Warnings) Forget(vhost string) {
-	w.list = slices.DeleteFunc(w.list, func(warning Warning) bool { return warning.VHost == vhost })
-	w.symptoms, w.misses = slices.DeleteFunc(w.symptoms, func(ev engine.Event) bool { return ev.Place.VHost == vhost }), 0
-	delete(w.gaps, vhost)
-	maps.DeleteFunc(w.seen, func(key warningKey, _ bool) bool { return key.place.VHost == vhost })
 }

@@ -6,9 +6,8 @@ import (
 	"iter"
 	"maps"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/message"
-
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rabbitsim/rabbitsim/internal/explain"
-
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/play/local"
 	"github.com/rabbitsim/rabbitsim/internal/play/player"

@@ -17,7 +17,6 @@ import (
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
-
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
 	"github.com/rabbitsim/rabbitsim/sim"

@@ -1,8 +1,6 @@
 package simtest
 
 import (
-	"github.com/rabbitsim/rabbitsim/internal/host"
-
 	"fmt"
 	"testing/synctest"
 	"time"
@@ -10,6 +8,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/explain"
+	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/serve"
 )
 

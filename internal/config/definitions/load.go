@@ -99,6 +99,32 @@ func (l *loader) load(file *jsonobject.Object) error {
 	return file.Err()
 }
 
+// each loads the entries of one list.
+func (l *loader) each(file *jsonobject.Object, key, noun string, load func(*jsonobject.Object) error) error {
+	defer func() { l.current = explain.Object{} }()
+	for i, o := range file.List(key) {
+		l.current = identify(noun, o.Apart())
+		err := load(o)
+		if err != nil {
+			err = refusal(noun, i, o, err)
+		}
+		if l.positions == nil {
+			if err != nil {
+				return err
+			}
+			continue
+		}
+		entry := Entry{o.Apart().Text("vhost", l.to.VHost), l.current, l.positions[key][i], err}
+		if noun == "vhost" {
+			entry.VHost = entry.Object.Name
+		}
+		if l.entries = append(l.entries, entry); err != nil {
+			l.makeUpFor(entry, o.Apart())
+		}
+	}
+	return nil
+}
+
 // checkFields catches a misspelt field, which an import passes over.
 func (l *loader) checkFields(s section, v *engine.VHost, o *jsonobject.Object) {
 	missing := slices.DeleteFunc(slices.Clone(s.optional), o.Has)

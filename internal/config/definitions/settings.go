@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/rabbitsim/rabbitsim/internal/explain"
-
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
 )
 
 // MaxPolicies is how many policies and operator policies a file may give one

@@ -43,32 +43,6 @@ func Survey(h *host.Host, e *engine.Engine, data []byte, to Target) []Entry {
 	return l.entries
 }
 
-// each loads the entries of one list.
-func (l *loader) each(file *jsonobject.Object, key, noun string, load func(*jsonobject.Object) error) error {
-	defer func() { l.current = explain.Object{} }()
-	for i, o := range file.List(key) {
-		l.current = identify(noun, o.Apart())
-		err := load(o)
-		if err != nil {
-			err = refusal(noun, i, o, err)
-		}
-		if l.positions == nil {
-			if err != nil {
-				return err
-			}
-			continue
-		}
-		entry := Entry{o.Apart().Text("vhost", l.to.VHost), l.current, l.positions[key][i], err}
-		if noun == "vhost" {
-			entry.VHost = entry.Object.Name
-		}
-		if l.entries = append(l.entries, entry); err != nil {
-			l.makeUpFor(entry, o.Apart())
-		}
-	}
-	return nil
-}
-
 // makeUpFor keeps a refusal from causing warnings about the rest of the file.
 func (l *loader) makeUpFor(refused Entry, o *jsonobject.Object) {
 	v, name := l.e.VHost(refused.VHost), refused.Object.Name
