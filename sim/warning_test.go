@@ -12,12 +12,14 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/benbjohnson/clock"
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/upgrade"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
@@ -48,6 +50,7 @@ func warningCodes(b *sim.Broker) (codes []string) {
 type trial func(t *testing.T, text string) ([]sim.Warning, error)
 
 func trialOf(code string) trial {
+	var options []sim.Option
 	switch code {
 	case "not-simulated", "import-refused", "binding-dangling":
 		return tryFile
@@ -57,19 +60,25 @@ func trialOf(code string) trial {
 		return tryClient
 	case "upgrade-refused", "upgrade-setting", "upgrade-policy", "upgrade-behaviour":
 		return tryUpgrade
+	case "memory-alarm":
+		options = append(options, sim.WithMemoryLimit(1_000_000))
+	case "unread-requests":
+		return tryFlood
+	case "clock-set-back":
+		return tryMock
 	}
 	return func(t *testing.T, steps string) ([]sim.Warning, error) {
-		b, err := trySteps(t, steps)
+		b, err := trySteps(t, steps, options...)
 		return b.Warnings(), err
 	}
 }
 
 // trySteps leaves the clients connected.
-func trySteps(t *testing.T, steps string) (b *sim.Broker, refused error) {
+func trySteps(t *testing.T, steps string, options ...sim.Option) (b *sim.Broker, refused error) {
 	s, err := scenario.Parse("steps", []byte(strings.ReplaceAll(steps, ";", "\n")))
 	require.NoError(t, err)
 	profile, _ := s.Profile()
-	b = sim.New(sim.WithProfile(profile), sim.WithTraceLimit(0))
+	b = sim.New(append(options, sim.WithProfile(profile), sim.WithTraceLimit(0))...)
 	p := scenario.NewPlayer(b)
 	t.Cleanup(p.Close)
 	for _, step := range s.Steps() {
@@ -156,6 +165,45 @@ func tryClient(t *testing.T, text string) (warnings []sim.Warning, err error) {
 	return warnings, nil
 }
 
+// tryFlood has a real client publish more than may wait in memory.
+func tryFlood(t *testing.T, text string) (warnings []sim.Warning, err error) {
+	synctest.Test(t, func(t *testing.T) {
+		b := simtest.New(t, sim.WithTraceLimit(0))
+		conn, failed := amqp.DialConfig(b.URL(), amqp.Config{Dial: b.Dial})
+		require.NoError(t, failed)
+		ch, failed := conn.Channel()
+		require.NoError(t, failed)
+		alarms, m := conn.NotifyBlocked(make(chan amqp.Blocking, 2)), amqp.Publishing{Body: make([]byte, 1<<20)}
+		if text != "no alarm" {
+			b.BlockPublishers()
+		}
+		for n := 0; n < 90 && err == nil && (len(alarms) == 0 || text == "publish on"); n++ {
+			err = ch.Publish("", "nowhere", false, false, m)
+			synctest.Wait()
+		}
+		warnings = b.Warnings()
+	})
+	return warnings, err
+}
+
+// tryMock moves a Mock by each duration of the text, and makes the broker where that says.
+func tryMock(t *testing.T, text string) ([]sim.Warning, error) {
+	var b *sim.Broker
+	mock := clock.NewMock()
+	for step := range strings.SplitSeq(text, ", ") {
+		if step == "broker" {
+			b = sim.New(sim.WithClock(mock))
+			mock.Add(time.Second)
+			b.Now()
+			continue
+		}
+		by, err := time.ParseDuration(step)
+		require.NoError(t, err)
+		mock.Set(mock.Now().Add(by))
+	}
+	return b.Warnings(), nil
+}
+
 func TestAMistakeRaisesItsWarningAndWhatIsSoundNone(t *testing.T) {
 	for _, tc := range warningCases {
 		t.Run(tc.code+"/"+tc.says, func(t *testing.T) {
@@ -239,11 +287,13 @@ func TestEveryWarningCodeHasACaseAndAnEntryInTheDocs(t *testing.T) {
 		codes = append(codes, regexp.MustCompile(`Code\w+ += "(.+)"`).FindAllStringSubmatch(string(source), -1)...)
 	}
 	require.NotEmpty(t, codes)
+	require.Len(t, explain.Codes, len(codes))
 	tried := map[string]bool{}
 	for _, tc := range warningCases {
 		tried[tc.code] = tried[tc.code] || len(tc.sound) > 1
 	}
 	for _, code := range codes {
+		assert.Contains(t, explain.Codes, code[1])
 		assert.True(t, strings.Contains(string(docs), "| `"+code[1]+"` |"), "%s is not in the docs", code[1])
 		assert.True(t, tried[code[1]], "%s needs one of the warningCases, with its fix and a look-alike", code[1])
 	}
