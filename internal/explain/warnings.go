@@ -118,6 +118,7 @@ func (w *Warnings) All(e *engine.Engine) []Warning {
 func (w *Warnings) Forget(vhost string) {
 	w.list = slices.DeleteFunc(w.list, func(warning Warning) bool { return warning.VHost == vhost })
 	w.symptoms, w.misses = slices.DeleteFunc(w.symptoms, func(ev engine.Event) bool { return ev.Place.VHost == vhost }), 0
+	w.alarmed = false
 	delete(w.gaps, vhost)
 	maps.DeleteFunc(w.seen, func(key warningKey, _ bool) bool { return key.place.VHost == vhost })
 }
