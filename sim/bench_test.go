@@ -35,8 +35,8 @@ func (q *baseline) take() []byte {
 	return body
 }
 
-func roundTrip(t testing.TB) func() {
-	b := newRig(t)
+func roundTrip(t testing.TB, options ...sim.Option) func() {
+	b := newRig(t, options...)
 	b.declare("q", nil)
 	ch, c := b.consume("q", 0, nil)
 	m := sim.Message{Body: make([]byte, 128)}
@@ -73,12 +73,18 @@ func ratio(b *testing.B, unit string, work, base func()) {
 }
 
 func BenchmarkRoundTrip(b *testing.B) {
-	q, body, trip := &baseline{}, make([]byte, 128), roundTrip(b)
-	ratio(b, "x-baseline", trip, func() {
-		q.put(body)
-		sink = q.take()
-	})
-	b.ReportMetric(testing.AllocsPerRun(1000, trip), "allocs/trip")
+	for name, option := range map[string]sim.Option{
+		"default": nil, "4.3": sim.WithProfile(sim.RabbitMQ43), "strict-auth": sim.WithStrictAuth(), "memory-limit": sim.WithMemoryLimit(1 << 30),
+	} {
+		b.Run(name, func(b *testing.B) {
+			q, body, trip := &baseline{}, make([]byte, 128), roundTrip(b, option)
+			ratio(b, "x-baseline", trip, func() {
+				q.put(body)
+				sink = q.take()
+			})
+			b.ReportMetric(testing.AllocsPerRun(1000, trip), "allocs/trip")
+		})
+	}
 }
 
 func BenchmarkFirstPublish(b *testing.B) {

@@ -265,7 +265,7 @@ func (w Why) Reason() dlx.Reason {
 // routine reports whether the event is of a message, and can call for no warning. One
 // operation can drop a whole queue's messages, and a report must not grow with that.
 func (ev *Event) routine() bool {
-	usual := ev.Fate <= Routed && (ev.Detail == nil || ev.Kind != Published) || ev.Fate == NoExchange
+	usual := ev.Fate <= Routed && (ev.Detail == nil || ev.Kind != Published) || ev.Fate == NoExchange || ev.Fate == Uncommitted
 	return usual && ev.Kind <= Discarded && ev.Kind != CycleDropped && ev.Why != Behind && ev.Why != ReturnedTooOften
 }
 

@@ -106,9 +106,11 @@ func (ch *Channel) rollback() {
 			ch.e.record(&Event{Kind: Published, Place: &ch.v.place, Msg: p.msg, Fate: Uncommitted})
 		}
 	}
-	var answered []pending
+	var answered []*pending
 	for _, a := range ch.tx.answers {
-		answered = append(answered, a.batch...)
+		for i := range a.batch {
+			answered = append(answered, &a.batch[i])
+		}
 	}
 	ch.unacked.restore(answered)
 	*ch.tx = transaction{}

@@ -72,23 +72,22 @@ func (l *unackedList) place(tag uint64) int {
 }
 
 // restore puts back deliveries that were taken out, and moves no other that it need not.
-func (l *unackedList) restore(batch []pending) {
-	var early []*pending
-	for i := range batch {
-		if at := l.place(batch[i].Tag); at >= 0 {
-			*l.items.At(at) = batch[i]
-		} else {
-			early = append(early, &batch[i])
+func (l *unackedList) restore(batch []*pending) {
+	gapless := slices.DeleteFunc(batch, func(p *pending) bool {
+		at := l.place(p.Tag)
+		if at >= 0 {
+			*l.items.At(at) = *p
 		}
-	}
-	slices.SortFunc(early, func(a, b *pending) int { return cmp.Compare(a.Tag, b.Tag) })
+		return at >= 0
+	})
+	slices.SortFunc(gapless, func(a, b *pending) int { return cmp.Compare(a.Tag, b.Tag) })
 	newest := l.newest()
-	n := sort.Search(len(early), func(i int) bool { return early[i].Tag > newest })
-	for _, p := range early[n:] {
+	n := sort.Search(len(gapless), func(i int) bool { return gapless[i].Tag > newest })
+	for _, p := range gapless[n:] {
 		l.items.Push(*p)
 	}
 	var front []pending
-	for _, p := range early[:n] {
+	for _, p := range gapless[:n] {
 		for l.oldest().Tag < p.Tag {
 			front = append(front, l.items.Pop())
 		}
