@@ -187,11 +187,11 @@ func (q *machine) Restart(now queue.Time, fx *queue.Effects) {
 }
 
 func (q *machine) Stats() queue.Stats {
-	s := queue.Stats{Ready: q.ready.len, ReadyBytes: q.ready.bytes, Deadline: q.timer, IdleSince: q.lastUsed}
+	idleSince := q.lastUsed
 	if q.count > 0 {
-		s.IdleSince = clock.Never
+		idleSince = clock.Never
 	}
-	return s
+	return queue.Stats{Ready: q.ready.len, ReadyBytes: q.ready.bytes, Deadline: q.timer, IdleSince: idleSince}
 }
 
 func (q *machine) Ready() iter.Seq[queue.Delivery] {

@@ -31,9 +31,17 @@ func (ch *Channel) do(o op.Op) (r engine.Result, err error) {
 	return r, publicError(err)
 }
 
+// run is do for an operation whose result says nothing.
+func (ch *Channel) run(o op.Op) error {
+	h := ch.b.host
+	h.LockDrained()
+	defer h.Unlock()
+	return publicError(h.Run(ch.engine, o))
+}
+
 // Close closes the channel and its connection. Unsettled deliveries are
 // requeued, and exclusive queues deleted. Closing twice is harmless.
-func (ch *Channel) Close() error { return errorOf(ch.do(op.Disconnect{})) }
+func (ch *Channel) Close() error { return ch.run(op.Disconnect{}) }
 
 // Err returns why the channel is closed, or nil while it is open. The broker may
 // close it at any time, for a consumer timeout or a fault.
@@ -69,8 +77,8 @@ func (ch *Channel) Publish(exchange, key string, m Message, flags ...Flag) (o Ou
 			return o, publicError(err)
 		}
 	}
-	r, err := h.Do(ch.engine, publish)
-	return Outcome(r.Outcome), publicError(err)
+	outcome, err := h.Publish(ch.engine, &publish)
+	return Outcome(outcome), publicError(err)
 }
 
 // Get takes a queue's next message, if it has one. It takes [AutoAck].
@@ -96,7 +104,7 @@ func (ch *Channel) Prefetch(n int, flags ...Flag) error {
 	if err != nil {
 		return err
 	}
-	return errorOf(ch.do(op.Qos{Prefetch: uint16(n), Flags: bits}))
+	return ch.run(op.Qos{Prefetch: uint16(n), Flags: bits})
 }
 
 // Ack acknowledges a delivery. It takes [Multiple].
@@ -105,7 +113,7 @@ func (ch *Channel) Ack(tag uint64, flags ...Flag) error {
 	if err != nil {
 		return err
 	}
-	return errorOf(ch.do(op.Ack{Tag: tag, Flags: bits}))
+	return ch.run(op.Ack{Tag: tag, Flags: bits})
 }
 
 // Nack rejects a delivery, which is dead-lettered or discarded unless it is
@@ -117,21 +125,21 @@ func (ch *Channel) Nack(tag uint64, flags ...Flag) error {
 		return err
 	}
 	if !bits.Has(op.Multiple) {
-		return errorOf(ch.do(op.Reject{Tag: tag, Flags: bits}))
+		return ch.run(op.Reject{Tag: tag, Flags: bits})
 	}
-	return errorOf(ch.do(op.Nack{Tag: tag, Flags: bits}))
+	return ch.run(op.Nack{Tag: tag, Flags: bits})
 }
 
 // Recover requeues all of the channel's unsettled deliveries.
-func (ch *Channel) Recover() error { return errorOf(ch.do(op.Recover{Flags: op.Requeue})) }
+func (ch *Channel) Recover() error { return ch.run(op.Recover{Flags: op.Requeue}) }
 
 // TxSelect makes the channel's publishes and settlements wait for [Channel.TxCommit].
 // It is refused once the channel has published with confirms.
-func (ch *Channel) TxSelect() error { return errorOf(ch.do(op.TxSelect{})) }
+func (ch *Channel) TxSelect() error { return ch.run(op.TxSelect{}) }
 
 // TxCommit carries out the transaction, and begins the next. If a classic queue
 // refuses a message the commit fails, and the others stay where they were accepted.
-func (ch *Channel) TxCommit() error { return errorOf(ch.do(op.TxCommit{})) }
+func (ch *Channel) TxCommit() error { return ch.run(op.TxCommit{}) }
 
 // TxRollback forgets the transaction, and begins the next.
-func (ch *Channel) TxRollback() error { return errorOf(ch.do(op.TxRollback{})) }
+func (ch *Channel) TxRollback() error { return ch.run(op.TxRollback{}) }

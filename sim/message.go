@@ -93,8 +93,10 @@ func (m *Message) read(o *op.Publish, exchange, key string, flags []Flag) (err e
 	if !m.Timestamp.IsZero() {
 		p.Timestamp, p.Flags = m.Timestamp.Unix(), message.HasTimestamp
 	}
-	if p.Headers, err = copyTable("headers", m.Headers); err != nil {
-		return err
+	if m.Headers != nil {
+		if p.Headers, err = copyTable("headers", m.Headers); err != nil {
+			return err
+		}
 	}
 	p.FlagNonZero()
 	o.Exchange, o.Key, o.Body = exchange, key, m.Body

@@ -37,7 +37,8 @@ func newServeCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Serve a simulated broker over AMQP 0-9-1 and the management HTTP API",
 		Long: `Serve a simulated broker over AMQP 0-9-1 and the management HTTP API. It prints
-its URLs once it is listening, keeps nothing on disk, and stops on Ctrl+C or SIGTERM.`,
+its URLs once it is listening, keeps nothing on disk, and stops on Ctrl+C or SIGTERM.
+Open the HTTP URL in a browser for a live drawing of the broker.`,
 		Example: `  rabbitsim serve --clock manual --definitions definitions.json
   curl -d '{"by":"90s"}' http://127.0.0.1:15672/sim/clock/advance`,
 		Args: cobra.NoArgs,

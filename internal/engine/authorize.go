@@ -32,15 +32,23 @@ func (v *VHost) Authorize(user string, o op.Op) error {
 
 // authorize closes the channel if its user may not do the operation.
 func (ch *Channel) authorize(o op.Op) error {
-	err := guard{ch.v, ch.conn.User, ch.lastQueue}.check(o)
+	if err := (guard{ch.v, ch.conn.User, ch.lastQueue}).check(o); err != nil {
+		return ch.refuse(err)
+	}
+	return nil
+}
+
+func (ch *Channel) authorizePublish(p *op.Publish) error {
+	err := guard{ch.v, ch.conn.User, ch.lastQueue}.publish(p)
 	if err == nil {
 		return nil
 	}
-	if p, publishes := o.(op.Publish); publishes {
-		m := &message.Message{Body: p.Body, Exchange: p.Exchange, Key: p.Key}
-		_ = ch.setProperties(m, &p.Properties) // its story needs them, and one refusal is enough
-		err = ch.refusePublish(m, err)
-	}
+	m := &message.Message{Body: p.Body, Exchange: p.Exchange, Key: p.Key}
+	_ = ch.setProperties(m, &p.Properties) // its story needs them, and one refusal is enough
+	return ch.refuse(ch.refusePublish(m, err))
+}
+
+func (ch *Channel) refuse(err error) error {
 	note(ch, op.CloseChannel{}) // which is all that a replay without users can do
 	return ch.end(err)
 }
@@ -115,7 +123,8 @@ func (g guard) topic(right access.Right, name string, keys ...string) error {
 }
 
 func (g guard) publish(o *op.Publish) error {
-	if err := g.exchange(access.Write, o.Exchange); err != nil {
+	err := g.exchange(access.Write, o.Exchange)
+	if x := g.v.exchanges[o.Exchange]; err != nil || x == nil || x.Kind != exchange.Topic {
 		return err
 	}
 	keys := []string{o.Key}

@@ -49,8 +49,11 @@ func (e *Engine) note(v *VHost, c *Conn, o op.Op) {
 
 // Do runs an operation on the channel. When it returns a *queue.Error, the channel
 // or its connection has been closed with it, and the Outbox or Peer told.
-// While publishers are blocked, a publish returns ErrBlocked and does nothing.
 func (ch *Channel) Do(o op.Op) (r Result, err error) {
+	if p, publishes := o.(op.Publish); publishes {
+		r.Outcome, err = ch.Publish(&p)
+		return r, err
+	}
 	if ch.err != nil {
 		switch o.(type) {
 		case op.CloseChannel:
@@ -66,18 +69,6 @@ func (ch *Channel) Do(o op.Op) (r Result, err error) {
 		}
 	}
 	switch o := o.(type) {
-	case op.Publish:
-		if ch.e.memory.alarm {
-			return r, errLowMemory
-		} else if ch.v.blocked() {
-			return r, ErrBlocked
-		}
-		if ch.e.verbose {
-			note(ch, o)
-		}
-		if r.Outcome, err = ch.publish(&o); err == nil && ch.confirms && !r.Nacked {
-			ch.count(nil, CountConfirm)
-		}
 	case op.Ack:
 		o.Tag = ch.lastIfAll(o)
 		err = ch.answer(note(ch, o).Tag, o.Flags, queue.Ack)
@@ -130,6 +121,28 @@ func (ch *Channel) Do(o op.Op) (r Result, err error) {
 		panic("engine: not an operation on a channel")
 	}
 	return r, ch.end(err)
+}
+
+// Publish is Do for the largest and most frequent operation, which it spares some copying.
+// While publishers are blocked, it returns ErrBlocked and does nothing.
+func (ch *Channel) Publish(o *op.Publish) (outcome Outcome, err error) {
+	if err = ch.err; err == nil && ch.e.Strict() && ch.conn != nil {
+		err = ch.authorizePublish(o)
+	}
+	switch {
+	case err != nil:
+		return outcome, err
+	case ch.e.memory.alarm:
+		return outcome, errLowMemory
+	case ch.v.blocked():
+		return outcome, ErrBlocked
+	case ch.e.verbose:
+		note(ch, *o)
+	}
+	if outcome, err = ch.publish(o); err == nil && ch.confirms && !outcome.Nacked {
+		ch.count(nil, CountConfirm)
+	}
+	return outcome, ch.end(err)
 }
 
 // Do runs an operation of the broker's own administration. One on a channel uses

@@ -40,8 +40,12 @@ func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
 	if err := ch.CheckSize(uint64(len(o.Body))); err != nil {
 		return Outcome{}, err
 	}
-	x, m := ch.v.exchanges[o.Exchange], &message.Message{Body: o.Body, Exchange: o.Exchange, Key: o.Key}
-	err := firstError(checkLength("routing key", o.Key), ch.setProperties(m, &o.Properties))
+	x, m := ch.v.exchanges[o.Exchange], new(message.Message)
+	m.Body, m.Exchange, m.Key = o.Body, o.Exchange, o.Key
+	var err error
+	if o.Properties.Flags != 0 || len(o.Key) > field.MaxShortString {
+		err = firstError(checkLength("routing key", o.Key), ch.setProperties(m, &o.Properties))
+	}
 	switch {
 	case x == nil:
 		err = notFound(ch.v.exchangeResource(o.Exchange))

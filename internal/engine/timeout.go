@@ -23,6 +23,9 @@ func (ch *Channel) deadline() Time {
 
 // watchTimeout only ever brings the timer forward, which spares most deliveries the heap.
 func (ch *Channel) watchTimeout() {
+	if ch.unacked.len == 0 {
+		return
+	}
 	if at := ch.deadline(); at < ch.timeout.When() {
 		ch.e.clock.Set(&ch.timeout, at)
 	}

@@ -5,8 +5,6 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 
 	"iter"
-
-	"github.com/rabbitsim/rabbitsim/internal/core/deque"
 )
 
 const (
@@ -19,7 +17,7 @@ const (
 
 type trace struct {
 	limit   int
-	events  deque.Deque[Event]
+	events  ring
 	kept    ledger
 	dropped int
 	losses  losses
@@ -72,17 +70,29 @@ func footprint(o op.Op) int {
 	return 0
 }
 
+func (t *trace) add(ev *Event) {
+	if t.limit == 0 {
+		t.dropped++
+		return
+	}
+	slot, overwrites := t.events.next(t.limit)
+	if overwrites {
+		if t.dropped++; t.kept.bytes > 0 { // or it need not be fetched
+			t.count(slot, -1)
+		}
+	}
+	*slot = *ev
+	for t.count(ev, 1); t.kept.bytes > traceBytes && t.events.len > 1; t.dropped++ {
+		t.count(t.events.at(0), -1)
+		t.events.drop()
+	}
+}
+
 // record copies the event.
 func (e *Engine) record(ev *Event) {
 	t := &e.trace
 	ev.At, ev.large = e.Now(), ev.Msg != nil && ev.Msg.Footprint() >= largeMessage
-	t.count(ev, 1)
-	*t.events.Add() = *ev
-	for t.events.Len() > t.limit || t.kept.bytes > traceBytes && t.events.Len() > 1 {
-		t.count(t.events.At(0), -1)
-		t.events.Drop()
-		t.dropped++
-	}
+	t.add(ev)
 	if ev.Lost {
 		t.losses.add(ev)
 		if v := e.vhosts[ev.Place.VHost]; v != nil {
@@ -97,8 +107,8 @@ func (e *Engine) record(ev *Event) {
 // Events lists the events that the trace still has, oldest first.
 func (e *Engine) Events() iter.Seq[Event] {
 	return func(yield func(Event) bool) {
-		for i := range e.trace.events.Len() {
-			if !yield(*e.trace.events.At(i)) {
+		for i := range e.trace.events.len {
+			if !yield(*e.trace.events.at(i)) {
 				return
 			}
 		}
@@ -120,8 +130,8 @@ func (v *VHost) Losses() (first []Event, total int) { return v.losses.first, v.l
 func (v *VHost) Events() (events iter.Seq[Event], whole bool) {
 	t := &v.e.trace
 	return func(yield func(Event) bool) {
-		for i := max(v.firstEvent-t.dropped, 0); i < t.events.Len(); i++ {
-			if ev := t.events.At(i); ev.Place.VHost == v.Name && !yield(*ev) {
+		for i := max(v.firstEvent-t.dropped, 0); i < t.events.len; i++ {
+			if ev := t.events.at(i); ev.Place.VHost == v.Name && !yield(*ev) {
 				return
 			}
 		}
@@ -130,5 +140,5 @@ func (v *VHost) Events() (events iter.Seq[Event], whole bool) {
 
 // BeginAfresh has the virtual host's own events and losses count from now.
 func (v *VHost) BeginAfresh() {
-	v.losses, v.firstEvent = losses{}, v.e.trace.dropped+v.e.trace.events.Len()
+	v.losses, v.firstEvent = losses{}, v.e.trace.dropped+v.e.trace.events.len
 }

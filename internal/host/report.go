@@ -32,6 +32,20 @@ func (h *Host) Do(ch *engine.Channel, o op.Op) (r engine.Result, err error) {
 	return r, err
 }
 
+// Publish is [engine.Channel.Publish], and passes on the report.
+func (h *Host) Publish(ch *engine.Channel, o *op.Publish) (engine.Outcome, error) {
+	outcome, err := ch.Publish(o)
+	h.dispatch()
+	return outcome, err
+}
+
+// Run is Do for an operation whose result is not wanted, and so need not be copied.
+func (h *Host) Run(ch *engine.Channel, o op.Op) error {
+	_, err := ch.Do(o)
+	h.dispatch()
+	return err
+}
+
 // Admin is [engine.Engine.Do], and passes on the report.
 func (h *Host) Admin(v *engine.VHost, o op.Op) (engine.Result, error) {
 	r, err := h.engine.Do(v, o)

@@ -112,13 +112,26 @@ func (p Property) Text() string {
 // FlagNonZero sets the flag of each property that is not empty, as amqp091-go does.
 // It does without All, which would add a tenth to the cost of a publish.
 func (p *Properties) FlagNonZero() {
-	for i, present := range [...]bool{
-		p.ContentType != "", p.ContentEncoding != "", len(p.Headers) > 0, p.DeliveryMode != 0, p.Priority != 0,
-		p.CorrelationID != "", p.ReplyTo != "", p.Expiration != "", p.MessageID != "", p.Timestamp != 0,
-		p.Type != "", p.UserID != "", p.AppID != "", p.ClusterID != "",
-	} {
+	flags, flag := p.Flags, HasContentType
+	next := func(present bool) {
 		if present {
-			p.Flags |= HasContentType >> i
+			flags |= flag
 		}
+		flag >>= 1
 	}
+	next(p.ContentType != "")
+	next(p.ContentEncoding != "")
+	next(len(p.Headers) > 0)
+	next(p.DeliveryMode != 0)
+	next(p.Priority != 0)
+	next(p.CorrelationID != "")
+	next(p.ReplyTo != "")
+	next(p.Expiration != "")
+	next(p.MessageID != "")
+	next(p.Timestamp != 0)
+	next(p.Type != "")
+	next(p.UserID != "")
+	next(p.AppID != "")
+	next(p.ClusterID != "")
+	p.Flags = flags
 }

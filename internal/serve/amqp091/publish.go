@@ -80,7 +80,7 @@ func (ch *channel) finishPublish() {
 		o.Properties = *p.properties
 	}
 	*p = publish{}
-	outcome := ch.do(o)
+	outcome, _ := ch.conn.server.Host.Publish(ch.engine, &o) // as in do
 	ch.conn.server.Clients.Followed(1)
 	if ch.engine.Err() != nil || !ch.engine.Confirming() {
 		return
