@@ -129,3 +129,19 @@ func TestTraceCountsAllThatItKeeps(t *testing.T) {
 		runtime.KeepAlive(b)
 	}
 }
+
+func TestAPurgeTakesLittleMemoryOfItsOwn(t *testing.T) {
+	const n = 100_000
+	eachQueueType(t, func(t *testing.T, kind string) {
+		b := newRig(t)
+		b.declare("q", sim.Table{"x-queue-type": kind})
+		fill(b, "q", n, nil)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		purged, err := b.Purge("q")
+		runtime.ReadMemStats(&after)
+		require.NoError(t, err)
+		require.Equal(t, n, purged)
+		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(50*n))
+	})
+}

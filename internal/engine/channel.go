@@ -170,7 +170,7 @@ func (ch *Channel) release(reason error) {
 		delete(q.channels, ch)
 		q.lastChannel = nil
 		if len(consumers[q]) == 0 || !q.deleteIfAbandoned() {
-			q.machine.Release(e.Now(), &ch.face, consumers[q], held[q], &e.fx)
+			q.machine.Release(e.Now(), &ch.face, consumers[q], held[q], q.effects())
 			q.collect()
 		}
 	}

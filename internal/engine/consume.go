@@ -64,7 +64,7 @@ func (ch *Channel) consume(o op.Consume) error {
 	}
 	c.Args, c.Priority, c.Prefetch, c.Timeout = args, priority, ch.prefetch, q.timeoutFor(args)
 	c.AutoAck, c.Exclusive, c.Cancelled = flags.Has(op.AutoAck), flags.Has(op.Exclusive), false
-	if err := q.machine.Consume(ch.e.Now(), &c.Consumer, &ch.e.fx); err != nil {
+	if err := q.machine.Consume(ch.e.Now(), &c.Consumer, q.effects()); err != nil {
 		c.Cancelled = true
 		return err
 	}
@@ -84,7 +84,7 @@ func (ch *Channel) cancel(tag string) {
 	if c := ch.consumers[tag]; c != nil && !c.Cancelled {
 		ch.unsubscribe(c, 0)
 		if q := c.Queue; !q.deleteIfAbandoned() {
-			q.machine.Cancel(ch.e.Now(), &c.Consumer, &ch.e.fx)
+			q.machine.Cancel(ch.e.Now(), &c.Consumer, q.effects())
 			q.collect()
 		}
 	} else if tag == ch.reply.Tag {
@@ -113,7 +113,7 @@ func (ch *Channel) get(o op.Get) (d Delivery, remaining int, err error) {
 	if err != nil {
 		return d, 0, err
 	}
-	d, found, err := q.machine.Get(ch.e.Now(), &ch.face, o.Flags.Has(op.AutoAck), &ch.e.fx)
+	d, found, err := q.machine.Get(ch.e.Now(), &ch.face, o.Flags.Has(op.AutoAck), q.effects())
 	if found {
 		ch.hand(q, &d, o.Flags.Has(op.AutoAck))
 		if remaining = q.Stats().Ready; ch.out != nil {

@@ -242,7 +242,7 @@ func (ch *Channel) deleteQueue(o op.DeleteQueue) (ready int, err error) {
 func (ch *Channel) purge(name string) (n int, err error) {
 	q, err := ch.findQueue(name)
 	if err == nil {
-		n, err = q.machine.Purge(ch.e.Now(), &ch.e.fx)
+		n, err = q.machine.Purge(ch.e.Now(), q.effects())
 		q.collect()
 		if q.forwarder != nil && ch.e.Profile().Rules.PurgeTakesHeld {
 			q.forwarder.abandon(Event{Kind: Purged})

@@ -94,7 +94,7 @@ func (e *Engine) restart(only *VHost) {
 			}
 		}
 		for _, q := range oldestFirst(v.queues) {
-			q.machine.Restart(e.Now(), &e.fx)
+			q.machine.Restart(e.Now(), q.effects())
 			q.collect()
 		}
 	}

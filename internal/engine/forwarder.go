@@ -150,7 +150,7 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 	f.q.watchRetry(&fl.death, &m, targets)
 	if done {
 		e.hold(fl.entry.Msg, -1)
-		f.q.machine.(queue.Holder).Forwarded(e.Now(), &m, &e.fx)
+		f.q.machine.(queue.Holder).Forwarded(e.Now(), &m, f.q.effects())
 		f.q.collect()
 	}
 	return done

@@ -194,7 +194,7 @@ func (ch *Channel) send(p *publish, commit uint64) (o Outcome) {
 // enqueue offers a message to the queue. told says whether the sender would hear of a nack.
 func (q *Queue) enqueue(from queue.Publisher, m *message.Message, told bool) queue.Verdict {
 	e := q.v.e
-	verdict := q.machine.Enqueue(e.Now(), from, m, &e.fx)
+	verdict := q.machine.Enqueue(e.Now(), from, m, q.effects())
 	if verdict == queue.Accepted {
 		q.collect()
 		return verdict

@@ -132,7 +132,7 @@ func (q *Queue) configure() {
 	q.Config = policy.Resolve(q.Type, q.Args, q.Policy, q.OperatorPolicy, q.Config, e.options.Profile.Rules)
 	q.expires, q.consumerTimeout = q.Config.Get(queue.Expires), q.Config.Get(queue.ConsumerTimeout)
 	e.report.Events = append(e.report.Events, Event{At: e.Now(), Kind: Configured, Place: q.Place, Detail: &Detail{Queue: q}})
-	q.machine.Configure(e.Now(), q.Config, &e.fx)
+	q.machine.Configure(e.Now(), q.Config, q.effects())
 	q.collect()
 	if q.forwarder != nil {
 		q.forwarder.reconfigure()
@@ -151,16 +151,27 @@ func (q *Queue) use(ch *Channel) {
 	}
 }
 
+// effects is for a call of the machine.
+func (q *Queue) effects() *queue.Effects {
+	q.v.e.fx.Taker = q
+	return &q.v.e.fx
+}
+
+// TakeEffects implements queue.Taker.
+func (q *Queue) TakeEffects() {
+	fx := &q.v.e.fx
+	for i := range fx.List {
+		q.apply(&fx.List[i])
+	}
+	fx.List = reuse(fx.List)
+}
+
 // collect follows every call of the machine. It acts on the effects, except that
 // dead letters wait their turn, and it sets the queue's deadlines.
 func (q *Queue) collect() {
 	e := q.v.e
 	q.calls++
-	for i := range e.fx.List {
-		q.apply(&e.fx.List[i])
-	}
-	e.fx.List = reuse(e.fx.List)
-
+	q.TakeEffects()
 	stats := q.machine.Stats()
 	e.clock.Set(&q.wake, stats.Deadline)
 	if q.expires != nil || q.lease.When() != clock.Never {
@@ -272,7 +283,7 @@ func (q *Queue) deleteIfAbandoned() (deleted bool) {
 type wakeAlarm struct{ q *Queue }
 
 func (a wakeAlarm) ring(e *Engine) bool {
-	a.q.machine.Wake(e.Now(), &e.fx)
+	a.q.machine.Wake(e.Now(), a.q.effects())
 	a.q.collect()
 	return true
 }

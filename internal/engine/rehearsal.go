@@ -66,7 +66,7 @@ func (v *VHost) double() *VHost {
 			continue
 		}
 		for ready := range original.Ready() {
-			q.machine.Enqueue(e.Now(), queue.Publisher{}, ready.Msg, &e.fx)
+			q.machine.Enqueue(e.Now(), queue.Publisher{}, ready.Msg, q.effects())
 			e.fx.List = e.fx.List[:0]
 		}
 		for _, c := range original.Consumers() {

@@ -146,7 +146,7 @@ func (ch *Channel) settleGroup(q *Queue, group []Delivery, how queue.Settlement)
 		if how != queue.Ack || len(q.requeues) > 0 {
 			q.watchRequeues(group, how)
 		}
-		q.machine.Settle(ch.e.Now(), group, how, &ch.e.fx)
+		q.machine.Settle(ch.e.Now(), group, how, q.effects())
 		q.collect()
 	}
 }

@@ -59,7 +59,7 @@ func (ch *Channel) resume() {
 		}
 		for i, q := range queues[:n] {
 			if q.machine != nil {
-				q.machine.Resume(ch.e.Now(), groups[i], &ch.e.fx)
+				q.machine.Resume(ch.e.Now(), groups[i], q.effects())
 				q.collect()
 			}
 		}

@@ -117,7 +117,7 @@ func (a overdueAlarm) ring(e *Engine) bool {
 	if len(overdue) == 0 {
 		return false
 	}
-	q.machine.(queue.Suspender).TimeOut(e.Now(), overdue, &e.fx)
+	q.machine.(queue.Suspender).TimeOut(e.Now(), overdue, q.effects())
 	q.collect()
 	for i, ch := range channels {
 		ch.tellTimedOut(firsts[i])
@@ -144,7 +144,7 @@ func (ch *Channel) settleLate(p *pending) {
 	c.Held--
 	ch.forget(c)
 	if c.Overdue--; c.Overdue == 0 && !c.Cancelled {
-		q.machine.(queue.Suspender).Revive(ch.e.Now(), c, &ch.e.fx)
+		q.machine.(queue.Suspender).Revive(ch.e.Now(), c, q.effects())
 		q.collect()
 	}
 }

@@ -6,7 +6,14 @@ import (
 )
 
 // Effects is what a queue did during one call, in order.
-type Effects struct{ List []Effect }
+type Effects struct {
+	List []Effect
+	// Taker, if set, empties the list in the middle of a mass removal, which would otherwise double the memory in use.
+	Taker Taker
+}
+
+// A Taker acts on the effects so far, and does not call the queue but for its Stats.
+type Taker interface{ TakeEffects() }
 
 // An Effect is one thing that happened to a message or a consumer.
 type Effect struct {
@@ -91,6 +98,9 @@ func (fx *Effects) Died(e Entry, reason dlx.Reason, cause *Setting) {
 // Removed reports an entry that was Purged, Trimmed by retention, or Forgotten in a restart.
 func (fx *Effects) Removed(how EffectKind, e Entry, cause *Setting) {
 	fx.Add(Effect{Kind: how, Delivery: Delivery{Entry: e}, Cause: cause})
+	if len(fx.List) >= WakeBatch && fx.Taker != nil {
+		fx.Taker.TakeEffects()
+	}
 }
 
 // Stalled reports a consumer that is passed over until its channel can receive again.
