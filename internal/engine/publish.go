@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
-
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"

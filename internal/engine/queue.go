@@ -1,13 +1,12 @@
 package engine
 
 import (
-	"github.com/rabbitsim/rabbitsim/internal/core/message"
-
 	"iter"
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"

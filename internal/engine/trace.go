@@ -1,10 +1,10 @@
 package engine
 
 import (
+	"iter"
+
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
-
-	"iter"
 )
 
 const (

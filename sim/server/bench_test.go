@@ -1,22 +1,20 @@
 package server_test
 
 import (
-	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
-
-	"runtime"
-
-	"github.com/rabbitsim/rabbitsim/sim/server"
-
 	"bufio"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/require"
+
+	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
+	"github.com/rabbitsim/rabbitsim/sim/server"
 )
 
 type connector func() (*amqp.Connection, error)

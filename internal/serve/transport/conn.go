@@ -2,13 +2,11 @@ package transport
 
 import (
 	"fmt"
-
-	"github.com/rabbitsim/rabbitsim/internal/explain"
-
 	"net"
 	"sync/atomic"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/explain"
 )
 
 const (

@@ -21,7 +21,7 @@ const (
 // label names a message by the start of its body, or by its id if it has one and the body is no name.
 func label(m *message.Message) string {
 	start := m.Body[:min(len(m.Body), 8*longestLabel)]
-	start = bytes.TrimRight(start, "~") // what a scenario's size option pads with
+	start = bytes.TrimRight(start, script.Padding)
 	if id := m.ID(); id != "" && (len(start) == 0 || len(start) > longestLabel/2) {
 		return scene.Text(id, longestLabel)
 	}
