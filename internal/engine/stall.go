@@ -42,8 +42,8 @@ func (s *stalls) add(q *Queue, c *queue.Consumer) {
 	heap.Push(&s.waiting, next, byTurn)
 }
 
-// resumeBatch is how many queues hear at a time that a channel has room. Once that is
-// used up the rest hear later, or each ack would cost as much as the channel has queues.
+// resumeBatch is how many queues can hear together that a channel has room, as all do in RabbitMQ.
+// If more wait, they hear in turn while the room lasts, or each ack would cost as much as the channel has queues.
 const resumeBatch = 32
 
 // resume gives the stalled consumers back to their queues, while the channel can receive.
@@ -51,8 +51,11 @@ func (ch *Channel) resume() {
 	for s := &ch.stalls; len(s.waiting) > 0 && !ch.face.Window.Full(); {
 		var queues [resumeBatch]*Queue
 		var groups [resumeBatch][]*queue.Consumer
-		n := 0
-		for ; n < resumeBatch && len(s.waiting) > 0; n++ {
+		n, batch := 0, resumeBatch
+		if len(s.waiting) > resumeBatch {
+			batch = 1
+		}
+		for ; n < batch && len(s.waiting) > 0; n++ {
 			for queues[n] = s.waiting[0].queue; len(s.waiting) > 0 && s.waiting[0].queue == queues[n]; {
 				groups[n] = append(groups[n], heap.Pop(&s.waiting, byTurn).consumer)
 			}
