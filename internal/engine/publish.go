@@ -73,7 +73,7 @@ func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
 			ch.e.postpone(routed.holds, m)
 			routed.holds = nil
 		}
-		ch.tx.publishes = append(ch.tx.publishes, routed)
+		ch.tx.publishes = append(doubled(ch.tx.publishes), routed)
 		ch.e.hold(m, 1)
 		ch.watchPublish(&routed)
 		return Outcome{}, nil

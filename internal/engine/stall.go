@@ -9,9 +9,10 @@ import (
 
 // A stall is a consumer that its queue passes over until the channel can receive again.
 type stall struct {
-	queue       *Queue
-	consumer    *queue.Consumer
-	lap, number uint64
+	queue    *Queue
+	consumer *queue.Consumer
+	// serial is the queue's, so that comparing stalls follows no pointer.
+	lap, serial, number uint64
 }
 
 // stalls are a channel's. Its queues take turns, in the order of their declaration, where RabbitMQ draws lots.
@@ -23,7 +24,7 @@ type stalls struct {
 }
 
 func byTurn(a, b stall) int {
-	return cmp.Or(cmp.Compare(a.lap, b.lap), byOrder(a.queue, b.queue), cmp.Compare(a.number, b.number))
+	return cmp.Or(cmp.Compare(a.lap, b.lap), cmp.Compare(a.serial, b.serial), cmp.Compare(a.number, b.number))
 }
 
 func (s *stalls) serve(q *Queue) {
@@ -35,7 +36,7 @@ func (s *stalls) serve(q *Queue) {
 
 func (s *stalls) add(q *Queue, c *queue.Consumer) {
 	s.count++
-	next := stall{q, c, s.lap, s.count}
+	next := stall{q, c, s.lap, q.serial, s.count}
 	if q.serial <= s.served {
 		next.lap++
 	}

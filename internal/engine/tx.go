@@ -24,7 +24,16 @@ func (tx *transaction) answer(batch []pending, how queue.Settlement) {
 		tx.answers = append(tx.answers, answers{how: how})
 	}
 	last := &tx.answers[len(tx.answers)-1]
-	last.batch = append(last.batch, batch...)
+	last.batch = append(doubled(last.batch), batch...)
+}
+
+// doubled makes room in a full list. Append adds only a quarter to a long one,
+// and a large transaction would spend its time being copied.
+func doubled[T any](list []T) []T {
+	if len(list) < cap(list) {
+		return list
+	}
+	return slices.Grow(list, len(list))
 }
 
 // takeEarlyAcks removes the acks that overtake the rest of the commit on their way into a queue.
