@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"clock", "dlx", "internal/core/...", "internal/text/..."},
 	{"classic", "quorum", "stream"},
 	{"internal/engine/..."},
-	{"internal/explain/..."},
+	{"internal/observe/..."},
 	{"internal/host/..."},
 	{"internal/config/..."},
 	{"internal/serve/..."},
@@ -92,7 +92,7 @@ func TestImportsFollowTheLayers(t *testing.T) {
 }
 
 func TestTheTableRefusesAnImportAgainstIt(t *testing.T) {
-	require.NotEmpty(t, offence("internal/engine", module+"internal/explain"))
+	require.NotEmpty(t, offence("internal/engine", module+"internal/observe/explain"))
 	require.NotEmpty(t, offence("internal/play/differential", module+"sim"))
 	require.NotEmpty(t, offence("internal/core/queue", "net/http"))
 	require.Empty(t, offence("internal/host", module+"internal/engine/policy"))

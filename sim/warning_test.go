@@ -19,8 +19,8 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/config/upgrade"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
 	"github.com/rabbitsim/rabbitsim/sim/server"
@@ -278,7 +278,7 @@ func TestAWarningIsRaisedOnceAndIsSafeToPrint(t *testing.T) {
 func TestEveryWarningCodeHasACaseAndAnEntryInTheDocs(t *testing.T) {
 	docs, err := os.ReadFile("../docs/warnings.md")
 	require.NoError(t, err)
-	files, err := filepath.Glob("../internal/explain/*.go")
+	files, err := filepath.Glob("../internal/observe/explain/*.go")
 	require.NoError(t, err)
 	var codes [][]string
 	for _, file := range files {

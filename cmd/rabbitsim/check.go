@@ -15,8 +15,8 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/config/upgrade"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 	"github.com/rabbitsim/rabbitsim/internal/text/spell"
 	"github.com/rabbitsim/rabbitsim/sim"
 )

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
 
 // A consumer may act just after it acknowledges, and one with auto-ack gives no

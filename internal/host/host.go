@@ -12,7 +12,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
 
 // A Broker is a *sim.Broker, which this package cannot import.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 	"github.com/rabbitsim/rabbitsim/internal/play/local"
 	"github.com/rabbitsim/rabbitsim/internal/play/player"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"

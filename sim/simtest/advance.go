@@ -7,8 +7,8 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 	"github.com/rabbitsim/rabbitsim/internal/serve"
 )
 

@@ -25,9 +25,9 @@ import (
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/host/bubble"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 	"github.com/rabbitsim/rabbitsim/internal/serve"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/server"

@@ -8,8 +8,8 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
 
 // ClusterName is the global parameter that names the cluster.

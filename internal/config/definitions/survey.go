@@ -9,8 +9,8 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
 
 // An Entry is an object of a file.

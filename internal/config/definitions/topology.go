@@ -11,7 +11,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
 
 // errLineBreak refuses a name that no client could use, as the broker strips line breaks from what clients send.

@@ -12,8 +12,8 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
 	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
 
 // PutUser adds or replaces a user. One with neither a password nor a hash cannot log in.

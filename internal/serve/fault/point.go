@@ -13,7 +13,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
 )

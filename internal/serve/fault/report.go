@@ -9,7 +9,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
 
 // How much a report shows.

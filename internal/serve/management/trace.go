@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
 
 // longestBody is how much of a body an event shows.

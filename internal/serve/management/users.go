@@ -7,7 +7,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
 
 func onUser(f func(*request, *access.User) (any, error)) action {

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
 
 const (

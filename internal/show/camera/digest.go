@@ -7,7 +7,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/explain"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 )
 
