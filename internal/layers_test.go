@@ -1,4 +1,4 @@
-// Package internal_test holds the layer table of docs/architecture.md.
+// Package internal_test holds the layer table of CONTRIBUTING.md.
 package internal_test
 
 import (
@@ -58,7 +58,7 @@ func offence(folder, path string) string {
 }
 
 func TestImportsFollowTheLayers(t *testing.T) {
-	manual, err := os.ReadFile("../docs/architecture.md")
+	manual, err := os.ReadFile("../CONTRIBUTING.md")
 	require.NoError(t, err)
 	packages := map[string]bool{}
 	require.NoError(t, fs.WalkDir(os.DirFS(".."), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -86,7 +86,7 @@ func TestImportsFollowTheLayers(t *testing.T) {
 			t.Errorf("%s is in no layer", folder)
 		}
 		if !strings.Contains(string(manual), "`"+folder+"`") {
-			t.Errorf("docs/architecture.md does not name %s", folder)
+			t.Errorf("CONTRIBUTING.md does not name %s", folder)
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 //
 //	option, _, err := sim.ParseConfig("consumer_timeout = 60000")
 //
-// docs/container.md in the repository lists the keys. It also returns those that it
+// docs/reference/rabbitmq-conf.md in the repository lists the keys. It also returns those that it
 // passes over, among them any that name a file: for those see [Broker.LoadDefinitions]
 // and simtest.WithTLS. As in RabbitMQ, $(NAME) may stand for an environment variable.
 func ParseConfig(text string) (o Option, passedOver []string, err error) {

@@ -3,7 +3,7 @@ package sim
 import "github.com/rabbitsim/rabbitsim/internal/engine/exchange"
 
 // A Plugin is RabbitMQ's name for a plugin that adds an exchange type.
-// docs/exchanges.md in the repository describes them. More may be added.
+// docs/reference/exchanges.md in the repository describes them. More may be added.
 type Plugin string
 
 // The plugins that are simulated.

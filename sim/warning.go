@@ -5,7 +5,7 @@ import "fmt"
 // A Warning points at something that RabbitMQ allows, and that is probably a
 // mistake. Warnings never change what the broker does.
 type Warning struct {
-	// Code is stable, such as "unknown-argument". docs/warnings.md lists them.
+	// Code is stable, such as "unknown-argument". docs/reference/warnings.md lists them.
 	Code  string
 	VHost string
 	// Queue is the queue concerned, if any.

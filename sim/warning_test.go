@@ -276,7 +276,7 @@ func TestAWarningIsRaisedOnceAndIsSafeToPrint(t *testing.T) {
 }
 
 func TestEveryWarningCodeHasACaseAndAnEntryInTheDocs(t *testing.T) {
-	docs, err := os.ReadFile("../docs/warnings.md")
+	docs, err := os.ReadFile("../docs/reference/warnings.md")
 	require.NoError(t, err)
 	files, err := filepath.Glob("../internal/observe/explain/*.go")
 	require.NoError(t, err)

@@ -36,7 +36,7 @@ const (
 // clients are disconnected at the end.
 //
 // A scenario that is too large for a page is refused with an [*Error], and
-// nothing is written. docs/limits.md in the repository gives the limits.
+// nothing is written. docs/reference/limits.md in the repository gives the limits.
 func (s *Scenario) WritePage(ctx context.Context, w io.Writer, b *sim.Broker, others ...*sim.Broker) error {
 	if err := s.checkPageSize(); err != nil {
 		return err

@@ -8,7 +8,7 @@
 //	> b
 //	> c
 //
-// docs/scenarios.md in the repository describes the format.
+// docs/reference/scenario-format.md in the repository describes the format.
 package scenario
 
 import (

@@ -10,7 +10,7 @@ import (
 )
 
 // Handler returns the management HTTP API: RabbitMQ's routes under /api, and the
-// simulator's own under /sim, which docs/serve.md in the repository lists. Its root
+// simulator's own under /sim, which docs/reference/http.md in the repository lists. Its root
 // is a live page of the broker.
 //
 // It refuses requests from web pages of other origins. If the server has users

@@ -225,7 +225,7 @@ func match(r *http.Request, reply http.Header) (matched, error) {
 		}
 	}
 	if len(allowed) == 0 {
-		return matched{}, notSimulated("rabbitsim does not serve %.200q; docs/serve.md lists its routes", r.URL.EscapedPath())
+		return matched{}, notSimulated("rabbitsim does not serve %.200q; docs/reference/http.md lists its routes", r.URL.EscapedPath())
 	}
 	reply.Set("Allow", strings.Join(allowed, ", "))
 	return matched{}, &refusal{http.StatusMethodNotAllowed, "method_not_allowed", "rabbitsim takes only " + reply.Get("Allow") + " here"}
