@@ -74,7 +74,7 @@ func ratio(b *testing.B, unit string, work, base func()) {
 
 func BenchmarkRoundTrip(b *testing.B) {
 	for name, option := range map[string]sim.Option{
-		"default": nil, "4.3": sim.WithProfile(sim.RabbitMQ43), "strict-auth": sim.WithStrictAuth(), "memory-limit": sim.WithMemoryLimit(1 << 30),
+		"default": nil, "4.3": sim.WithProfile(sim.RabbitMQ43), "strict-auth": sim.WithStrictAuth(),
 	} {
 		b.Run(name, func(b *testing.B) {
 			q, body, trip := &baseline{}, make([]byte, 128), roundTrip(b, option)

@@ -57,13 +57,68 @@ func TestRunawayFanOutIsRefused(t *testing.T) {
 		b.declare(fmt.Sprint(i), sim.Table{"x-message-ttl": 1, "x-dead-letter-exchange": "amq.fanout"})
 		require.NoError(t, b.Bind(fmt.Sprint(i), "amq.fanout", "", nil))
 	}
+	b.declare("first", to("second", sim.Table{"x-message-ttl": 500}))
+	b.declare("second", sim.Table{"x-message-ttl": 1, "x-dead-letter-exchange": "amq.topic"})
+	for _, name := range []string{"left", "right"} {
+		b.declare(name, nil)
+		require.NoError(t, b.Bind(name, "amq.topic", "#", nil))
+	}
+	b.publish("first", "bystander")
 	b.publish("0", "a")
-	require.ErrorContains(t, b.Advance(time.Second), "dead letters multiplied")
+	require.ErrorContains(t, b.Advance(time.Second), "dead letters multiplied in a loop of queues")
+	b.holds("left", "bystander")
+	b.holds("right", "bystander")
 
 	b.declare("calm", nil)
 	b.publish("calm", "b")
 	b.advance(time.Second)
 	b.holds("calm", "b")
+}
+
+func TestAFiniteFanOutOfDeadLettersFinishes(t *testing.T) {
+	for name, closesACycle := range map[string]bool{"plain": false, "with a copy that is dropped as a cycle": true} {
+		b := newRig(t, sim.WithTraceLimit(0))
+		b.declare("first", to("second", sim.Table{"x-message-ttl": 1000}))
+		b.declare("second", sim.Table{"x-message-ttl": 1000, "x-dead-letter-exchange": "amq.fanout"})
+		if closesACycle {
+			require.NoError(t, b.Bind("second", "amq.fanout", "", nil))
+		}
+		for i := range 100 {
+			b.declare(fmt.Sprint(i), nil)
+			require.NoError(t, b.Bind(fmt.Sprint(i), "amq.fanout", "", nil))
+		}
+		b.publish("first", make([]string, 2500)...)
+		b.advance(time.Minute)
+		for i := range 100 {
+			require.Equal(t, 2500, b.info(fmt.Sprint(i)).Ready, name)
+		}
+	}
+}
+
+func TestTheMemoryLimitBoundsDeadLettersThatDoubleWithNoLoop(t *testing.T) {
+	for layers, stopped := range map[int]bool{12: false, 19: true} {
+		b := newRig(t, sim.WithTraceLimit(0), sim.WithMemoryLimit(10_000))
+		for layer := range layers + 1 {
+			for _, side := range []string{"left", "right"} {
+				name, args := fmt.Sprint(side, layer), sim.Table{"x-message-ttl": 1, "x-dead-letter-exchange": "amq.direct", "x-dead-letter-routing-key": fmt.Sprint(layer + 1)}
+				if layer == layers {
+					args = nil
+				}
+				b.declare(name, args)
+				require.NoError(t, b.Bind(name, "amq.direct", fmt.Sprint(layer), nil))
+			}
+		}
+		b.send("left0", sim.Message{Body: make([]byte, 900)})
+		err := b.Advance(time.Second)
+		copies := 2 * b.info(fmt.Sprint("left", layers)).Ready
+		if stopped {
+			require.ErrorContains(t, err, "dead letters multiplied past the memory limit")
+			require.Less(t, copies*1300, 257<<20)
+		} else {
+			require.NoError(t, err)
+			require.Equal(t, 1<<layers, copies, "the alarm alone drops nothing")
+		}
+	}
 }
 
 func atLeastOnce() sim.Table {

@@ -13,7 +13,7 @@ import (
 //
 // What is not simulated, such as a shovel, is named in [Broker.Warnings]. A file
 // that is refused changes nothing, and the error names the object, or the line
-// and column.
+// and column. A file whose policies set off a dead-letter loop is loaded, and gives an error too.
 func (b *Broker) LoadDefinitions(data []byte) error {
 	file, err := jsonobject.Parse(data)
 	if err != nil {

@@ -271,32 +271,17 @@ func BenchmarkDefinitions(b *testing.B) {
 	b.ReportMetric(float64(largeTime.Milliseconds())/float64(b.N), "ms/10000-queues")
 }
 
-func TestDefinitionsThatWouldSetOffARunawayChangeNothing(t *testing.T) {
+func TestDefinitionsThatSetOffALoopLoadWholeAndSaySo(t *testing.T) {
 	const file = `{"queues": [{"name": "new"}], "policies": [
-		{"name": "harmless", "pattern": "^calm", "definition": {"max-length": 1}},
 		{"name": "empty", "pattern": "^[0-9]", "definition": {"max-length": 0, "dead-letter-exchange": "amq.fanout"}}]}`
-	for queues, runsAway := range map[int]bool{4: false, 12: true} {
-		b := newRig(t)
-		b.declare("calm", nil)
-		b.publish("calm", "a", "b")
-		for i := range queues {
-			b.declare(fmt.Sprintf("%02d", i), nil)
-			require.NoError(t, b.Bind(fmt.Sprintf("%02d", i), "amq.fanout", "", nil))
-		}
-		last := fmt.Sprintf("%02d", queues-1) // the others have the policy by then
-		b.publish(last, "c")
-		topology, trace, warnings := b.Definitions(), b.Trace(), b.Warnings()
-		err := b.LoadDefinitions([]byte(file))
-		if !runsAway {
-			require.NoError(t, err)
-			b.holds("calm", "b")
-			continue
-		}
-		require.ErrorContains(t, err, `after policy "empty", dead letters would multiply`)
-		require.Equal(t, []any{topology, trace, warnings}, []any{b.Definitions(), b.Trace(), b.Warnings()})
-		b.holds("calm", "a", "b")
-		b.holds(last, "c")
+	b := newRig(t, sim.WithTraceLimit(0))
+	for i := range 12 {
+		b.declare(fmt.Sprintf("%02d", i), nil)
+		require.NoError(t, b.Bind(fmt.Sprintf("%02d", i), "amq.fanout", "", nil))
 	}
+	b.publish("11", "a") // the others have the policy by then
+	require.ErrorContains(t, b.LoadDefinitions([]byte(file)), "the file was loaded, but under its policies dead letters multiplied in a loop")
+	b.holds("new")
 }
 
 func TestAQueueThatTheFilesPolicyExpiresDoesNotStopTheLoadHalfWay(t *testing.T) {

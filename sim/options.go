@@ -1,8 +1,8 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -52,9 +52,12 @@ func WithTraceLimit(events uint) Option {
 
 // WithMemoryLimit raises a memory alarm, as [Broker.BlockPublishers] does, once the messages
 // that the broker holds take so many bytes. It clears when they take a tenth less. The size
-// is counted from the messages, so the alarm comes at the same publish in every run. The default, 0, is no limit.
+// is counted from the messages, so the alarm comes at the same publish in every run.
+// The default is 1 GiB, and 0 is no limit.
 func WithMemoryLimit(bytes uint64) Option {
-	return option(func(c *config) { c.engine.MemoryLimit = int(min(bytes, math.MaxInt)) })
+	return option(func(c *config) {
+		c.engine.MemoryLimit = int(min(cmp.Or(bytes, engine.NoMemoryLimit), engine.NoMemoryLimit))
+	})
 }
 
 // A Profile is a set of rules for the broker to follow. docs/versions.md in the

@@ -17,6 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/serve"
 	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 	"github.com/rabbitsim/rabbitsim/sim"
@@ -32,7 +33,7 @@ type serveFlags struct {
 }
 
 func newServeCommand() *cobra.Command {
-	flags := serveFlags{memoryLimit: 1 << 30}
+	flags := serveFlags{memoryLimit: engine.DefaultMemoryLimit}
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve a simulated broker over AMQP 0-9-1 and the management HTTP API",
@@ -95,6 +96,8 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 			fmt.Fprintln(cmd.ErrOrStderr(), "warning", w)
 		}
 	}
+
+	defer printLimits(api.Host, cmd.ErrOrStderr())()
 
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

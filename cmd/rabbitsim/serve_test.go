@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -161,6 +162,45 @@ func TestServeStopsWhileAnOperationHoldsTheBroker(t *testing.T) {
 	case <-time.After(time.Minute):
 		t.Fatal("it waits for the operation")
 	}
+}
+
+func TestServeSaysWhenItReachesALimit(t *testing.T) {
+	queues, bindings := []string{`{"name": "q"}`}, []string(nil)
+	for i := range 100 {
+		queues = append(queues, fmt.Sprintf(`{"name": "%d", "arguments": {"x-max-length": 0, "x-dead-letter-exchange": "amq.fanout"}}`, i))
+		bindings = append(bindings, fmt.Sprintf(`{"source": "amq.fanout", "destination": "%d", "destination_type": "queue", "routing_key": ""}`, i))
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	printed, out := io.Pipe()
+	errors, errOut := io.Pipe()
+	root := newRootCommand()
+	root.SetArgs([]string{"serve", "--amqp", "127.0.0.1:0", "--http", "127.0.0.1:0", "--definitions", "-", "--memory-limit", "100"})
+	root.SetIn(strings.NewReader(`{"queues": [` + strings.Join(queues, ",") + `], "bindings": [` + strings.Join(bindings, ",") + `]}`))
+	root.SetOut(out)
+	root.SetErr(errOut)
+	status, said := make(chan int), make(chan string, 1000)
+	go func() { status <- execute(ctx, root) }()
+	go func() {
+		for lines := bufio.NewScanner(errors); lines.Scan(); {
+			said <- lines.Text()
+		}
+	}()
+	var amqpURL, httpURL string
+	_, err := fmt.Fscan(bufio.NewReader(printed), &amqpURL, &httpURL)
+	require.NoError(t, err)
+	for _, tc := range []struct{ key, warning string }{{"0", "warning dead-letter-runaway: "}, {"q", `memory limit of 100 bytes, so publishers were blocked; queue "q" had 1 message`}} {
+		postStatus(t, httpURL+"/api/exchanges/%2F/amq.default/publish", "", `{"properties": {}, "routing_key": "`+tc.key+`", "payload": "", "payload_encoding": "string"}`)
+		for line := ""; !strings.Contains(line, tc.warning); {
+			select {
+			case line = <-said:
+			case <-time.After(time.Minute):
+				t.Fatalf("it did not say %q", tc.warning)
+			}
+		}
+	}
+	cancel()
+	assert.Zero(t, <-status)
+	assert.NoError(t, errOut.Close())
 }
 
 func TestServeHasAMemoryLimit(t *testing.T) {

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
@@ -62,8 +60,8 @@ func (e *Engine) deadLetter(d *death) {
 	if event.Fate == Unroutable {
 		event.Detail = e.withMiss(e.router.describeDeadEnd())
 	}
-	if d.entry.Msg.Dead() && !e.runaway.allows(len(targets), e.published) {
-		targets, cycles, event.Fate = nil, nil, Stopped
+	if stop := e.checkRunaway(d, len(targets), len(cycles)); stop != 0 {
+		targets, cycles, event.Fate = nil, nil, stop
 	}
 	event.Lost = event.Fate != Routed && !d.told
 	e.record(&event)
@@ -99,38 +97,4 @@ func (q *Queue) routeLetter(m *message.Message) (targets, cycles []*Queue, fate 
 		return closes
 	})
 	return targets, cycles, Routed
-}
-
-// Dead letters that die again into several queues multiply, and cycle detection
-// stops them only after a factorial number of copies. So one operation may make
-// this many extra copies of them, and so many more for each message published.
-const (
-	RunawayCopies           = 200_000
-	RunawayCopiesPerPublish = 16
-)
-
-// ErrRunaway is the error of an operation that has passed that limit.
-var ErrRunaway = errors.New("dead letters multiplied")
-
-const runawayHint = "look for dead-letter exchanges that fan out into queues that dead-letter again"
-
-// runaway counts the extra copies of the current operation.
-type runaway struct {
-	copies uint64
-	err    error
-}
-
-func (r *runaway) allows(targets int, published uint64) bool {
-	r.copies += uint64(max(targets-1, 0))
-	if limit := RunawayCopies + RunawayCopiesPerPublish*published; r.copies > limit && r.err == nil {
-		r.err = fmt.Errorf("%w into more than %d copies in one operation, and the rest were dropped: %s", ErrRunaway, limit, runawayHint)
-	}
-	return r.err == nil || targets == 0
-}
-
-// take ends the operation.
-func (r *runaway) take() error {
-	err := r.err
-	*r = runaway{}
-	return err
 }

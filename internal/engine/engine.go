@@ -7,6 +7,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -32,7 +33,7 @@ type Options struct {
 	Profile profile.Profile
 	// TraceLimit is how many events the trace keeps.
 	TraceLimit int
-	// MemoryLimit is the size of the messages held at which publishers are blocked, or 0 for none.
+	// MemoryLimit is the size of the messages held at which publishers are blocked. 0 is DefaultMemoryLimit.
 	MemoryLimit int
 	// Plugins are on from the start.
 	Plugins []exchange.Plugin
@@ -83,6 +84,7 @@ func New(o Options) *Engine {
 	if o.Profile.Types == nil {
 		o.Profile = profile.RabbitMQ42
 	}
+	o.MemoryLimit = cmp.Or(o.MemoryLimit, DefaultMemoryLimit)
 	e := &Engine{options: o}
 	e.EnablePlugins(o.Plugins...)
 	e.init()
@@ -145,7 +147,8 @@ func (e *Engine) Step(t Time) (more bool, err error) {
 
 // finish ends every operation.
 func (e *Engine) finish() error {
-	if e.followUp(nil); e.Next() > e.Now() && e.runaway.copies == 0 {
+	e.followUp(nil)
+	if e.Next() > e.Now() && e.runaway.err == nil {
 		return nil
 	}
 	for {
@@ -161,7 +164,7 @@ func (e *Engine) followUp(rung alarm) {
 	if len(e.parked) > 0 {
 		e.unpark(rung)
 	}
-	if e.options.MemoryLimit > 0 {
+	if e.memory.alarm || e.memory.bytes >= e.options.MemoryLimit {
 		e.watchMemory()
 	}
 }

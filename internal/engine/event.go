@@ -199,8 +199,10 @@ const (
 	MissingExchange
 	// Held waits in its queue for a retry, under at-least-once.
 	Held
-	// Stopped was dropped because dead letters multiplied past the limit.
-	Stopped
+	// Looping was dropped because its message has made LoopCopies in a loop of queues.
+	Looping
+	// OutOfMemory was dropped because it would multiply past Engine.MemoryCeiling.
+	OutOfMemory
 )
 
 // A Why is the cause of an event. The zero value is a client's own request.

@@ -113,8 +113,12 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 
 	event := fl.event(Held, &m)
 	event.Kind = kind
-	if fl.entry.Msg.Dead() && fl.notBefore == 0 && !e.runaway.allows(len(targets), e.published) {
-		targets, cycles, event.Fate, event.Lost, done = nil, nil, Stopped, true, true
+	var stop Fate
+	if fl.notBefore == 0 { // it has not been sent before
+		stop = e.checkRunaway(&fl.death, len(targets), len(cycles))
+	}
+	if stop != 0 {
+		targets, cycles, event.Fate, event.Lost, done = nil, nil, stop, true, true
 	} else if len(targets) > 0 || others.exist() {
 		event.Fate, fl.notBefore, done = Routed, e.Now()+retryInterval, true
 	}

@@ -2,16 +2,29 @@ package engine
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 )
 
-// largeMessage is the footprint from which it pays to know that copies share a message.
-const largeMessage = 1 << 10
+// Values of Options.MemoryLimit.
+const (
+	DefaultMemoryLimit = 1 << 30
+	NoMemoryLimit      = math.MaxInt
+)
 
-// A ledger counts the bytes of large messages, each once however often it is added.
-type ledger struct {
+const (
+	// largeMessage is the footprint from which it pays to know that copies share a message.
+	largeMessage = 1 << 10
+	// entryBytes is a copy's place in a queue, and historyBytes a short x-death.
+	entryBytes, historyBytes = 64, 256
+	// smallLetterBytes is about what a dead letter with no body takes.
+	smallLetterBytes = entryBytes + historyBytes + 96
+)
+
+// A byteCount counts the bytes of large messages, each once however often it is added.
+type byteCount struct {
 	bytes    int
 	messages map[uint64]share // by their numbers
 }
@@ -19,23 +32,24 @@ type ledger struct {
 type share struct{ copies, bytes int }
 
 // change adds a copy of m if by is 1, and takes one away if it is -1.
-func (l *ledger) change(m *message.Message, by int) {
-	s := l.messages[m.Number]
+func (c *byteCount) change(m *message.Message, by int) {
+	s := c.messages[m.Number]
 	if s.copies == 0 {
 		s.bytes = m.Footprint()
-		l.bytes += s.bytes
+		c.bytes += s.bytes
 	}
-	if s.copies += by; s.copies == 0 {
-		l.bytes -= s.bytes
-		delete(l.messages, m.Number)
+	s.copies += by
+	if s.copies == 0 {
+		c.bytes -= s.bytes
+		delete(c.messages, m.Number)
 	} else {
-		put(&l.messages, m.Number, s)
+		put(&c.messages, m.Number, s)
 	}
 }
 
-// memory counts the messages that the broker holds, and only while it has a limit.
+// memory counts the messages that the broker holds.
 type memory struct {
-	ledger
+	byteCount
 	alarm bool
 }
 
@@ -43,25 +57,18 @@ var errLowMemory = fmt.Errorf("%w: the messages that the broker holds have reach
 
 // hold counts a copy that the broker takes on if by is 1, or lets go of if it is -1.
 func (e *Engine) hold(m *message.Message, by int) {
-	if e.options.MemoryLimit > 0 {
-		e.memory.count(m, by)
-	}
-}
-
-func (mem *memory) count(m *message.Message, by int) {
-	const entry, deaths = 64, 256 // its place in a queue, and a short history
 	size := m.Footprint()
 	if size >= largeMessage {
-		mem.change(m, by)
+		e.memory.change(m, by)
 		size = 0
 	}
 	if m.Dead() {
-		size += deaths
+		size += historyBytes
 	}
-	mem.bytes += by * (entry + size)
+	e.memory.bytes += by * (entryBytes + size)
 }
 
-// HeldBytes returns what counts towards Options.MemoryLimit, or 0 if there is none.
+// HeldBytes returns what counts towards Options.MemoryLimit.
 func (e *Engine) HeldBytes() int { return e.memory.bytes }
 
 // watchMemory raises the alarm at the limit. It clears it a tenth below, or a

@@ -18,7 +18,7 @@ const (
 type trace struct {
 	limit   int
 	events  ring
-	kept    ledger
+	kept    byteCount
 	dropped int
 	losses  losses
 }

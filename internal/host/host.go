@@ -43,6 +43,7 @@ type Host struct {
 
 	warnings  explain.Warnings
 	observers []*Observer
+	onLimit   []*func(explain.Warning)
 	deferred  []func()
 
 	adapters  atomic.Pointer[[]Adapter]

@@ -25,6 +25,15 @@ func (h *Host) Observe(o Observer) (stop func()) {
 	}
 }
 
+// OnLimit has f called, under the lock, when the broker reaches its memory limit
+// or stops a dead-letter runaway, until stop is called, which needs the lock too.
+func (h *Host) OnLimit(f func(explain.Warning)) (stop func()) {
+	h.onLimit = append(h.onLimit, &f)
+	return func() {
+		h.onLimit = slices.DeleteFunc(h.onLimit, func(other *func(explain.Warning)) bool { return other == &f })
+	}
+}
+
 // Do is [engine.Channel.Do], and passes on the report.
 func (h *Host) Do(ch *engine.Channel, o op.Op) (r engine.Result, err error) {
 	r, err = ch.Do(o)
@@ -73,6 +82,11 @@ func (h *Host) dispatch() {
 	if len(r.Events)+len(r.Requests) > 0 {
 		h.warnings.Check(h.engine)
 		h.engine.ClearReport()
+		for _, w := range h.warnings.TakeLimits() {
+			for _, f := range h.onLimit {
+				(*f)(w)
+			}
+		}
 	}
 }
 

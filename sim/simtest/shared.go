@@ -73,6 +73,7 @@ func (s *Shared) VHost(t TB, name string) *Broker {
 		v.BeginAfresh()
 		b.host.ForgetWarnings(vhost)
 	})
+	b.failAtLimits()
 	t.Cleanup(func() {
 		t.Helper()
 		b.report()

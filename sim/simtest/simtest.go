@@ -118,6 +118,7 @@ func (n *node) start(options []sim.Option, seed uint64) *Broker {
 		b.faults().LockStep(n.bubble, seed)
 		n.bubble.Wait() // synctest may still be in its first pass over the timers
 	}
+	b.failAtLimits()
 	n.t.Cleanup(b.end)
 	return b
 }

@@ -27,7 +27,8 @@ type Target struct {
 
 func (l *loader) do(v *engine.VHost, o op.Op) error {
 	_, err := l.h.Admin(v, o)
-	if errors.Is(err, engine.ErrRunaway) { // the rehearsal missed it, and it is too late to refuse; it shows as a warning
+	if errors.Is(err, engine.ErrRunaway) { // the operation has taken effect, and so must the rest of the file
+		l.runaway = err
 		return nil
 	}
 	return err
@@ -42,7 +43,8 @@ type loader struct {
 	to Target
 	// leftOut has the exchanges of plugins, whose bindings need no warning of their own.
 	leftOut  map[queue.Resource]bool
-	policies map[*engine.VHost][]op.SetPolicy
+	policies map[*engine.VHost]int // counts them
+	runaway  error
 	// tried says that a stand-in has taken the file. A declare that is refused all the same is of
 	// something that existed then, and has expired under one of the file's policies since.
 	tried bool
@@ -74,7 +76,7 @@ var sections = []section{
 }
 
 func (l *loader) load(file *jsonobject.Object) error {
-	l.leftOut, l.policies = map[queue.Resource]bool{}, map[*engine.VHost][]op.SetPolicy{}
+	l.leftOut, l.policies = map[queue.Resource]bool{}, map[*engine.VHost]int{}
 	if err := l.checkKeys(file); err != nil {
 		return err
 	}

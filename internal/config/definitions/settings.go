@@ -54,7 +54,8 @@ func (l *loader) setPolicy(v *engine.VHost, spec op.SetPolicy) error {
 			return nil
 		}
 	}
-	if l.policies[v] = append(l.policies[v], spec); len(l.policies[v]) > MaxPolicies {
+	l.policies[v]++
+	if l.policies[v] > MaxPolicies {
 		return fmt.Errorf("the file gives its vhost more than the limit of %d policies", MaxPolicies)
 	}
 	return l.do(v, spec)

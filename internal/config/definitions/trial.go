@@ -23,14 +23,11 @@ func Load(h *host.Host, e *engine.Engine, file *jsonobject.Object, to Target) er
 	if err := trial.load(file); err != nil {
 		return err
 	}
-	for _, v := range trial.e.VHosts() {
-		if original := e.VHost(v.Name); original != nil {
-			if err := original.Rehearse(trial.policies[v]); err != nil {
-				return fmt.Errorf("vhost %.255q: %w", v.Name, err)
-			}
-		}
+	l := &loader{h: h, e: e, to: to, tried: true}
+	if err := l.load(file); err != nil || l.runaway == nil {
+		return err
 	}
-	return (&loader{h: h, e: e, to: to, tried: true}).load(file)
+	return fmt.Errorf("the file was loaded, but under its policies %w", l.runaway)
 }
 
 // standIn makes the loader's engine refuse the file if e would. That depends on no more than the

@@ -148,8 +148,10 @@ func routing(ev *engine.Event) string {
 		return ", and refused with " + ev.Detail.Err.Error()
 	case engine.Uncommitted:
 		return ", in a transaction that was not committed"
-	case engine.Stopped:
-		return ", but dropped because dead letters were multiplying without end"
+	case engine.Looping:
+		return ", but dropped because dead letters were multiplying in a loop of queues"
+	case engine.OutOfMemory:
+		return ", but dropped because dead letters were multiplying past the memory limit"
 	}
 	return ""
 }

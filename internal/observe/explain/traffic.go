@@ -21,6 +21,8 @@ func (w *Warnings) Check(e *engine.Engine) {
 			}
 		case ev.Why == engine.MemoryLimit:
 			w.checkMemory(e, ev)
+		case ev.Fate == engine.Looping, ev.Fate == engine.OutOfMemory:
+			w.checkRunaway(ev)
 		case ev.Kind == engine.Denied:
 			w.checkDenied(ev)
 		case ev.Kind == engine.Slowed:
@@ -64,8 +66,6 @@ func (w *Warnings) checkEvent(ev *engine.Event) {
 		raise(CodeMissingDLX, fixMissingDLX)
 	case ev.Kind == engine.Died && ev.Fate == engine.Unroutable:
 		raise(CodeUnroutableLetter, fixUnroutableLetter)
-	case ev.Fate == engine.Stopped:
-		raise(CodeRunaway, "do not let dead-letter exchanges fan out into queues that dead-letter again")
 	}
 	if ev.Kind == engine.Died && ev.Why == engine.ReturnedTooOften && ev.Cause.Source == queue.FromDefault {
 		raise(CodeDefaultLimit, "set x-delivery-limit on purpose (-1 is no limit), and give the queue a dead-letter exchange")

@@ -57,6 +57,8 @@ type Warnings struct {
 	gaps   map[string]gaps // by vhost
 	// alarmed says that the memory alarm has been warned of.
 	alarmed bool
+	// limits are for TakeLimits.
+	limits []Warning
 }
 
 type warningKey struct {

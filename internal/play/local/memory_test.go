@@ -36,7 +36,7 @@ func TestEveryCopyIsCountedOutAgain(t *testing.T) {
 		lines, err := script.Parse(text)
 		require.NoError(t, err)
 		for _, p := range profile.All {
-			h := host.New(engine.Options{Profile: *p, Plugins: exchange.Plugins, MemoryLimit: 1 << 30}, nil)
+			h := host.New(engine.Options{Profile: *p, Plugins: exchange.Plugins}, nil)
 			e := h.Lock()
 			h.Observe(func(*engine.Report) {
 				messages := 0
