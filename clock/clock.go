@@ -3,6 +3,9 @@
 //
 // A time is a [time.Duration] since the clock began. Tests seldom need this
 // package: they call Advance on a broker.
+//
+// Deadlines are not timers of a benbjohnson Mock, because a Mock sleeps a
+// millisecond for each timer, and runs callbacks on other goroutines.
 package clock
 
 import (

@@ -24,6 +24,8 @@ type matcher interface{ MatchString(name string) bool }
 
 // compile takes Go's syntax, which is Perl's for the most part, and lookaround.
 // Neither kind of matcher backtracks, so no pattern can make a match run away.
+// A backtracking library could be stopped only by a wall-clock time-out on a
+// background goroutine, which would break determinism and testing/synctest.
 func compile(pattern string) (matcher, error) {
 	if len(pattern) > MaxPattern {
 		return nil, fmt.Errorf("the pattern is longer than %d bytes", MaxPattern)

@@ -1,5 +1,16 @@
 // Package differential generates scenarios, plays them on a real broker and on
 // the simulator, and shrinks those on which the two differ.
+//
+// Timing must decide no result, so TTLs lie seconds away from every advance, and each
+// dead-letter target has one source. Streams, exchange types and invalid arguments are
+// left to the recordings. These known differences and races are never generated:
+//
+//   - a policy that takes reject-publish away from a quorum queue, and ties between policies;
+//   - consumer priorities on a quorum queue with a single active consumer, and a TTL of 0 on a quorum queue;
+//   - a requeue under a global prefetch, and a channel that holds messages of several queues;
+//   - a publish while the effects of the last one are under way, in a dead-letter cycle or to
+//     several queues that include a quorum queue;
+//   - a quorum queue with reject-publish as the dead-letter target of another.
 package differential
 
 import (
