@@ -106,7 +106,7 @@ func (q *machine) Settle(now queue.Time, deliveries []queue.Delivery, how queue.
 		return
 	case how.Rejects():
 		// A priority queue works through them level by level, the highest first.
-		slices.SortStableFunc(deliveries, func(a, b queue.Delivery) int { return q.ready.rank(&b.Entry) - q.ready.rank(&a.Entry) })
+		slices.SortStableFunc(deliveries, func(a, b queue.Delivery) int { return q.ready.rank(b.Msg.Priority) - q.ready.rank(a.Msg.Priority) })
 		for _, d := range deliveries {
 			fx.Died(d.Entry, dlx.Rejected, nil)
 		}

@@ -28,10 +28,13 @@ type level struct {
 func (l *level) empty() bool { return len(l.requeued) == 0 && l.fresh.Len() == 0 }
 
 // rank caps a priority at x-max-priority.
-func (r *readyList) rank(e *queue.Entry) int { return min(int(e.Msg.Priority), len(r.levels)-1) }
+func (r *readyList) rank(priority uint8) int { return min(int(priority), len(r.levels)-1) }
+
+// Rank implements queue.Ranker.
+func (q *machine) Rank(priority uint8) int { return q.ready.rank(priority) }
 
 func (r *readyList) push(e queue.Entry) {
-	rank := r.rank(&e)
+	rank := r.rank(e.Msg.Priority)
 	if l := &r.levels[rank]; e.Returns == 0 {
 		l.fresh.Push(e)
 	} else {
@@ -70,7 +73,7 @@ func (r *readyList) pop() (e queue.Entry) {
 
 // ahead returns an entry that a new one would wait behind, or nil.
 func (r *readyList) ahead(e *queue.Entry) *queue.Entry {
-	rank := r.rank(e)
+	rank := r.rank(e.Msg.Priority)
 	if fresh := &r.levels[rank].fresh; fresh.Len() > 0 {
 		return fresh.At(fresh.Len() - 1)
 	}
@@ -82,7 +85,7 @@ func (r *readyList) ahead(e *queue.Entry) *queue.Entry {
 
 // overtaken returns the first entry that a new one would go ahead of, or nil.
 func (r *readyList) overtaken(e *queue.Entry) *queue.Entry {
-	for rank := min(r.rank(e)-1, r.top); rank >= 0 && r.len > 0; rank-- {
+	for rank := min(r.rank(e.Msg.Priority)-1, r.top); rank >= 0 && r.len > 0; rank-- {
 		if l := &r.levels[rank]; !l.empty() {
 			return l.first()
 		}

@@ -64,6 +64,11 @@ func (r *readyList) laneOf(m *message.Message) int {
 	return normal
 }
 
+// Rank implements queue.Ranker.
+func (q *machine) Rank(priority uint8) int {
+	return q.ready.laneOf(&message.Message{Priority: priority, Flags: message.HasPriority})
+}
+
 func (r *readyList) push(lane int, e queue.Entry) {
 	r.lanes[lane].Push(e)
 	r.used |= 1 << lane

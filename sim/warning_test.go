@@ -18,7 +18,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/upgrade"
-	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 	"github.com/rabbitsim/rabbitsim/sim"
@@ -136,7 +135,7 @@ func tryClient(t *testing.T, text string) (warnings []sim.Warning, err error) {
 		_, err = b.Publish("", "q", sim.Message{})
 		require.NoError(t, err)
 		d := <-deliveries
-		for range map[string]int{"requeue": engine.LoopReturns + 1, "requeue thrice": 3}[answer] {
+		for range map[string]int{"requeue": host.LoopReturns + 1, "requeue thrice": 3}[answer] {
 			require.NoError(t, d.Reject(true))
 			d = <-deliveries
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
@@ -63,7 +64,7 @@ func requireRoutes(t *testing.T, v *engine.VHost, run *scene.Run, events []scene
 			if from.Name == "(default)" {
 				from.Name = ""
 			}
-			queues, _ := v.Exchange(from.Name).Probe(run.Messages[ev.Message].Properties[1].Value)
+			queues := v.Exchange(from.Name).Reaches(&message.Message{Key: run.Messages[ev.Message].Properties[1].Value})
 			require.Contains(t, queues, v.Queue(to.Name), ev.Text)
 		}
 	}

@@ -53,6 +53,9 @@ func (t *target) resource() queue.Resource {
 // Bindings returns the bindings from the exchange, oldest first. The default exchange has none.
 func (x *Exchange) Bindings() []*Binding { return oldestFirst(x.bindings) }
 
+// BindingCount returns how many there are.
+func (x *Exchange) BindingCount() int { return len(x.bindings) }
+
 // Onward returns the exchanges that it is bound to, and its alternate.
 func (x *Exchange) Onward() (next []*Exchange) {
 	for _, b := range x.Bindings() {

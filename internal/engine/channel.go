@@ -66,18 +66,15 @@ type Channel struct {
 	lastRest *message.Rest
 	reply    replyConsumer
 
-	// blame goes with the error that is about to close it.
-	blame Blame
+	refused op.Op
 
 	prefetch int
-	// prefetchUnused says that no consumer has started since the prefetch was set.
-	prefetchUnused bool
 	// consumers has the subscribed ones by tag, and cancelled ones that still hold deliveries.
 	consumers map[string]*Consumer
 	stalls    stalls
 	lastTag   uint64
 	unacked   unackedList
-	slow      set[*slowReturn]
+	inTransit set[*transit]
 	timeout   clock.Timer[alarm]
 	// settling and group are scratch space.
 	settling []pending
@@ -106,6 +103,10 @@ func (ch *Channel) VHost() *VHost { return ch.v }
 
 // Err returns why the channel is closed, or nil.
 func (ch *Channel) Err() error { return ch.err }
+
+// Refused returns the operation that has closed the channel, if that was a redeclare
+// that differs or, as an op.Ack, the settlement of an unknown tag. Otherwise it returns nil.
+func (ch *Channel) Refused() op.Op { return ch.refused }
 
 // Confirming reports whether the channel is in confirm mode.
 func (ch *Channel) Confirming() bool { return ch.confirms }
@@ -137,7 +138,7 @@ func (ch *Channel) abort(err *queue.Error, cause *queue.Setting) {
 		ch.conn.abort(err)
 		return
 	}
-	ch.e.record(&Event{Kind: ChannelClosed, Place: &ch.v.place, Cause: cause, Detail: &Detail{Err: err, Conn: ch.conn.Name, Channel: ch.Number, Blame: ch.blame}})
+	ch.e.recordIn(&Event{Kind: ChannelClosed, Place: &ch.v.place, Cause: cause, Detail: &Detail{Err: err, Conn: ch.conn.Name, Channel: ch.Number}}, ch, nil)
 	ch.out.Closed(err)
 	ch.release(err)
 }
@@ -149,10 +150,10 @@ func (ch *Channel) release(reason error) {
 	// What one queue dead-letters meanwhile must not come back through another.
 	ch.face.Window = &queue.Window{Size: 1, Used: 1}
 	ch.rollback()
-	for _, r := range ch.slow.list() {
+	for _, r := range ch.inTransit.list() {
 		r.ring(e)
 	}
-	ch.noteOrphans()
+	e.announce(&Event{Kind: ChannelEnded, Place: &ch.v.place}, Involved{Channel: ch})
 	consumers, held := map[*Queue][]*queue.Consumer{}, map[*Queue][]Delivery{}
 	for _, c := range oldestFirst(ch.consumers) {
 		if !c.Cancelled {

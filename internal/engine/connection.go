@@ -35,9 +35,6 @@ type Conn struct {
 	exclusive set[*Queue]
 	blocked   bool
 	err       error // why it is closed, or nil
-	// holder is the channel that last began to hold deliveries, and lastOwn the last publish that was no copy of one.
-	holder  *Channel
-	lastOwn uint64
 }
 
 // ErrClosed is the error of an operation on a channel or connection that has
@@ -118,6 +115,9 @@ func (c *Conn) setBlocked(blocked bool) {
 // the connection's outboxes, until Flushed is called.
 func (c *Conn) SetWindow(bytes int) { c.window.Size = bytes }
 
+// HasWindow reports whether SetWindow has been called, as a server does for a client that runs beside the test.
+func (c *Conn) HasWindow() bool { return c.window.Size > 0 }
+
 // Flushed says that the client is taking what it has been sent. Deliveries that
 // were held back then go to the outboxes.
 func (c *Conn) Flushed() {
@@ -175,6 +175,7 @@ func (c *Conn) close(reason error) {
 		q.delete(OwnerClosed, nil)
 	}
 	delete(e.conns, c.serial)
+	e.announce(&Event{Kind: ConnectionEnded, Place: &c.v.place}, Involved{Conn: c})
 }
 
 // mute fills the window for good.

@@ -10,8 +10,6 @@ type Consumer struct {
 	queue.Consumer
 	Queue   *Queue
 	Channel *Channel
-	// excess is its share of its queue's PrefetchLate.
-	excess int
 }
 
 func (c *Consumer) order() uint64 { return c.Order }
@@ -27,12 +25,7 @@ func (ch *Channel) Consumer(tag string) *Consumer {
 func (ch *Channel) qos(o op.Qos) {
 	if !o.Flags.Has(op.Global) || ch.e.Profile().NoGlobalPrefetch {
 		ch.prefetch, o.Prefetch = int(o.Prefetch), 0
-		ch.takeUpPrefetch()
-		if ch.prefetchUnused = ch.prefetch > 0; ch.prefetchUnused {
-			for _, c := range ch.Consumers() {
-				ch.watchPrefetch(c, c.Held)
-			}
-		}
+		ch.e.announce(&Event{Kind: PrefetchSet, Place: &ch.v.place}, Involved{Channel: ch})
 	}
 	if ch.face.Limit == 0 {
 		ch.face.Volume = ch.unacked.len
@@ -68,13 +61,10 @@ func (ch *Channel) consume(o op.Consume) error {
 		c.Cancelled = true
 		return err
 	}
-	if ch.prefetchUnused {
-		ch.takeUpPrefetch()
-	}
 	put(&ch.consumers, tag, c)
 	q.consumers.add(c)
 	q.use(ch)
-	ch.e.record(&Event{Kind: ConsumerStarted, Place: q.Place, Consumer: tag})
+	ch.e.recordIn(&Event{Kind: ConsumerStarted, Place: q.Place, Consumer: tag}, ch, q)
 	ch.out.Consuming(&c.Consumer)
 	q.collect()
 	return nil
@@ -153,7 +143,7 @@ func (ch *Channel) hand(q *Queue, d *Delivery, autoAck bool) {
 		}
 		event.Detail = &Detail{Delivery: &handed}
 	}
-	ch.e.record(&event)
+	ch.e.recordIn(&event, ch, q)
 	if autoAck {
 		q.consumed(d.Msg)
 		return
@@ -162,9 +152,6 @@ func (ch *Channel) hand(q *Queue, d *Delivery, autoAck bool) {
 	p.Delivery, p.queue, p.since = *d, q, ch.e.Now()
 	if d.Consumer != nil {
 		d.Consumer.Held++
-		if ch.prefetchUnused {
-			ch.watchPrefetch(ch.consumers[d.Consumer.Tag], 1)
-		}
 		p.timeout = d.Consumer.Timeout
 	} else {
 		p.timeout = q.timeoutFor(nil)
@@ -175,9 +162,6 @@ func (ch *Channel) hand(q *Queue, d *Delivery, autoAck bool) {
 	q.unacked++
 	q.use(ch)
 	if ch.unacked.len == 1 {
-		if ch.conn != nil {
-			ch.conn.holder = ch
-		}
 		ch.watchTimeout()
 	}
 }

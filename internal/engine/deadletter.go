@@ -17,8 +17,6 @@ type death struct {
 	held bool
 	// told says that the message was refused and its sender knows, so it cannot be lost.
 	told bool
-	// tallied says that it has been counted as HeldUnrouted.
-	tallied bool
 	// call is the same for the deaths of one operation of the queue.
 	call uint64
 }
@@ -64,7 +62,7 @@ func (e *Engine) deadLetter(d *death) {
 		targets, cycles, event.Fate = nil, nil, stop
 	}
 	event.Lost = event.Fate != Routed && !d.told
-	e.record(&event)
+	e.recordRouted(&event, q, targets)
 	for _, target := range cycles {
 		e.record(&Event{Kind: CycleDropped, Place: target.Place, Msg: event.Msg, Lost: !d.told})
 	}
@@ -72,7 +70,6 @@ func (e *Engine) deadLetter(d *death) {
 	for _, target := range targets {
 		target.enqueue(queue.Publisher{}, event.Msg, false)
 	}
-	q.watchRetry(d, event.Msg, targets)
 }
 
 // routeLetter gives a new dead letter its exchange and keys. It returns the

@@ -12,6 +12,20 @@ import (
 
 const typeArgument = "x-" + queue.QueueType
 
+// An Origin says when a queue or an exchange was first declared, and by whom.
+type Origin struct {
+	At Time
+	// Conn is "" for the broker's own administration.
+	Conn string
+}
+
+func (ch *Channel) origin() Origin {
+	if ch.conn == nil {
+		return Origin{At: ch.e.Now()}
+	}
+	return Origin{ch.e.Now(), ch.conn.Name}
+}
+
 func (ch *Channel) declare(o op.DeclareQueue) (reply Result, err error) {
 	switch name := stripLineBreaks(o.Name); {
 	case strings.HasPrefix(name, replyTo):
@@ -72,7 +86,7 @@ func (ch *Channel) declareQueue(name string, flags op.Flags, args field.Table) (
 	}
 	if q := v.queues[name]; q != nil {
 		if err := ch.checkRedeclare(q, flags, args, untyped); err != nil {
-			ch.blame.Origin = &q.origin
+			ch.refused = op.DeclareQueue{Name: name, Flags: flags, Args: args}
 			return Result{}, err
 		}
 		return q.declared(flags), nil
@@ -86,7 +100,7 @@ func (ch *Channel) declareQueue(name string, flags op.Flags, args field.Table) (
 		owner = ch.conn
 	}
 	q := v.addQueue(name, t, flags, args, owner)
-	q.untyped, q.origin = untyped, ch.origin(args)
+	q.untyped, q.Origin = untyped, ch.origin()
 	return Result{Name: name}, nil
 }
 

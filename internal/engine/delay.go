@@ -89,11 +89,10 @@ func (r *waitingRoom) ring(e *Engine) bool {
 	if event.Detail.Via = w.x; w.x.v.exchanges[w.x.Name] == nil {
 		event.Why = ExchangeGone
 	}
-	e.record(&event)
+	e.recordRouted(&event, nil, queues)
 	for _, q := range queues {
 		q.enqueue(queue.Publisher{}, m, false)
 	}
-	e.watchCopy(nil, m, queues)
 	return true
 }
 

@@ -39,8 +39,10 @@ type Options struct {
 	Plugins []exchange.Plugin
 	// Seed decides the picks of the random exchange types.
 	Seed uint64
-	// SlowLoops is for a clock that stands still while any client is busy; see loop.go.
-	SlowLoops bool
+	// Observer may be nil.
+	Observer Observer
+	// Transit may be nil, and every settlement then reaches its queue at once.
+	Transit Transit
 	// Access has the first user and vhost, and says whether access is checked.
 	Access access.Setup
 }
@@ -57,6 +59,7 @@ type Engine struct {
 
 	fx      queue.Effects
 	router  router
+	prober  *router // for observers, who come in the middle of a routing
 	dying   deque.Deque[death]
 	runaway runaway
 	// parked are the forwarders whose retries cannot succeed until something changes.
@@ -65,8 +68,6 @@ type Engine struct {
 
 	// waiting has the delayed messages, by their exchange's name.
 	waiting map[Place]*waitingRoom
-	// copies has what consumers have published again to wait, by message number.
-	copies map[uint64]failure
 	// addresses has the checksum of each direct reply-to address that has been given out.
 	addresses map[uint32]bool
 
@@ -75,6 +76,7 @@ type Engine struct {
 	memory memory
 	trace  trace
 	report Report
+	shown  observation
 	// verbose says to hand back every request and event.
 	verbose bool
 }

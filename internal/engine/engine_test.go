@@ -115,13 +115,12 @@ func TestMassLossIsNotReportedMessageByMessage(t *testing.T) {
 			for range n {
 				do(t, ch, op.Publish{Key: "big"})
 			}
-			e.ClearReport()
 
 			_, err := e.Do(e.VHost("/"), o)
 			require.NoError(t, err)
 			_, lost := e.Losses()
 			require.Equal(t, n, lost)
-			require.Less(t, len(e.Report().Events), 10)
+			require.Empty(t, e.Report().Events)
 		})
 	}
 }

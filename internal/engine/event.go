@@ -66,12 +66,10 @@ type Detail struct {
 	Channel uint16
 	// DeadEnd, on Unroutable and Returned, is where routing ended.
 	DeadEnd DeadEnd
-	// Messages, on QueueDeleted, counts those that it held, and on Slowed the message's returns.
+	// Messages, on QueueDeleted, counts those that it held.
 	Messages int
 	// Type is set on QueueDeclared.
 	Type *queue.Type
-	// Queue is set on Configured and Noticed.
-	Queue *Queue
 	// Via, on Published, is the first exchange of an unusual type on its way, or nil.
 	// On Postponed and Released it is the one that holds the message.
 	Via *Exchange
@@ -83,13 +81,27 @@ type Detail struct {
 	Refusal *access.Refusal
 	// Miss goes with DeadEnd.
 	Miss Miss
-	// Blame is set on ChannelClosed.
-	Blame Blame
-	// Tally is set on Noticed.
-	Tally *Tally
+	// Note, on ChannelClosed, is for the Observer to set.
+	Note *Note
 	// Stuck says why a Held letter has no route: it is Unroutable, or has a MissingExchange.
 	Stuck Fate
 }
+
+// A Note is what an observer adds to an event, since the trace outlasts the state that explains it.
+type Note struct {
+	Text string
+	// Msg is the message that the text names, or nil.
+	Msg *message.Message
+}
+
+// A Miss is the exchanges on a message's way in which none of the bindings matched it.
+type Miss struct {
+	Exchanges []*Exchange
+	serial    uint64 // the latest at the time
+}
+
+// Had reports whether the binding existed at the time.
+func (m Miss) Had(b *Binding) bool { return b.serial <= m.serial }
 
 // A DeadEnd is the first exchange of a routing that passed the message nowhere.
 // The zero value is the one published to, with nothing to add.
@@ -147,16 +159,25 @@ const (
 	ChannelClosed
 	ConnectionClosed
 	Fault
-	// Configured is a queue taking its effective settings. It and those after it are handed back, and not traced.
+	// Configured is a queue taking its effective settings. It and those after it are not traced: only the Observer sees them.
 	Configured
-	// Slowed is a message found to be in a requeue loop.
-	Slowed
 	// PluginMissed is a declare refused for a plugin that is off.
 	PluginMissed
 	// Denied is a strict broker refusing a user.
 	Denied
-	// Noticed is the first case of a Symptom in a queue.
-	Noticed
+	// Sent follows a publish that was not nacked. In a transaction it comes at once, and Published at the commit.
+	Sent
+	// GivenBack is a client's nack or reject of one delivery. Why is Rejected if it is without requeue.
+	GivenBack
+	// StillHeld is a retry of an at-least-once dead letter that has got nowhere.
+	StillHeld
+	// PrefetchSet is a basic.qos for the channel's consumers to come.
+	PrefetchSet
+	// ChannelEnded comes however a channel closes, while it still holds its deliveries.
+	ChannelEnded
+	// ConnectionEnded and VHostEnded are the last events of each.
+	ConnectionEnded
+	VHostEnded
 )
 
 var kindNames = [...]string{
@@ -264,13 +285,6 @@ func (w Why) Reason() dlx.Reason {
 	return ""
 }
 
-// routine reports whether the event is of a message, and can call for no warning. One
-// operation can drop a whole queue's messages, and a report must not grow with that.
-func (ev *Event) routine() bool {
-	usual := ev.Fate <= Routed && (ev.Detail == nil || ev.Kind != Published) || ev.Fate == NoExchange || ev.Fate == Uncommitted
-	return usual && ev.Kind <= Discarded && ev.Kind != CycleDropped && ev.Why != Behind && ev.Why != ReturnedTooOften
-}
-
 // A Report is what the engine hands back, in order.
 type Report struct {
 	Requests []Request
@@ -279,8 +293,13 @@ type Report struct {
 	Routes []Route
 }
 
-// SetVerbose says whether reports include the requests, and the events of messages that can call for no warning.
-func (e *Engine) SetVerbose(on bool) { e.verbose = on }
+// SetVerbose says whether there are reports. Without it they are empty.
+func (e *Engine) SetVerbose(on bool) {
+	e.verbose = on
+	if !on {
+		e.ClearReport()
+	}
+}
 
 // Report returns what has happened since ClearReport. The trace's limit does not apply.
 func (e *Engine) Report() *Report { return &e.report }

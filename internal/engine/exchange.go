@@ -20,6 +20,7 @@ type Exchange struct {
 	Policy *policy.Policy
 	// PublishedIn counts the publishes to it, and PublishedOut the queues that they were routed to.
 	PublishedIn, PublishedOut uint64
+	Origin                    Origin
 
 	target
 	v        *VHost
@@ -27,7 +28,6 @@ type Exchange struct {
 	bindings map[bindingKey]*Binding
 	// unusual says that its type is none of the four that AMQP has.
 	unusual bool
-	origin  Origin
 }
 
 // Alternate returns the name of the alternate exchange. The argument wins over the policy.
@@ -56,7 +56,8 @@ func (v *VHost) exchangeResource(name string) queue.Resource {
 	return queue.Resource{Kind: "exchange", Name: name, VHost: v.Name}
 }
 
-func (v *VHost) declareExchange(o op.DeclareExchange) error {
+func (ch *Channel) declareExchange(o op.DeclareExchange) error {
+	v := ch.v
 	o.Name = stripLineBreaks(o.Name)
 	name, kind, flags, args := o.Name, o.Kind, o.Flags, o.Args
 	x, resource := v.exchanges[name], v.exchangeResource(name)
@@ -73,11 +74,15 @@ func (v *VHost) declareExchange(o op.DeclareExchange) error {
 	case flags.Has(op.Passive):
 		return nil
 	case x != nil:
-		return firstError(
+		err := firstError(
 			checkSame(resource, "type", atom(kind), atom(x.Kind)),
 			checkSameFlags(resource, flags, x.Flags, op.Durable, op.AutoDelete, op.Internal),
 			checkSameArgument(resource, policy.AlternateExchange, args, x.Args),
 		)
+		if err != nil {
+			ch.refused = o
+		}
+		return err
 	}
 	if err := firstError(checkNewName(resource), checkExchangeArgument(resource, args, policy.AlternateExchange), exchange.CheckArguments(kind, args)); err != nil {
 		return err
@@ -85,7 +90,9 @@ func (v *VHost) declareExchange(o op.DeclareExchange) error {
 	if err := v.checkKind(name, exchange.RoutesAs(kind, args)); err != nil {
 		return err
 	}
-	v.addExchange(new(Exchange), name, kind, flags, args)
+	x = new(Exchange)
+	v.addExchange(x, name, kind, flags, args)
+	x.Origin = ch.origin()
 	v.e.record(&Event{Kind: ExchangeDeclared, Place: &v.place, Detail: &Detail{Op: o}})
 	return nil
 }

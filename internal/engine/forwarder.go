@@ -76,14 +76,9 @@ func (q *Queue) forward(d death) {
 	if f := q.forwarder; len(f.inFlight) < maxInFlight {
 		f.launch(d, Died)
 	} else {
-		if q.tallies[HeldUnrouted] != nil {
-			letter := d.letter()
-			_, _, fate := q.routeLetter(letter)
-			d.watchHeld(letter, fate)
-		}
 		f.backlog.Push(d)
 		held := d.event(Held, d.entry.Msg)
-		q.v.e.record(&held)
+		q.v.e.recordIn(&held, nil, q)
 	}
 }
 
@@ -123,14 +118,16 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 		event.Fate, fl.notBefore, done = Routed, e.Now()+retryInterval, true
 	}
 	if event.Fate == Held && fate != Routed && !done {
-		fl.watchHeld(&m, fate)
 		if event.Detail = (&Detail{}); fate == Unroutable {
 			event.Detail = cmp.Or(e.withMiss(e.router.describeDeadEnd()), event.Detail)
 		}
 		event.Detail.Stuck = fate
 	}
-	if kind == Died || event.Fate != Held {
-		e.record(&event)
+	if kind == Retried && event.Fate == Held {
+		event.Kind = StillHeld
+		e.announce(&event, Involved{Queue: f.q})
+	} else {
+		e.recordRouted(&event, f.q, targets)
 		for _, target := range cycles {
 			if !slices.Contains(fl.cycled, target.Name) {
 				fl.cycled = append(fl.cycled, target.Name)
@@ -151,7 +148,6 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 			done = false
 		}
 	}
-	f.q.watchRetry(&fl.death, &m, targets)
 	if done {
 		e.hold(fl.entry.Msg, -1)
 		f.q.machine.(queue.Holder).Forwarded(e.Now(), &m, f.q.effects())

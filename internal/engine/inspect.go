@@ -1,6 +1,11 @@
 package engine
 
-import "github.com/rabbitsim/rabbitsim/internal/core/queue"
+import (
+	"iter"
+
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+)
 
 // ChannelStats are a channel's settings, and what it holds.
 type ChannelStats struct {
@@ -19,6 +24,29 @@ func (ch *Channel) Stats() ChannelStats {
 		}
 	}
 	return s
+}
+
+// LastTag returns the highest delivery tag that the channel has given out.
+func (ch *Channel) LastTag() uint64 { return ch.lastTag }
+
+// An Unsettled is a delivery that a client has yet to answer.
+type Unsettled struct {
+	Tag   uint64
+	Queue *Queue
+	Msg   *message.Message
+	// TimedOut says that the queue has taken the message back.
+	TimedOut bool
+}
+
+// Unsettled lists the channel's, oldest first.
+func (ch *Channel) Unsettled() iter.Seq[Unsettled] {
+	return func(yield func(Unsettled) bool) {
+		for p := range ch.unacked.all() {
+			if !yield(Unsettled{p.Tag, p.queue, p.Msg, p.timedOut}) {
+				return
+			}
+		}
+	}
 }
 
 // Consumers returns the channel's subscribed consumers, oldest first.

@@ -40,7 +40,7 @@ func (v *VHost) checkKind(name, kind string) error {
 		return queue.Errorf(queue.PreconditionFailed, "invalid exchange type '%s'", kind)
 	}
 	if _, exists := exchange.PluginOf(kind); exists {
-		v.e.report.Events = append(v.e.report.Events, Event{At: v.e.Now(), Kind: PluginMissed, Place: &v.place, Detail: &Detail{Op: op.DeclareExchange{Name: name, Kind: kind}}})
+		v.e.announce(&Event{Kind: PluginMissed, Place: &v.place, Detail: &Detail{Op: op.DeclareExchange{Name: name, Kind: kind}}}, Involved{})
 	}
 	return queue.Errorf(queue.PreconditionFailed, "unknown exchange type '%s'", kind)
 }

@@ -75,14 +75,18 @@ func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
 		}
 		ch.tx.publishes = append(doubled(ch.tx.publishes), routed)
 		ch.e.hold(m, 1)
-		ch.watchPublish(&routed)
+		ch.announceSent(&routed)
 		return Outcome{}, nil
 	}
 	outcome := ch.send(&routed, 0)
 	if !outcome.Nacked {
-		ch.watchPublish(&routed)
+		ch.announceSent(&routed)
 	}
 	return outcome, nil
+}
+
+func (ch *Channel) announceSent(p *publish) {
+	ch.e.announce(&Event{Kind: Sent, Place: &ch.v.place, Msg: p.msg, Detail: p.detail}, Involved{Channel: ch, Targets: p.queues})
 }
 
 func (e *Engine) nextMessage() uint64 {

@@ -28,6 +28,7 @@ type Queue struct {
 	Config queue.Config
 	// Counts are its message_stats.
 	Counts Counts
+	Origin Origin
 
 	target
 	v *VHost
@@ -41,15 +42,7 @@ type Queue struct {
 	channels    set[*Channel]
 	lastChannel *Channel
 	unacked     int
-	loops       loops
 	letters     message.Letters
-	origin      Origin
-	tallies     map[Symptom]*Tally
-	// requeues counts by message number.
-	requeues     map[uint64]int
-	lastPriority uint8
-	// urgent counts the latest entries that wait behind one of lower priority.
-	urgent int
 	// untyped says that RabbitMQ would not have filled in x-queue-type.
 	untyped bool
 	// epitaph says why the queue is gone, for the stories of what it still held.
@@ -59,6 +52,17 @@ type Queue struct {
 
 // Host returns the queue's virtual host.
 func (q *Queue) Host() *VHost { return q.v }
+
+// Deleted reports whether the queue is gone. It then has no Stats.
+func (q *Queue) Deleted() bool { return q.machine == nil }
+
+// Rank is the same for the priorities that the queue does not tell apart.
+func (q *Queue) Rank(priority uint8) int {
+	if r, ranks := q.machine.(queue.Ranker); ranks {
+		return r.Rank(priority)
+	}
+	return 0
+}
 
 // Stats returns the counts of ready messages.
 func (q *Queue) Stats() queue.Stats { return q.machine.Stats() }
@@ -130,7 +134,7 @@ func (q *Queue) configure() {
 	e := q.v.e
 	q.Config = policy.Resolve(q.Type, q.Args, q.Policy, q.OperatorPolicy, q.Config, e.options.Profile.Rules)
 	q.expires, q.consumerTimeout = q.Config.Get(queue.Expires), q.Config.Get(queue.ConsumerTimeout)
-	e.report.Events = append(e.report.Events, Event{At: e.Now(), Kind: Configured, Place: q.Place, Detail: &Detail{Queue: q}})
+	e.announce(&Event{Kind: Configured, Place: q.Place}, Involved{Queue: q})
 	q.machine.Configure(e.Now(), q.Config, q.effects())
 	q.collect()
 	if q.forwarder != nil {
@@ -185,9 +189,6 @@ func (q *Queue) apply(fx *queue.Effect) {
 	case queue.Entered:
 		e.entries++
 		e.hold(fx.Msg, 1)
-		if fx.Msg.Priority != q.lastPriority || q.urgent > 0 {
-			q.watchPriority(fx.Msg)
-		}
 		event.Kind, event.Cause, event.Deadline = Enqueued, fx.TTL, fx.Deadline
 		if fx.Blocked {
 			event.Why = Behind
@@ -224,7 +225,7 @@ func (q *Queue) apply(fx *queue.Effect) {
 	case queue.Refused:
 		return // enqueue records it, as it knows who hears of it
 	}
-	e.record(&event)
+	e.recordIn(&event, nil, q)
 }
 
 // delete removes the queue with its messages, which are not dead-lettered.

@@ -13,7 +13,6 @@ const keptMisses = 16
 
 // A router keeps the scratch space of routing.
 type router struct {
-	visit   uint64
 	targets []*target
 	queues  []*Queue
 	// deadEnd is the first exchange of the last routing that passed the message nowhere, or nil.
@@ -51,7 +50,8 @@ func (d *detours) take(v *VHost, m *message.Message) {
 // route returns the queues that a message reaches, each once, in declaration
 // order. The result is valid until the next call.
 func (r *router) route(x *Exchange, m *message.Message) []*Queue {
-	r.visit++
+	x.v.routings++
+	visit := x.v.routings
 	r.queues, r.missed, r.deadEnd, r.diverted = r.queues[:0], r.missed[:0], nil, false
 	if r.via != nil || r.replies != nil {
 		r.via, r.detours = nil, detours{}
@@ -59,10 +59,10 @@ func (r *router) route(x *Exchange, m *message.Message) []*Queue {
 	r.targets = append(r.targets[:0], &x.target)
 	for i := 0; i < len(r.targets); i++ {
 		t := r.targets[i]
-		if t.visit == r.visit {
+		if t.visit == visit {
 			continue
 		}
-		t.visit = r.visit
+		t.visit = visit
 		if t.queue != nil {
 			r.queues = append(r.queues, t.queue)
 			continue
@@ -71,7 +71,7 @@ func (r *router) route(x *Exchange, m *message.Message) []*Queue {
 		if r.targets = r.match(t.exchange, r.targets, m); len(r.targets) == before && r.deadEnd == nil {
 			r.deadEnd = t.exchange
 		}
-		if r.reporting && m.Number != 0 { // a probe has no number
+		if r.reporting {
 			x.v.e.reportHops(x, t.exchange, m, r.targets[before:])
 		}
 	}
@@ -155,17 +155,50 @@ func (r *router) describeDeadEnd() *Detail {
 	return &Detail{DeadEnd: end}
 }
 
-// Reaches returns the queues that a message would be routed to, until the next routing.
-func (x *Exchange) Reaches(m *message.Message) []*Queue { return x.v.e.router.route(x, m) }
+// withMiss adds to the detail of a routing that has just reached no queue.
+func (e *Engine) withMiss(d *Detail) *Detail {
+	if r := &e.router; len(r.missed) > 0 && !r.exist() {
+		d = cmp.Or(d, &Detail{})
+		d.Miss = Miss{slices.Clone(r.missed), e.serial}
+	}
+	return d
+}
 
-// Probe returns the queues that a key leads to, until the next routing. It is not
-// sure if headers, a hash or chance could change that, or if the key is a reply address.
-func (x *Exchange) Probe(key string) (queues []*Queue, sure bool) {
-	r := &x.v.e.router
-	queues = r.route(x, &message.Message{Exchange: x.Name, Key: key})
-	return queues, !r.exist() && !slices.ContainsFunc(r.targets, func(t *target) bool {
+// diversion is the detail of a publish that an alternate exchange has just saved.
+// A run of them shares one, so that they allocate nothing.
+func (e *Engine) diversion() *Detail {
+	r := &e.router
+	if d := r.lastMiss; d == nil || d.Miss.serial != e.serial || !slices.Equal(d.Miss.Exchanges, r.missed) {
+		r.lastMiss = e.withMiss(nil)
+	}
+	return r.lastMiss
+}
+
+// A Probe is where a message would be routed. It is valid until the next one.
+type Probe struct {
+	Queues []*Queue
+	// Detours says that it would go to a reply address, or wait in a delayed-message exchange.
+	Detours bool
+	// ByKey says that neither headers, a hash nor chance had a part in it.
+	ByKey bool
+	Miss  Miss
+}
+
+// Probe routes a message without sending it.
+func (x *Exchange) Probe(m *message.Message) Probe {
+	e := x.v.e
+	if e.prober == nil {
+		e.prober = new(router)
+	}
+	r := e.prober
+	queues := r.route(x, m)
+	byMore := slices.ContainsFunc(r.targets, func(t *target) bool {
 		return t.exchange != nil && slices.Contains(notByKeyAlone, t.exchange.RoutesAs())
 	})
+	return Probe{queues, r.exist(), !byMore, Miss{r.missed, e.serial}}
 }
+
+// Reaches returns the Queues of a Probe.
+func (x *Exchange) Reaches(m *message.Message) []*Queue { return x.Probe(m).Queues }
 
 var notByKeyAlone = []string{exchange.Headers, exchange.ConsistentHash, exchange.Random, exchange.LocalRandom}

@@ -39,7 +39,7 @@ func (ch *Channel) recover(o op.Recover) error {
 	if !o.Flags.Has(op.Requeue) {
 		return queue.Errorf(queue.NotImplemented, "requeue=false")
 	}
-	ch.settle(ch.slowDown(ch.unacked.takeAll(nil), queue.Requeue), queue.Requeue)
+	ch.sendSettlement(ch.unacked.takeAll(nil), queue.Requeue)
 	return nil
 }
 
@@ -62,7 +62,7 @@ func (ch *Channel) answer(tag uint64, flags op.Flags, how queue.Settlement) erro
 	switch i := ch.unacked.find(tag); {
 	case tag == 0 && flags.Has(op.Multiple): // there is nothing to settle
 	case i < 0:
-		ch.blame.Stray = ch.stray(tag)
+		ch.refused = op.Ack{Tag: tag}
 		return queue.Errorf(queue.PreconditionFailed, "unknown delivery tag %d", tag)
 	case flags.Has(op.Multiple):
 		ch.settling = ch.unacked.take(ch.settling, 0, i)
@@ -73,7 +73,7 @@ func (ch *Channel) answer(tag uint64, flags op.Flags, how queue.Settlement) erro
 		ch.tx.answer(ch.settling, how)
 		ch.watchTimeout()
 	} else {
-		ch.settle(ch.slowDown(ch.settling, how), how)
+		ch.sendSettlement(ch.settling, how)
 	}
 	ch.settling = reuse(ch.settling)
 	return nil
@@ -137,15 +137,16 @@ func (ch *Channel) settleGroup(q *Queue, group []Delivery, how queue.Settlement)
 		case how == queue.Ack:
 			ch.count(q, CountAck)
 			q.consumed(group[i].Msg)
-			ch.e.record(&Event{Kind: Acked, Place: q.Place, Msg: group[i].Msg})
+			ch.e.recordIn(&Event{Kind: Acked, Place: q.Place, Msg: group[i].Msg}, ch, q)
 		case q.machine == nil && !q.Type.Log:
 			q.discard(&group[i].Entry, nil)
+		case how == queue.Requeue || how == queue.RequeueFailed:
+			ch.e.announce(&Event{Kind: GivenBack, Place: q.Place, Msg: group[i].Msg}, Involved{Channel: ch, Queue: q})
+		default:
+			ch.e.announce(&Event{Kind: GivenBack, Place: q.Place, Msg: group[i].Msg, Why: Rejected}, Involved{Channel: ch, Queue: q})
 		}
 	}
 	if q.machine != nil {
-		if how != queue.Ack || len(q.requeues) > 0 {
-			q.watchRequeues(group, how)
-		}
 		q.machine.Settle(ch.e.Now(), group, how, q.effects())
 		q.collect()
 	}

@@ -70,38 +70,44 @@ func footprint(o op.Op) int {
 	return 0
 }
 
-func (t *trace) add(ev *Event) {
-	if t.limit == 0 {
-		t.dropped++
-		return
-	}
+// add returns the trace's copy of the event. The limit must not be 0.
+func (t *trace) add(ev *Event) *Event {
 	slot, overwrites := t.events.next(t.limit)
 	if overwrites {
-		if t.dropped++; t.kept.bytes > 0 { // or it need not be fetched
+		t.dropped++
+		if t.kept.bytes > 0 { // or it need not be fetched
 			t.count(slot, -1)
 		}
 	}
 	*slot = *ev
-	for t.count(ev, 1); t.kept.bytes > traceBytes && t.events.len > 1; t.dropped++ {
+	t.count(ev, 1)
+	for t.kept.bytes > traceBytes && t.events.len > 1 {
 		t.count(t.events.at(0), -1)
 		t.events.drop()
+		t.dropped++
 	}
+	return slot
 }
 
-// record copies the event.
-func (e *Engine) record(ev *Event) {
+// addToTrace dates the event, and returns a copy that lasts until the next one.
+func (e *Engine) addToTrace(ev *Event) *Event {
 	t := &e.trace
 	ev.At, ev.large = e.Now(), ev.Msg != nil && ev.Msg.Footprint() >= largeMessage
-	t.add(ev)
 	if ev.Lost {
 		t.losses.add(ev)
 		if v := e.vhosts[ev.Place.VHost]; v != nil {
 			v.losses.add(ev)
 		}
 	}
-	if e.verbose || !ev.routine() {
+	if e.verbose {
 		e.report.Events = append(e.report.Events, *ev)
 	}
+	if t.limit > 0 {
+		return t.add(ev)
+	}
+	t.dropped++
+	e.shown.event = *ev
+	return &e.shown.event
 }
 
 // Events lists the events that the trace still has, oldest first.

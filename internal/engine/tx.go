@@ -92,7 +92,7 @@ func (ch *Channel) txCommit(op.TxCommit) (err error) {
 		}
 	}
 	for _, a := range tx.answers {
-		ch.settle(ch.slowDown(a.batch, a.how), a.how)
+		ch.sendSettlement(a.batch, a.how)
 	}
 	return err
 }

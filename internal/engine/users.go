@@ -85,7 +85,7 @@ func (e *Engine) LogIn(user, password string) bool {
 }
 
 func (e *Engine) deny(where *Place, why access.Refusal) {
-	e.report.Events = append(e.report.Events, Event{At: e.Now(), Kind: Denied, Place: where, Detail: &Detail{Refusal: &why}})
+	e.announce(&Event{Kind: Denied, Place: where, Detail: &Detail{Refusal: &why}}, Involved{})
 }
 
 // admit checks a new connection, in RabbitMQ's order.

@@ -19,8 +19,6 @@ type VHost struct {
 	Limits access.Limits
 	// Counts are its message_stats.
 	Counts Counts
-	// orphans are the latest deliveries that went back when their channels closed.
-	orphans []TaggedDelivery
 
 	e      *Engine
 	faults faults
@@ -34,6 +32,7 @@ type VHost struct {
 	operator     policy.List
 	replies      map[string]*Channel // by their direct reply-to address
 	adminChannel *Channel
+	routings     uint64 // counts them
 }
 
 var predeclared = [...]struct {
@@ -94,7 +93,11 @@ func (v *VHost) delete() {
 		u.Forget(v.Name)
 	}
 	delete(v.e.vhosts, v.Name)
+	v.e.announce(&Event{Kind: VHostEnded, Place: &v.place}, Involved{})
 }
+
+// Rules returns those of the broker's profile.
+func (v *VHost) Rules() queue.Rules { return v.e.Profile().Rules }
 
 // Strict is Engine.Strict.
 func (v *VHost) Strict() bool { return v.e.Strict() }

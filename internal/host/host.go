@@ -60,9 +60,13 @@ func New(o engine.Options, c benbjohnson.Clock) *Host {
 		h.mock, _ = c.(*benbjohnson.Mock)
 		start = h.follower.Start()
 	}
-	if o.SlowLoops = InBubble(); o.Start.IsZero() {
+	if o.Start.IsZero() {
 		o.Start = start
 	}
+	if InBubble() {
+		o.Transit = (&loops{host: h, since: map[queued]engine.Time{}}).transit
+	}
+	o.Observer = &h.warnings
 	h.engine = engine.New(o)
 	return h
 }

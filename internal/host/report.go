@@ -69,19 +69,19 @@ func (h *Host) Admin(v *engine.VHost, o op.Op) (engine.Result, error) {
 
 // Dispatch passes on the report, if there is anything in it. Unlock does that too.
 func (h *Host) Dispatch() {
-	if r := h.engine.Report(); len(r.Events)+len(r.Requests) > 0 {
+	if r := h.engine.Report(); len(r.Events)+len(r.Requests) > 0 || h.warnings.HasLimits() {
 		h.dispatch()
 	}
 }
 
 func (h *Host) dispatch() {
-	r := h.engine.Report()
-	for _, o := range h.observers {
-		(*o)(r)
-	}
-	if len(r.Events)+len(r.Requests) > 0 {
-		h.warnings.Check(h.engine)
+	if len(h.observers) > 0 {
+		for _, o := range h.observers {
+			(*o)(h.engine.Report())
+		}
 		h.engine.ClearReport()
+	}
+	if h.warnings.HasLimits() {
 		for _, w := range h.warnings.TakeLimits() {
 			for _, f := range h.onLimit {
 				(*f)(w)

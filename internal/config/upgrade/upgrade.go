@@ -38,7 +38,6 @@ type trial struct {
 
 func (t *trial) do(o op.Op) error {
 	_, err := t.next.Do(t.v, o)
-	t.next.ClearReport()
 	return err
 }
 

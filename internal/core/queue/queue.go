@@ -52,6 +52,12 @@ type Queue interface {
 // WakeBatch keeps the effects of a mass expiry from all being in memory at once.
 const WakeBatch = 1024
 
+// A Ranker is a Queue that may deliver by priority.
+type Ranker interface {
+	// Rank is the same for the priorities that the queue does not tell apart.
+	Rank(priority uint8) int
+}
+
 // A Holder is a Queue that can hold a dead letter until its targets have it.
 type Holder interface {
 	// Holding reports whether at-least-once dead-lettering is in force.

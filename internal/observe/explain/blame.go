@@ -2,20 +2,42 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
-// blame adds the cause that RabbitMQ's text of a channel's error leaves out.
-func blame(d *engine.Detail) string {
-	if s := d.Blame.Stray; s != nil {
-		return " (" + strayTag(s) + ")"
+// blame returns the cause that RabbitMQ's text of a channel's error leaves out, or nil.
+func (w *Warnings) blame(ch *engine.Channel, err error) *engine.Note {
+	switch o := ch.Refused().(type) {
+	case op.Ack:
+		return w.strayTag(ch, o.Tag)
+	case op.DeclareQueue:
+		q := ch.VHost().Queue(o.Name)
+		return &engine.Note{Text: firstDeclare(q.Origin, q.Args, err)}
+	case op.DeclareExchange:
+		x := ch.VHost().Exchange(o.Name)
+		return &engine.Note{Text: firstDeclare(x.Origin, x.Args, err)}
 	}
-	_, rest, differs := strings.Cut(d.Err.Error(), "inequivalent arg '")
-	first := d.Blame.Origin
-	if first == nil || !differs {
+	return nil
+}
+
+func noted(d *engine.Detail) string {
+	if d.Note == nil || d.Note.Text == "" {
+		return ""
+	}
+	return " (" + d.Note.Text + ")"
+}
+
+// firstDeclare says what a redeclare has differed from.
+func firstDeclare(first engine.Origin, args field.Table, err error) string {
+	_, rest, differs := strings.Cut(err.Error(), "inequivalent arg '")
+	if !differs {
 		return ""
 	}
 	name, _, _ := strings.Cut(rest, "'")
@@ -23,28 +45,88 @@ func blame(d *engine.Detail) string {
 	if first.Conn != "" {
 		who = fmt.Sprintf("by %q", first.Conn)
 	}
-	if value, set := first.Args[name]; set {
+	if value, set := args[name]; set {
 		how = "with " + name + "=" + queue.Show(value)
 	} else if strings.Contains(name, "-") { // an argument, and not a flag or the type
 		how = "without " + name
 	}
-	return fmt.Sprintf(" (it was first declared %s at %v, %s, and must be declared so until it is replaced)", who, first.At, how)
+	return fmt.Sprintf("it was first declared %s at %v, %s, and must be declared so until it is replaced", who, first.At, how)
 }
 
-func strayTag(s *engine.StrayTag) string {
-	if s.Tag > 0 && s.Tag <= s.Last {
-		return fmt.Sprintf("this channel's delivery %d was settled already, or came with automatic acknowledgement", s.Tag)
+// A tagged is a delivery that a channel holds, or held when it closed.
+type tagged struct {
+	tag         uint64
+	conn, queue string
+	channel     uint16
+	msg         *message.Message
+	closed      bool
+}
+
+// keepOrphans remembers the oldest deliveries of a closing channel, which a client may yet try to settle.
+func (w *Warnings) keepOrphans(ch *engine.Channel) {
+	const kept = 32
+	if ch.UnackedCount() == 0 {
+		return
+	}
+	vhost := ch.VHost().Name
+	orphans := w.orphans[vhost]
+	full := len(orphans) + kept
+	for d := range ch.Unsettled() {
+		orphans = append(orphans, tagged{d.Tag, ch.Conn().Name, d.Queue.Name, ch.Number, d.Msg, true})
+		if len(orphans) == full {
+			break
+		}
+	}
+	put(&w.orphans, vhost, slices.Delete(orphans, 0, max(len(orphans)-kept, 0)))
+}
+
+// strayTag explains a delivery tag that the channel does not hold.
+func (w *Warnings) strayTag(ch *engine.Channel, tag uint64) *engine.Note {
+	last := ch.LastTag()
+	if tag > 0 && tag <= last {
+		return &engine.Note{Text: fmt.Sprintf("this channel's delivery %d was settled already, or came with automatic acknowledgement", tag)}
 	}
 	text := "a tag belongs to its channel, and this one has delivered nothing"
-	if s.Last > 0 {
-		text = fmt.Sprintf("a tag belongs to its channel, and this one has given out 1 to %d", s.Last)
+	if last > 0 {
+		text = fmt.Sprintf("a tag belongs to its channel, and this one has given out 1 to %d", last)
 	}
-	switch o := s.Owner; {
-	case o == nil:
-		return text
-	case o.Closed:
-		return text + fmt.Sprintf("; on channel %d of %q tag %d was %s, which was requeued to %q when that channel closed", o.Channel, o.Conn, s.Tag, Label(o.Msg), o.Queue)
+	d := w.ownerOf(ch.Conn(), tag)
+	switch {
+	case d == nil:
+		return &engine.Note{Text: text}
+	case d.closed:
+		text += fmt.Sprintf("; on channel %d of %q tag %d was %s, which was requeued to %q when that channel closed", d.channel, d.conn, tag, Label(d.msg), d.queue)
 	default:
-		return text + fmt.Sprintf("; on channel %d of %q tag %d is %s from %q, still unacknowledged", o.Channel, o.Conn, s.Tag, Label(o.Msg), o.Queue)
+		text += fmt.Sprintf("; on channel %d of %q tag %d is %s from %q, still unacknowledged", d.channel, d.conn, tag, Label(d.msg), d.queue)
 	}
+	return &engine.Note{Text: text, Msg: d.msg}
+}
+
+// ownerOf looks for the tag on the connection's channels, then on those that have closed, then on other connections.
+func (w *Warnings) ownerOf(conn *engine.Conn, tag uint64) *tagged {
+	owner := heldBy(conn, tag)
+	if owner != nil {
+		return owner
+	}
+	for _, d := range w.orphans[conn.VHost().Name] {
+		if d.tag == tag && (d.conn == conn.Name || owner == nil || owner.conn != conn.Name) {
+			owner = &d
+		}
+	}
+	for _, other := range conn.VHost().Connections() {
+		if owner == nil {
+			owner = heldBy(other, tag)
+		}
+	}
+	return owner
+}
+
+// heldBy returns the delivery that a channel of the connection holds under that tag, or nil.
+func heldBy(conn *engine.Conn, tag uint64) *tagged {
+	for _, ch := range conn.Channels() {
+		if q, m := ch.Unacked(tag); q != nil {
+			return &tagged{tag, conn.Name, q.Name, ch.Number, m, false}
+		}
+	}
+	return nil
 }

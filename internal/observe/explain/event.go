@@ -131,7 +131,7 @@ func routing(ev *engine.Event) string {
 	if ev.Detail != nil && ev.Detail.Held {
 		unroutable = ", which has no route until its delay is over"
 	} else if ev.Detail != nil {
-		unroutable = deadEnd(ev.Detail.DeadEnd) + missNote(ev.Detail.Miss.Bindings(), ev.Msg)
+		unroutable = deadEnd(ev.Detail.DeadEnd) + missNote(ev.Detail.Miss, ev.Msg)
 	} else if ev.Msg.Exchange == "" {
 		unroutable = ", which names no queue"
 	}

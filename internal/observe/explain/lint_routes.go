@@ -78,8 +78,9 @@ func lintDeadLetterRoute(q *engine.Queue, w *Warnings, outlets map[*engine.Excha
 		unroutable("which leads to no queue")
 	case outlets[x] == someQueue:
 		for _, key := range deadLetterKeys(q) {
-			if queues, sure := x.Probe(key); sure && len(queues) == 0 {
-				unroutable(fmt.Sprintf("where the key %q reaches no queue%s", key, missNote(x.LastMiss().Bindings(), &message.Message{Key: key})))
+			m := &message.Message{Exchange: x.Name, Key: key}
+			if p := x.Probe(m); p.ByKey && !p.Detours && len(p.Queues) == 0 {
+				unroutable(fmt.Sprintf("where the key %q reaches no queue%s", key, missNote(p.Miss, m)))
 				return
 			}
 		}
@@ -99,8 +100,8 @@ func expiresInto(q *engine.Queue) []*engine.Queue {
 	if x == nil || q.Config.Get(queue.MessageTTL) == nil || key == nil && x.RoutesAs() != exchange.Fanout {
 		return nil
 	}
-	if queues, sure := x.Probe(key.Text()); sure {
-		return slices.Clone(queues)
+	if p := x.Probe(&message.Message{Exchange: x.Name, Key: key.Text()}); p.ByKey && !p.Detours {
+		return slices.Clone(p.Queues)
 	}
 	return nil
 }

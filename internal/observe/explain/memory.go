@@ -8,6 +8,9 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
+// HasLimits reports whether TakeLimits would return any.
+func (w *Warnings) HasLimits() bool { return len(w.limits) > 0 }
+
 // TakeLimits returns the limits that the broker has reached since the last call: each
 // memory alarm, though only the first is kept as a warning, and each new dead-letter runaway.
 func (w *Warnings) TakeLimits() []Warning {

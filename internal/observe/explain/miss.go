@@ -21,9 +21,21 @@ type nearMiss struct {
 
 func slip(why, fix string) nearMiss { return nearMiss{why: why, fix: fix, slip: true} }
 
+// missedBindings returns those that a message failed to match and that still exist, oldest first in each exchange.
+// It returns none of a great many, since a trace asks for each of its messages.
+func missedBindings(miss engine.Miss) (bindings []*engine.Binding) {
+	const most = 500
+	for _, x := range miss.Exchanges {
+		if len(bindings)+x.BindingCount() <= most {
+			bindings = append(bindings, x.Bindings()...)
+		}
+	}
+	return slices.DeleteFunc(bindings, func(b *engine.Binding) bool { return !miss.Had(b) })
+}
+
 // nearestMiss returns the zero value if no binding came close.
-func nearestMiss(bindings []*engine.Binding, m *message.Message) (nearest nearMiss) {
-	for _, b := range bindings {
+func nearestMiss(miss engine.Miss, m *message.Message) (nearest nearMiss) {
+	for _, b := range missedBindings(miss) {
 		var near nearMiss
 		switch kind := b.Source.RoutesAs(); kind {
 		case exchange.Headers:
@@ -42,8 +54,8 @@ func nearestMiss(bindings []*engine.Binding, m *message.Message) (nearest nearMi
 	return nearest
 }
 
-func missNote(bindings []*engine.Binding, m *message.Message) string {
-	if near := nearestMiss(bindings, m); near.why != "" {
+func missNote(miss engine.Miss, m *message.Message) string {
+	if near := nearestMiss(miss, m); near.why != "" {
 		return " (" + near.why + ")"
 	}
 	return ""
@@ -52,7 +64,7 @@ func missNote(bindings []*engine.Binding, m *message.Message) string {
 // diversion tells the nearest miss of a publish that an alternate exchange took.
 func diversion(ev *engine.Event) string {
 	if ev.Detail != nil {
-		if near := nearestMiss(ev.Detail.Miss.Bindings(), ev.Msg); near.why != "" {
+		if near := nearestMiss(ev.Detail.Miss, ev.Msg); near.why != "" {
 			return fmt.Sprintf(", and matched no binding of %q (%s), so it went to an alternate exchange", near.from.Name, near.why)
 		}
 	}
@@ -66,11 +78,11 @@ func (w *Warnings) checkMiss(ev *engine.Event) {
 	if !ev.Lost {
 		most, fate = 200, "went to the alternate of"
 	}
-	if w.misses >= most || !ev.Detail.Miss.Any() {
+	if w.misses >= most || len(ev.Detail.Miss.Exchanges) == 0 {
 		return
 	}
 	w.misses++
-	if near := nearestMiss(ev.Detail.Miss.Bindings(), ev.Msg); near.slip {
+	if near := nearestMiss(ev.Detail.Miss, ev.Msg); near.slip {
 		w.addFor(exchangeObject(near.from), CodeNearMiss, *ev.Place, near.from.Name,
 			fmt.Sprintf("at %v, message %s with key %q %s exchange %q: %s", ev.At, Label(ev.Msg), ev.Msg.Key, fate, near.from.Name, near.why), near.fix)
 	}

@@ -16,8 +16,8 @@ func Stories(events iter.Seq[engine.Event], idOrBody string) (stories [][]engine
 	index := map[uint64]int{}
 	for ev := range events {
 		m := ev.Msg
-		if ev.Kind == engine.ChannelClosed && ev.Detail.Blame.Stray != nil && ev.Detail.Blame.Stray.Owner != nil {
-			if i, begun := index[ev.Detail.Blame.Stray.Owner.Msg.Number]; begun { // someone tried to settle it there
+		if ev.Kind == engine.ChannelClosed && ev.Detail.Note != nil && ev.Detail.Note.Msg != nil {
+			if i, begun := index[ev.Detail.Note.Msg.Number]; begun { // someone tried to settle it there
 				stories[i] = append(stories[i], ev)
 			}
 		}

@@ -7,46 +7,96 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
-// Check raises the warnings that the events of an engine's report call for.
-func (w *Warnings) Check(e *engine.Engine) {
-	events := e.Report().Events
-	for i := range events {
-		switch ev := &events[i]; {
-		case ev.Kind == engine.Configured:
-			w.checkArguments(ev.Detail.Queue, e.Types())
-			w.checkSettings(ev.Detail.Queue)
-		case ev.Kind == engine.Noticed:
-			if len(w.symptoms) < MaxWarnings {
-				w.symptoms = append(w.symptoms, *ev)
-			}
-		case ev.Why == engine.MemoryLimit:
-			w.checkMemory(e, ev)
-		case ev.Fate == engine.Looping, ev.Fate == engine.OutOfMemory:
-			w.checkRunaway(ev)
-		case ev.Kind == engine.Denied:
-			w.checkDenied(ev)
-		case ev.Kind == engine.Slowed:
-			w.add(CodeRequeueLoop, *ev.Place, "", fmt.Sprintf("at %v, a consumer of queue %q had given message %s back %d times with no pause, "+
-				"which on RabbitMQ would keep a processor busy; from there on the simulator slows it down, so that time can pass",
-				ev.At, ev.Place.Name, Label(ev.Msg), ev.Detail.Messages),
-				"reject it without requeue into a queue with a TTL, or give up after some tries")
-		case ev.Kind == engine.PluginMissed:
-			w.pluginOff(ev)
-		case ev.Kind == engine.Published && ev.Detail != nil && ev.Detail.Via != nil:
-			w.checkPassage(ev)
-		case ev.Kind == engine.Released && ev.Lost, ev.Fate == engine.Silent && wasDelayed(ev.Msg):
-			w.delayedLost(ev)
-		case ev.Why == engine.Behind:
-			w.checkBehind(ev)
-		case ev.Kind == engine.QueueDeleted && ev.Why == engine.Unused:
-			w.checkExpired(ev)
-		case ev.Msg != nil:
-			w.checkEvent(ev)
+// Observe implements [engine.Observer]. It raises the warnings that an event calls for.
+func (w *Warnings) Observe(e *engine.Engine, ev *engine.Event, in *engine.Involved) {
+	switch ev.Kind { // the events of a message that goes its usual way must cost next to nothing
+	case engine.Published:
+		if ev.Detail != nil {
+			w.checkPublished(ev)
 		}
+	case engine.Sent:
+		w.followPublish(ev, in.Channel, in.Targets)
+	case engine.Enqueued:
+		if ev.Msg.Priority != 0 || len(w.priorities) > 0 {
+			w.followPriority(in.Queue, ev.Msg)
+		}
+		if ev.Why == engine.Behind {
+			w.checkBehind(ev)
+		}
+	case engine.Delivered:
+		if !ev.AutoAck {
+			w.followDelivery(ev, in.Channel)
+		}
+	case engine.Acked:
+		if len(w.requeues) > 0 {
+			w.forgetRequeues(in.Queue, ev.Msg)
+		}
+	default:
+		w.observeRare(e, ev, in)
 	}
 }
 
-// checkEvent raises the warning that an event calls for, if any.
+func (w *Warnings) observeRare(e *engine.Engine, ev *engine.Event, in *engine.Involved) {
+	switch ev.Kind {
+	case engine.Refused, engine.CycleDropped:
+		w.checkEvent(ev)
+	case engine.Died, engine.Retried, engine.StillHeld:
+		w.checkEvent(ev)
+		w.followHeld(ev, in.Queue)
+		w.followLetter(ev, in.Queue, in.Targets)
+	case engine.Released:
+		if ev.Lost {
+			w.delayedLost(ev)
+		}
+		w.followReturn(nil, ev.Msg, in.Targets)
+	case engine.GivenBack:
+		if ev.Why == engine.Rejected {
+			w.forgetRequeues(in.Queue, ev.Msg)
+		} else {
+			w.countRequeue(in.Queue, ev.Msg)
+		}
+	case engine.Configured:
+		w.checkArguments(in.Queue, e.Types())
+		w.checkSettings(in.Queue)
+	case engine.QueueDeleted:
+		w.checkExpired(ev)
+		delete(w.priorities, ev.Place)
+		delete(w.requeues, ev.Place)
+	case engine.PrefetchSet:
+		w.followPrefetch(in.Channel)
+	case engine.ConsumerStarted:
+		w.takeUpPrefetch(in.Channel)
+	case engine.ChannelClosed:
+		ev.Detail.Note = w.blame(in.Channel, ev.Detail.Err)
+	case engine.ChannelEnded:
+		w.countRequeueAtClose(in.Channel)
+		w.keepOrphans(in.Channel)
+		delete(w.prefetches, in.Channel)
+	case engine.ConnectionEnded:
+		w.clients.forget(in.Conn)
+	case engine.VHostEnded:
+		delete(w.orphans, ev.Place.VHost)
+	case engine.Fault:
+		if ev.Why == engine.MemoryLimit {
+			w.checkMemory(e, ev)
+		}
+	case engine.Denied:
+		w.checkDenied(ev)
+	case engine.PluginMissed:
+		w.pluginOff(ev)
+	}
+}
+
+func (w *Warnings) checkPublished(ev *engine.Event) {
+	switch {
+	case ev.Detail.Via != nil:
+		w.checkPassage(ev)
+	case ev.Fate == engine.Unroutable, ev.Fate == engine.Routed:
+		w.checkMiss(ev)
+	}
+}
+
+// checkEvent raises the warning that a refusal or a death calls for, if any.
 func (w *Warnings) checkEvent(ev *engine.Event) {
 	raise := func(code, fix string) {
 		if w.wants(code, *ev.Place, "") {
@@ -54,8 +104,10 @@ func (w *Warnings) checkEvent(ev *engine.Event) {
 		}
 	}
 	switch {
-	case ev.Kind == engine.Published && ev.Detail != nil && (ev.Fate == engine.Unroutable || ev.Fate == engine.Routed):
-		w.checkMiss(ev)
+	case ev.Fate == engine.Looping, ev.Fate == engine.OutOfMemory:
+		w.checkRunaway(ev)
+	case ev.Fate == engine.Silent && wasDelayed(ev.Msg):
+		w.delayedLost(ev)
 	case ev.Kind == engine.CycleDropped:
 		raise(CodeCycle, fixCycle)
 	case ev.Fate == engine.Silent && ev.Msg.Dead():
@@ -87,7 +139,7 @@ func (w *Warnings) checkBehind(ev *engine.Event) {
 }
 
 func (w *Warnings) checkExpired(ev *engine.Event) {
-	if n := ev.Detail.Messages; n > 0 {
+	if n := ev.Detail.Messages; ev.Why == engine.Unused && n > 0 {
 		w.add(CodeExpiredWithContent, *ev.Place, "",
 			fmt.Sprintf("queue %q expired (%s) with %s in it: nothing is dead-lettered then, and publishing does not count as use",
 				ev.Place.Name, ev.Cause, count(n, "message")),

@@ -50,8 +50,6 @@ const MaxWarnings = 100_000
 type Warnings struct {
 	list []Warning
 	seen map[warningKey]bool
-	// symptoms are worded when they are asked for, as their counts go on.
-	symptoms []engine.Event
 	// misses counts the messages whose nearest miss has been looked for.
 	misses int
 	gaps   map[string]gaps // by vhost
@@ -59,6 +57,15 @@ type Warnings struct {
 	alarmed bool
 	// limits are for TakeLimits.
 	limits []Warning
+
+	tallies tallies
+	// The rest is what the rules remember of the traffic. Each is described in its own file.
+	priorities map[*engine.Place]priorityRun
+	requeues   map[*engine.Place]map[uint64]int
+	prefetches map[*engine.Channel]*unusedPrefetch
+	clients    clients
+	retries    map[uint64]failure
+	orphans    map[string][]tagged
 }
 
 type warningKey struct {
@@ -83,10 +90,7 @@ func (w *Warnings) addFor(o Object, code string, place engine.Place, subject, ca
 	if !w.wants(code, place, subject) {
 		return
 	}
-	if w.seen == nil {
-		w.seen = map[warningKey]bool{}
-	}
-	w.seen[warningKey{code, place, subject}] = true
+	put(&w.seen, warningKey{code, place, subject}, true)
 	w.list = append(w.list, Warning{code, place.VHost, place.Name, field.Printable(cause), field.Printable(fix), o})
 }
 
@@ -98,29 +102,40 @@ func (w *Warnings) Raise(warning Warning) {
 // All returns those that have been raised, and then those of the topology as it stands.
 func (w *Warnings) All(e *engine.Engine) []Warning {
 	standing := Warnings{gaps: w.gaps}
-	for i := range w.symptoms {
-		ev := &w.symptoms[i]
-		if ev.Detail.Tally.Symptom != engine.RequeueUnlimited || !w.seen[warningKey{CodeRequeueLoop, *ev.Place, ""}] {
-			standing.addSymptom(ev)
+	for _, t := range w.tallies.list {
+		looped := t.code == CodeRequeueUnlimited && w.seen[warningKey{CodeRequeueLoop, *t.queue.Place, ""}]
+		if t.count == 0 || looped {
+			continue
+		}
+		if cause, fix := t.words(t.count); cause != "" {
+			standing.add(t.code, *t.queue.Place, "", cause, fix)
 		}
 	}
-	symptoms := len(standing.list)
+	tallied := len(standing.list)
 	for _, v := range e.VHosts() {
 		lint(&standing, v, e.Profile())
 	}
 	unsure := func(s Warning) bool { return w.gaps[s.VHost].queue(s.Queue) }
-	topology := slices.DeleteFunc(standing.list[symptoms:], func(s Warning) bool {
+	topology := slices.DeleteFunc(standing.list[tallied:], func(s Warning) bool {
 		return unsure(s) || w.seen[warningKey{s.Code, engine.Place{VHost: s.VHost, Name: s.Queue}, ""}] // traffic has shown it already
 	})
 	raised := slices.DeleteFunc(slices.Clone(w.list), func(s Warning) bool { return s.Code == CodePolicyConflict && unsure(s) })
-	return slices.Concat(raised, standing.list[:symptoms], topology)
+	return slices.Concat(raised, standing.list[:tallied], topology)
 }
 
 // Forget drops the warnings that have been raised in a virtual host, so that they can be raised again.
 func (w *Warnings) Forget(vhost string) {
 	w.list = slices.DeleteFunc(w.list, func(warning Warning) bool { return warning.VHost == vhost })
-	w.symptoms, w.misses = slices.DeleteFunc(w.symptoms, func(ev engine.Event) bool { return ev.Place.VHost == vhost }), 0
-	w.alarmed = false
+	w.tallies.forget(vhost)
+	w.misses, w.alarmed = 0, false
 	delete(w.gaps, vhost)
 	maps.DeleteFunc(w.seen, func(key warningKey, _ bool) bool { return key.place.VHost == vhost })
+}
+
+// put makes the map at its first entry, as most stay empty.
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
 }

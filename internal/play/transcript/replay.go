@@ -31,7 +31,7 @@ type fact struct {
 
 func appendFact(facts []fact, ev *engine.Event, start engine.Time) []fact {
 	switch ev.Kind {
-	case engine.Configured, engine.Slowed, engine.PluginMissed, engine.Denied, engine.ChannelClosed, engine.ConnectionClosed, engine.PolicyRefused:
+	case engine.ChannelClosed, engine.ConnectionClosed, engine.PolicyRefused:
 		return facts // what they lead to is compared
 	case engine.QueueDeclared:
 		return append(facts, fact{text: fmt.Sprintf("at %v, %s queue %q declared", ev.At-start, ev.Detail.Type.Name, ev.Place.Name)})

@@ -162,7 +162,7 @@ func (c *Camera) watch(r *engine.Report) {
 		}
 	}
 	for i := range events {
-		if ev := &events[i]; ev.Place.VHost == c.vhost && ev.Kind < engine.Configured || ev.Kind == engine.Fault {
+		if ev := &events[i]; ev.Place.VHost == c.vhost || ev.Kind == engine.Fault {
 			c.note(ev)
 		}
 	}

@@ -145,7 +145,7 @@ func toneOf(ev *engine.Event) scene.Tone {
 			return scene.Notable
 		}
 	case engine.ChannelClosed, engine.ConsumerCancelled:
-		if ev.Cause != nil || ev.Detail != nil && ev.Detail.Blame != (engine.Blame{}) {
+		if ev.Cause != nil || ev.Detail != nil && ev.Detail.Note != nil {
 			return scene.Notable
 		}
 	}
