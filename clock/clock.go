@@ -1,5 +1,5 @@
 // Package clock holds the simulator's notion of time: a fake clock that visits
-// deadlines in order, and a follower that ties it to another clock.
+// deadlines in order.
 //
 // A time is a [time.Duration] since the clock began. Tests seldom need this
 // package: they call Advance on a broker.

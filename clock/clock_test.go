@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	benbjohnson "github.com/benbjohnson/clock"
 	"github.com/stretchr/testify/require"
 
 	"github.com/rabbitsim/rabbitsim/clock"
@@ -50,26 +49,6 @@ func TestTimersFireByTimeThenRank(t *testing.T) {
 func TestAfterDoesNotOverflow(t *testing.T) {
 	require.Equal(t, clock.Never, clock.After(2, clock.Never-1))
 	require.EqualValues(t, 5, clock.After(2, 3))
-}
-
-func TestFollowerWakesAtTheEarliestTimeAskedFor(t *testing.T) {
-	mock, woken := benbjohnson.NewMock(), make(chan struct{}, 9)
-	f := clock.Follow(mock, func() { woken <- struct{}{} })
-	for _, at := range []time.Duration{time.Hour, time.Minute, 2 * time.Minute} {
-		require.True(t, f.WakeAt(at))
-	}
-	mock.Add(time.Minute)
-	<-woken
-	require.False(t, f.WakeAt(time.Minute))
-
-	require.True(t, f.WakeAt(2*time.Minute))
-	require.True(t, f.WakeAt(clock.Never))
-	require.Equal(t, f.Start().Add(time.Minute), mock.WaitForAllTimers(), "no timer is left")
-}
-
-func TestANilMockIsNamed(t *testing.T) {
-	defer func() { require.Contains(t, recover(), "clock.NewMock()") }()
-	clock.Follow((*benbjohnson.Mock)(nil), nil)
 }
 
 func TestManyTimersFireInOrder(t *testing.T) {

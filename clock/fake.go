@@ -115,7 +115,8 @@ func (h *timers[T]) remove(i int) {
 	last := (*h)[n]
 	(*h)[i].timer.slot = 0
 	(*h)[n] = entry[T]{}
-	if *h = (*h)[:n]; i < n {
+	*h = (*h)[:n]
+	if i < n {
 		h.place(i, last)
 	}
 }

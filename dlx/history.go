@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/claim"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 )
 
@@ -22,21 +21,23 @@ type History struct {
 	resumed bool
 }
 
-func init() {
-	claim.Resume = func(entries []any) claim.History {
-		var deaths []Death
-		for _, entry := range entries {
-			t, _ := entry.(field.Table)
-			if d, ok := readDeath(entry); ok && t["exchange"] != nil && t["routing-keys"] != nil && t["time"] != nil {
-				deaths = append(deaths, d)
-			}
+// Resume returns the history that goes on from the entries of an x-death header, as RabbitMQ 3.13
+// does when a message is published with one. It leaves out entries that are not whole.
+// Its Headers never have x-first-death-*, which such a message brings along itself.
+func Resume(entries []any) History {
+	var deaths []Death
+	for _, entry := range entries {
+		t, _ := field.AsTable(entry)
+		if d, ok := readDeath(entry); ok && t["exchange"] != nil && t["routing-keys"] != nil && t["time"] != nil {
+			deaths = append(deaths, d)
 		}
-		h := History{resumed: true}
-		if h.restart(deaths); len(deaths) > 0 {
-			h.lastExchange = deaths[0].Exchange
-		}
-		return h
 	}
+	h := History{resumed: true}
+	h.restart(deaths)
+	if len(deaths) > 0 {
+		h.lastExchange = deaths[0].Exchange
+	}
+	return h
 }
 
 // A link shares the older entries with the histories that it grew from.

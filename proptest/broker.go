@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -14,17 +13,12 @@ import (
 	"github.com/rabbitsim/rabbitsim/sim/simtest"
 )
 
-// A Broker is a simulated broker for one case of a property. Use it as any
-// [sim.Broker]: all that is done to it, by whatever code, goes into the scenario
-// that a failure prints.
+// A Broker is a [simtest.Broker] for one case of a property. All that is done to it,
+// by whatever code, goes into the scenario that a failure prints. Inside
+// [rapid.SyncTest] it follows the bubble's clock, and its clients run in lock-step.
 //
-// It also has the methods of a [simtest.Broker], for real clients: URL, Dial, Inject,
-// AdvanceUntil and the assertions. Inside [rapid.SyncTest] it follows the bubble's
-// clock, and its clients run in lock-step.
-//
-// The methods that it adds to sim.Broker belong on the property's own goroutine.
+// Do, Operations, Advance and the assertions belong on the property's own goroutine.
 type Broker struct {
-	*sim.Broker
 	*tested
 
 	t          *rapid.T
@@ -49,29 +43,12 @@ func New(t *rapid.T, options ...sim.Option) *Broker {
 		}
 	})
 	b.tested = simtest.New(t, options...)
-	b.Broker = b.tested.Broker
 	b.transcript = scenario.Transcribe(b.Broker)
 	return b
 }
 
+// tested names the embedded field, so that b.Broker is the *sim.Broker, as it is in package simtest.
 type tested = simtest.Broker
-
-// Advance is [sim.Broker.Advance], and in a bubble [simtest.Broker.Advance].
-func (b Broker) Advance(d time.Duration) error {
-	if !host.InBubble() {
-		return b.Broker.Advance(d)
-	}
-	b.tested.Advance(d)
-	return nil
-}
-
-// Publish is [sim.Broker.Publish].
-func (b Broker) Publish(exchange, key string, m sim.Message, flags ...sim.Flag) (sim.Outcome, error) {
-	return b.Broker.Publish(exchange, key, m, flags...)
-}
-
-// VHost is [sim.Broker.VHost].
-func (b Broker) VHost(name string) (*sim.Broker, error) { return b.Broker.VHost(name) }
 
 type report struct{ b *Broker }
 
@@ -161,7 +138,7 @@ func (b *Broker) apply(op Operation) result {
 	switch op.verb {
 	case "":
 	case advance:
-		r.err = b.Advance(op.duration)
+		b.Advance(op.duration)
 	case purge:
 		r.purged, r.err = b.Purge(op.name)
 	case inject:
@@ -205,7 +182,8 @@ func (b *Broker) request(c *client, r *result) (err error) {
 		r.consumer = fmt.Sprint("s", b.subscribed)
 		return c.consume(r)
 	case cancel:
-		if r.skipped = len(c.consumers) == 0; r.skipped {
+		r.skipped = len(c.consumers) == 0
+		if r.skipped {
 			return nil
 		}
 		picked := c.consumers[r.n%len(c.consumers)]
@@ -232,7 +210,8 @@ func (c *client) consume(r *result) error {
 }
 
 func (c *client) settle(r *result) error {
-	if r.skipped = len(c.unsettled) == 0; r.skipped {
+	r.skipped = len(c.unsettled) == 0
+	if r.skipped {
 		return nil
 	}
 	last := r.n % len(c.unsettled)

@@ -90,7 +90,7 @@ func TestAdvanceFollowsTheBubble(t *testing.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
 			b, began := proptest.New(t), time.Now()
 			require.NoError(t, b.DeclareQueue("q", proptest.QueueArgs().Draw(t, "arguments")))
-			require.NoError(t, b.Advance(time.Hour))
+			b.Advance(time.Hour)
 			require.Equal(t, time.Hour, time.Since(began))
 			b.Do(b.Operations().Draw(t, "operations")...)
 			require.True(t, b.Now().Equal(time.Now()))

@@ -188,7 +188,7 @@ func replyCode(err error) int {
 	var refusal *sim.Error
 	switch {
 	case errors.As(err, &refusal):
-		return refusal.Code
+		return int(refusal.Code)
 	case err != nil:
 		return -1
 	}

@@ -73,6 +73,9 @@ func (op Operation) flags() (flags []sim.Flag) {
 // Faults draws none, one or two faults: the broker nacks the next few
 // publishes, drops every connection, or restarts. The last two close every
 // channel, so the code under test has to open a new one.
+//
+// [Broker.Do] brings them about at once, between two steps of the property. For
+// faults in the middle of an AMQP client's work, see [FaultsInFlight].
 func Faults() *rapid.Generator[[]Operation] {
 	fault := rapid.SampledFrom([]Operation{
 		{verb: nackNext, n: 1}, {verb: dropConnections}, {verb: restart}, {verb: nackNext, n: 3},
@@ -116,11 +119,13 @@ func (b *Broker) traffic() (tr traffic) {
 			}
 		}
 	}
+	exchanges := map[string]sim.ExchangeInfo{}
 	for _, x := range b.Exchanges() {
-		for _, binding := range x.Bindings {
-			if !x.Internal {
-				tr.addresses = append(tr.addresses, address(x, binding))
-			}
+		exchanges[x.Name] = x
+	}
+	for _, binding := range b.Bindings() {
+		if x := exchanges[binding.Source]; !x.Internal {
+			tr.addresses = append(tr.addresses, address(x, binding))
 		}
 	}
 	return tr

@@ -218,7 +218,8 @@ func (q *machine) dispatch(now queue.Time, fx *queue.Effects) {
 			fx.Stalled(c)
 			continue
 		}
-		if c.Credit--; c.Credit == 0 {
+		c.Credit--
+		if c.Credit == 0 {
 			q.ring.Leave(c)
 		} else {
 			q.ring.Rotate()

@@ -178,7 +178,8 @@ func (q *machine) Forwarded(now queue.Time, m *message.Message, fx *queue.Effect
 // giveBack puts an entry ahead of all that have never left, at once or after a
 // delay, unless it has been returned too often.
 func (q *machine) giveBack(now queue.Time, e queue.Entry, failed bool, fx *queue.Effects) {
-	if e.Returns++; failed {
+	e.Returns++
+	if failed {
 		q.fail(&e)
 	}
 	count := e.Returns

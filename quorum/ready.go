@@ -79,7 +79,8 @@ func (r *readyList) push(lane int, e queue.Entry) {
 // choose returns the lane of the next entry and the turn after it, if only the
 // used lanes were left, and so many had been taken from the high and the normal one.
 func (r *readyList) choose(used uint64, highs, normals, turn int) (lane, nextTurn int) {
-	if lane = bits.TrailingZeros64(used); lane == returned || r.strict() {
+	lane = bits.TrailingZeros64(used)
+	if lane == returned || r.strict() {
 		return lane, turn
 	}
 	// Even on the normal lane's turn, a high-priority message that is older goes first.
@@ -170,7 +171,8 @@ func (r *readyList) all() iter.Seq[queue.Entry] {
 			if !yield(*r.lanes[lane].At(taken[lane])) {
 				return
 			}
-			if taken[lane]++; taken[lane] == r.lanes[lane].Len() {
+			taken[lane]++
+			if taken[lane] == r.lanes[lane].Len() {
 				used &^= 1 << lane
 			}
 		}

@@ -84,7 +84,8 @@ func (q *machine) releaseDue(now queue.Time, fx *queue.Effects) {
 		e := l.next.Entry
 		l.next = delayed{}
 		l.bytes -= q.ready.size(e.Msg)
-		if l.len--; l.len > 0 {
+		l.len--
+		if l.len > 0 {
 			l.next = heap.Pop(&l.rest, byDue)
 		}
 		q.ready.push(returned, e)

@@ -38,7 +38,7 @@ func TestNothingIsSharedWithTheCaller(t *testing.T) {
 	spoilArgs(given)
 	spoil(sent)
 	spoilArgs(b.info("q").Arguments)
-	spoilArgs(b.Exchanges()[1].Bindings[0].Arguments)
+	spoilArgs(b.Bindings()[0].Arguments)
 	b.info("q").Settings["consumer-timeout"].Value.([]any)[0] = "spoilt"
 	spoil(b.peek("q")[0].Message)
 	ch, c := b.consume("q", 0, nil)
@@ -46,7 +46,7 @@ func TestNothingIsSharedWithTheCaller(t *testing.T) {
 	require.NoError(t, ch.Close())
 
 	require.Equal(t, args(), b.info("q").Arguments)
-	require.Equal(t, args(), b.Exchanges()[1].Bindings[0].Arguments)
+	require.Equal(t, args(), b.Bindings()[0].Arguments)
 	require.Equal(t, message(), b.peek("q")[0].Message)
 }
 

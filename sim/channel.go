@@ -13,7 +13,6 @@ import (
 // An [Error] closes it, as it would a real channel, and its unsettled deliveries
 // are requeued. Every later operation returns the same error.
 type Channel struct {
-	_      [0]func() // the API does not promise that it is comparable
 	b      *Broker
 	engine *engine.Channel
 	inbox  inbox
@@ -88,7 +87,8 @@ func (ch *Channel) Get(queue string, flags ...Flag) (d Delivery, ok bool, err er
 		return d, false, err
 	}
 	r, err := ch.do(op.Get{Queue: queue, Flags: bits})
-	if ok = r.Delivery.Msg != nil; ok {
+	ok = r.Delivery.Msg != nil
+	if ok {
 		d.set(&r.Delivery)
 	}
 	return d, ok, err

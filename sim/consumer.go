@@ -43,7 +43,8 @@ func (c *Consumer) Tag() string { return c.tag }
 func (c *Consumer) Next() (d Delivery, ok bool) {
 	c.ch.b.host.LockDrained()
 	defer c.ch.b.host.Unlock()
-	if ok = c.received.Len() > 0; ok {
+	ok = c.received.Len() > 0
+	if ok {
 		d.set(c.received.At(0))
 		c.received.Drop()
 	}
@@ -72,7 +73,7 @@ func (c *Consumer) Cancelled() bool {
 // An inbox is a channel's engine.Outbox. It sorts deliveries by consumer; the
 // rest of what it hears, the channel's methods return anyway.
 type inbox struct {
-	engine.Deaf
+	engine.NopOutbox
 	starting *Consumer
 }
 

@@ -13,7 +13,7 @@ import (
 type Error struct {
 	// Code is the AMQP reply code, such as 406. One of 500 or more, or 320,
 	// closes the connection and not just the channel.
-	Code int
+	Code ReplyCode
 	// Text begins with the code's name: "PRECONDITION_FAILED - …".
 	Text string
 }
@@ -22,9 +22,9 @@ type Error struct {
 func (e *Error) Error() string { return fmt.Sprintf("%d %s", e.Code, e.Text) }
 
 // Is reports whether the target is the error's [ReplyCode].
-func (e *Error) Is(target error) bool { return target == ReplyCode(e.Code) }
+func (e *Error) Is(target error) bool { return target == e.Code }
 
-// A ReplyCode matches every [Error] with that code, as in errors.Is(err, sim.ErrNotFound).
+// A ReplyCode is the code of an AMQP error. It matches every [Error] with that code, as in errors.Is(err, sim.ErrNotFound).
 type ReplyCode int
 
 // The reply codes that the broker's methods can give.
@@ -60,7 +60,7 @@ func publicError(err error) error {
 		return nil
 	}
 	if refusal := queue.AsError(err); refusal != nil {
-		return &Error{refusal.Code, refusal.Text}
+		return &Error{ReplyCode(refusal.Code), refusal.Text}
 	}
 	return err
 }

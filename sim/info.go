@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"slices"
+
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
@@ -122,17 +124,6 @@ type ExchangeInfo struct {
 	Arguments                     Table
 	// Policy names the one that applies, if any.
 	Policy string
-	// Bindings lead from this exchange, oldest first. The default exchange lists none.
-	Bindings []BindingInfo
-}
-
-// BindingInfo describes a binding from an exchange.
-type BindingInfo struct {
-	// Destination names a queue, or an exchange if ToExchange is set.
-	Destination string
-	ToExchange  bool
-	Key         string
-	Arguments   Table
 }
 
 // Exchanges describes every exchange, the predeclared ones included, in order of name.
@@ -145,28 +136,28 @@ func (b *Broker) Exchanges() []ExchangeInfo {
 		if x.Policy != nil {
 			info.Policy = x.Policy.Name
 		}
-		for _, binding := range x.Bindings() {
-			to := binding.Destination()
-			info.Bindings = append(info.Bindings, BindingInfo{to.Name, to.Kind == "exchange", binding.Key, field.Clone(binding.Args)})
-		}
 		return info
 	})
 }
 
-// A Binding is a binding with the name of the exchange that it leads from.
-type Binding struct {
-	Source string
-	BindingInfo
+// BindingInfo describes a binding.
+type BindingInfo struct {
+	// Source names an exchange. Destination names a queue, or an exchange if ToExchange is set.
+	Source, Destination string
+	ToExchange          bool
+	Key                 string
+	Arguments           Table
 }
 
-// Bindings returns those of every exchange in [Broker.Exchanges].
-func (b *Broker) Bindings() (all []Binding) {
-	for _, x := range b.Exchanges() {
-		for _, binding := range x.Bindings {
-			all = append(all, Binding{x.Name, binding})
+// Bindings describes every binding, by its source and then oldest first. The default exchange has none.
+func (b *Broker) Bindings() []BindingInfo {
+	return slices.Concat(describeAll(b, (*engine.VHost).Exchanges, func(x *engine.Exchange) (all []BindingInfo) {
+		for _, binding := range x.Bindings() {
+			to := binding.Destination()
+			all = append(all, BindingInfo{x.Name, to.Name, to.Kind == "exchange", binding.Key, field.Clone(binding.Args)})
 		}
-	}
-	return all
+		return all
+	})...)
 }
 
 // Policies returns the policies, in order of precedence.

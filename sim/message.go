@@ -141,7 +141,8 @@ func (b *Broker) Publish(exchange, key string, m Message, flags ...Flag) (o Outc
 func (b *Broker) Get(queue string) (d Delivery, ok bool, err error) {
 	err = b.onQueue(queue, func(q *engine.Queue) error {
 		r, err := b.host.Admin(q.Host(), op.Get{Queue: q.Name, Flags: op.AutoAck})
-		if ok = r.Delivery.Msg != nil; ok {
+		ok = r.Delivery.Msg != nil
+		if ok {
 			r.Delivery.Tag = 0
 			d.set(&r.Delivery)
 		}

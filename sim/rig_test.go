@@ -132,7 +132,7 @@ func to(queue string, args sim.Table) sim.Table {
 	return args
 }
 
-func refused(t testing.TB, err error, code int, text string) {
+func refused(t testing.TB, err error, code sim.ReplyCode, text string) {
 	t.Helper()
 	var refusal *sim.Error
 	require.ErrorAs(t, err, &refusal)

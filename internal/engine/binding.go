@@ -12,7 +12,7 @@ import (
 
 // A target is the part of a queue or an exchange that a binding leads to.
 type target struct {
-	made
+	numbered
 	queue    *Queue
 	exchange *Exchange
 	inbound  set[*Binding]
@@ -24,7 +24,7 @@ type Binding struct {
 	exchange.Binding[*target]
 	Source *Exchange
 
-	made
+	numbered
 	key bindingKey
 }
 
@@ -182,7 +182,7 @@ func (v *VHost) target(r queue.Resource) *target {
 }
 
 func (x *Exchange) bind(id bindingKey, args field.Table) {
-	b := &Binding{exchange.Binding[*target]{Key: id.key, Args: args, To: id.to}, x, made{x.v.e.nextSerial()}, id}
+	b := &Binding{exchange.Binding[*target]{Key: id.key, Args: args, To: id.to}, x, numbered{x.v.e.nextSerial()}, id}
 	put(&x.bindings, id, b)
 	x.router.Bind(&b.Binding)
 	b.To.inbound.add(b)

@@ -29,15 +29,15 @@ type Outbox interface {
 	Closed(err *queue.Error)
 }
 
-// Deaf is an Outbox that hears nothing, to be embedded by one that needs only part.
-type Deaf struct{}
+// NopOutbox is an Outbox that does nothing, to be embedded by one that needs only part.
+type NopOutbox struct{}
 
-func (Deaf) Consuming(*queue.Consumer) {} //nolint:revive // as in Outbox
-func (Deaf) Deliver(*Delivery)         {} //nolint:revive
-func (Deaf) Fetched(*Delivery, int)    {} //nolint:revive
-func (Deaf) Returned(*message.Message) {} //nolint:revive
-func (Deaf) Cancelled(*queue.Consumer) {} //nolint:revive
-func (Deaf) Closed(*queue.Error)       {} //nolint:revive
+func (NopOutbox) Consuming(*queue.Consumer) {} //nolint:revive // as in Outbox
+func (NopOutbox) Deliver(*Delivery)         {} //nolint:revive
+func (NopOutbox) Fetched(*Delivery, int)    {} //nolint:revive
+func (NopOutbox) Returned(*message.Message) {} //nolint:revive
+func (NopOutbox) Cancelled(*queue.Consumer) {} //nolint:revive
+func (NopOutbox) Closed(*queue.Error)       {} //nolint:revive
 
 // A Channel is an AMQP channel.
 type Channel struct {
@@ -50,14 +50,14 @@ type Channel struct {
 	// Counts are its message_stats.
 	Counts Counts
 
-	made
+	numbered
 	e    *Engine
 	v    *VHost
 	conn *Conn // nil for the admin channel
 	out  Outbox
 	err  error // why it is closed, or nil
-	// face is how queues know the channel.
-	face      queue.Channel
+	// forQueues is how queues know the channel.
+	forQueues queue.Channel
 	queues    set[*Queue]
 	lastQueue string
 
@@ -75,7 +75,7 @@ type Channel struct {
 	lastTag   uint64
 	unacked   unackedList
 	inTransit set[*transit]
-	timeout   clock.Timer[alarm]
+	timeout   clock.Timer[task]
 	// settling and group are scratch space.
 	settling []pending
 	group    []Delivery
@@ -88,9 +88,9 @@ func (c *Conn) OpenChannel(number uint16, out Outbox) (*Channel, error) {
 		return nil, c.err
 	}
 	e := c.v.e
-	ch := &Channel{Number: number, made: made{e.nextSerial()}, e: e, v: c.v, conn: c, out: out}
-	ch.face = queue.Channel{ID: ch.serial, Handle: ch, Window: &c.window}
-	ch.timeout = clock.Timer[alarm]{Value: timeoutAlarm{ch}, Rank: rankTimeout + ch.serial}
+	ch := &Channel{Number: number, numbered: numbered{e.nextSerial()}, e: e, v: c.v, conn: c, out: out}
+	ch.forQueues = queue.Channel{ID: ch.serial, Handle: ch, Window: &c.window}
+	ch.timeout = clock.Timer[task]{Value: timeoutTask{ch}, Rank: rankTimeout + ch.serial}
 	c.channels.add(ch)
 	return ch, nil
 }
@@ -105,7 +105,7 @@ func (ch *Channel) VHost() *VHost { return ch.v }
 func (ch *Channel) Err() error { return ch.err }
 
 // Refused returns the operation that has closed the channel, if that was a redeclare
-// that differs or, as an op.Ack, the settlement of an unknown tag. Otherwise it returns nil.
+// or, as an op.Ack, the settlement of an unknown tag. Otherwise it returns nil.
 func (ch *Channel) Refused() op.Op { return ch.refused }
 
 // Confirming reports whether the channel is in confirm mode.
@@ -148,10 +148,10 @@ func (ch *Channel) release(reason error) {
 	e := ch.e
 	ch.err = reason
 	// What one queue dead-letters meanwhile must not come back through another.
-	ch.face.Window = &queue.Window{Size: 1, Used: 1}
+	ch.forQueues.Window = &queue.Window{Size: 1, Used: 1}
 	ch.rollback()
 	for _, r := range ch.inTransit.list() {
-		r.ring(e)
+		r.fire(e)
 	}
 	e.announce(&Event{Kind: ChannelEnded, Place: &ch.v.place}, Involved{Channel: ch})
 	consumers, held := map[*Queue][]*queue.Consumer{}, map[*Queue][]Delivery{}
@@ -171,7 +171,7 @@ func (ch *Channel) release(reason error) {
 		delete(q.channels, ch)
 		q.lastChannel = nil
 		if len(consumers[q]) == 0 || !q.deleteIfAbandoned() {
-			q.machine.Release(e.Now(), &ch.face, consumers[q], held[q], q.effects())
+			q.machine.Release(e.Now(), &ch.forQueues, consumers[q], held[q], q.effects())
 			q.collect()
 		}
 	}

@@ -27,7 +27,7 @@ type Conn struct {
 	// Opened is when it connected.
 	Opened Time
 
-	made
+	numbered
 	v         *VHost
 	peer      Peer
 	window    queue.Window
@@ -54,7 +54,7 @@ func (e *Engine) Connect(vhost, user, name string, peer Peer) (*Conn, error) {
 			return nil, err
 		}
 	}
-	c := &Conn{Name: name, User: user, Opened: e.Now(), made: made{e.nextSerial()}, v: v, peer: peer}
+	c := &Conn{Name: name, User: user, Opened: e.Now(), numbered: numbered{e.nextSerial()}, v: v, peer: peer}
 	if name == "" {
 		c.Name = fmt.Sprintf("connection-%d", c.serial)
 	}
@@ -105,7 +105,8 @@ func (c *Conn) Waits(publishes bool) bool {
 
 func (c *Conn) setBlocked(blocked bool) {
 	if c.blocked != blocked {
-		if c.blocked = blocked; c.peer != nil {
+		c.blocked = blocked
+		if c.peer != nil {
 			c.peer.Blocked(blocked)
 		}
 	}

@@ -27,10 +27,10 @@ func (ch *Channel) qos(o op.Qos) {
 		ch.prefetch, o.Prefetch = int(o.Prefetch), 0
 		ch.e.announce(&Event{Kind: PrefetchSet, Place: &ch.v.place}, Involved{Channel: ch})
 	}
-	if ch.face.Limit == 0 {
-		ch.face.Volume = ch.unacked.len
+	if ch.forQueues.Limit == 0 {
+		ch.forQueues.Volume = ch.unacked.len
 	}
-	ch.face.Limit = int(o.Prefetch)
+	ch.forQueues.Limit = int(o.Prefetch)
 	ch.resume()
 }
 
@@ -53,7 +53,7 @@ func (ch *Channel) consume(o op.Consume) error {
 	// A queue knows a consumer by its tag, so one that comes back still holds what it held.
 	c := ch.consumers[tag]
 	if c == nil || c.Queue != q || c.Overdue > 0 {
-		c = &Consumer{Consumer: queue.Consumer{Channel: &ch.face, Tag: tag, Order: ch.e.nextSerial()}, Queue: q, Channel: ch}
+		c = &Consumer{Consumer: queue.Consumer{Channel: &ch.forQueues, Tag: tag, Order: ch.e.nextSerial()}, Queue: q, Channel: ch}
 	}
 	c.Args, c.Priority, c.Prefetch, c.Timeout = args, priority, ch.prefetch, q.timeoutFor(args)
 	c.AutoAck, c.Exclusive, c.Cancelled = flags.Has(op.AutoAck), flags.Has(op.Exclusive), false
@@ -103,10 +103,11 @@ func (ch *Channel) get(o op.Get) (d Delivery, remaining int, err error) {
 	if err != nil {
 		return d, 0, err
 	}
-	d, found, err := q.machine.Get(ch.e.Now(), &ch.face, o.Flags.Has(op.AutoAck), q.effects())
+	d, found, err := q.machine.Get(ch.e.Now(), &ch.forQueues, o.Flags.Has(op.AutoAck), q.effects())
 	if found {
 		ch.hand(q, &d, o.Flags.Has(op.AutoAck))
-		if remaining = q.Stats().Ready; ch.out != nil {
+		remaining = q.Stats().Ready
+		if ch.out != nil {
 			ch.handing = d // a copy, so that d stays off the heap
 			ch.out.Fetched(&ch.handing, remaining)
 			ch.handing = Delivery{}

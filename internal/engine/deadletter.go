@@ -36,7 +36,8 @@ func (d *death) letter() *message.Message {
 // routeDeadLetters works through the deaths, and those that they cause, first in first out.
 func (e *Engine) routeDeadLetters() {
 	for e.dying.Len() > 0 {
-		if d := e.dying.Pop(); d.held {
+		d := e.dying.Pop()
+		if d.held {
 			d.queue.forward(d)
 		} else {
 			e.deadLetter(&d)
@@ -51,7 +52,8 @@ func (e *Engine) deadLetter(d *death) {
 	var others detours
 	if q.Config.Get(queue.DeadLetterExchange) != nil {
 		event.Msg = d.letter()
-		if targets, cycles, event.Fate = q.routeLetter(event.Msg); event.Fate == Routed {
+		targets, cycles, event.Fate = q.routeLetter(event.Msg)
+		if event.Fate == Routed {
 			others = e.router.detours
 		}
 	}
@@ -83,7 +85,8 @@ func (q *Queue) routeLetter(m *message.Message) (targets, cycles []*Queue, fate 
 	if x == nil {
 		return nil, nil, MissingExchange
 	}
-	if targets = q.v.e.router.route(x, m); len(targets) == 0 && !q.v.e.router.exist() {
+	targets = q.v.e.router.route(x, m)
+	if len(targets) == 0 && !q.v.e.router.exist() {
 		return nil, nil, Unroutable
 	}
 	targets = slices.DeleteFunc(targets, func(target *Queue) bool {

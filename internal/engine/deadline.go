@@ -45,7 +45,7 @@ func (e *Engine) NextDeadline() Deadline {
 			if q.forwarder != nil {
 				offer(q.forwarder.timer.When(), RetryDue)
 			}
-			offer(q.lease.When(), ExpiryDue)
+			offer(q.expiry.When(), ExpiryDue)
 		}
 	}
 	for _, r := range e.waiting {

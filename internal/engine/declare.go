@@ -210,7 +210,8 @@ func (q *Queue) errLocked() error {
 
 // queueName reads "" as the queue that the channel last declared.
 func (ch *Channel) queueName(name string) (string, error) {
-	if name = cmp.Or(name, ch.lastQueue); name == "" {
+	name = cmp.Or(name, ch.lastQueue)
+	if name == "" {
 		return "", queue.Errorf(queue.NotFound, "no previously declared queue")
 	}
 	return name, nil

@@ -23,7 +23,7 @@ type Waiting struct {
 	Msg *message.Message
 	Due Time
 
-	made
+	numbered
 	x *Exchange // as it was then: the message outlives it
 }
 
@@ -35,7 +35,7 @@ func byDue(a, b Waiting) int {
 type waitingRoom struct {
 	place    Place
 	messages []Waiting
-	timer    clock.Timer[alarm]
+	timer    clock.Timer[task]
 }
 
 // Waiting returns the first messages that wait under an exchange's name, the soonest first, and how many there are in all.
@@ -59,7 +59,7 @@ func (e *Engine) postpone(holds []hold, m *message.Message) {
 			put(&e.waiting, place, r)
 		}
 		due := e.Now() + h.delay
-		heap.Push(&r.messages, Waiting{m, due, made{e.nextSerial()}, h.x}, byDue)
+		heap.Push(&r.messages, Waiting{m, due, numbered{e.nextSerial()}, h.x}, byDue)
 		e.hold(m, 1)
 		r.schedule(e)
 		e.record(&Event{Kind: Postponed, Place: &h.x.v.place, Msg: m, Deadline: due, Detail: &Detail{Via: h.x}})
@@ -75,8 +75,8 @@ func (r *waitingRoom) schedule(e *Engine) {
 	e.clock.Set(&r.timer, r.messages[0].Due)
 }
 
-// ring routes the first message. Its publisher had its confirm long ago, and hears of no refusal.
-func (r *waitingRoom) ring(e *Engine) bool {
+// fire routes the first message. Its publisher had its confirm long ago, and hears of no refusal.
+func (r *waitingRoom) fire(e *Engine) bool {
 	w := heap.Pop(&r.messages, byDue)
 	e.hold(w.Msg, -1)
 	r.schedule(e)
@@ -86,7 +86,8 @@ func (r *waitingRoom) ring(e *Engine) bool {
 	if len(queues) == 0 {
 		event.Fate, event.Lost, event.Detail = Unroutable, true, cmp.Or(e.router.describeDeadEnd(), event.Detail)
 	}
-	if event.Detail.Via = w.x; w.x.v.exchanges[w.x.Name] == nil {
+	event.Detail.Via = w.x
+	if w.x.v.exchanges[w.x.Name] == nil {
 		event.Why = ExchangeGone
 	}
 	e.recordRouted(&event, nil, queues)

@@ -50,7 +50,7 @@ type Options struct {
 // An Engine is one broker.
 type Engine struct {
 	options Options
-	clock   clock.Fake[alarm]
+	clock   clock.Fake[task]
 	vhosts  map[string]*VHost
 	conns   map[uint64]*Conn
 	// serial numbers everything that is made, which gives a fixed order to visit things in.
@@ -87,6 +87,9 @@ func New(o Options) *Engine {
 		o.Profile = profile.RabbitMQ42
 	}
 	o.MemoryLimit = cmp.Or(o.MemoryLimit, DefaultMemoryLimit)
+	if o.Observer == nil {
+		o.Observer = noObserver{}
+	}
 	e := &Engine{options: o}
 	e.EnablePlugins(o.Plugins...)
 	e.init()
@@ -141,7 +144,7 @@ func (e *Engine) Step(t Time) (more bool, err error) {
 	if !fired {
 		return false, e.runaway.take()
 	}
-	if a.ring(e) {
+	if a.fire(e) {
 		e.followUp(a)
 	}
 	return true, nil
@@ -160,21 +163,21 @@ func (e *Engine) finish() error {
 	}
 }
 
-// followUp works through what an alarm, or if that is nil an operation, has set off.
-func (e *Engine) followUp(rung alarm) {
+// followUp works through what a task, or if that is nil an operation, has set off.
+func (e *Engine) followUp(fired task) {
 	e.routeDeadLetters()
 	if len(e.parked) > 0 {
-		e.unpark(rung)
+		e.unpark(fired)
 	}
 	if e.memory.alarm || e.memory.bytes >= e.options.MemoryLimit {
 		e.watchMemory()
 	}
 }
 
-// An alarm is something that happens at a deadline.
-type alarm interface {
-	// ring reports false if it changed nothing.
-	ring(e *Engine) bool
+// A task is something that happens at a deadline.
+type task interface {
+	// fire reports false if it changed nothing.
+	fire(e *Engine) bool
 }
 
 // Deadlines at one instant go in this order, and within one by declaration.

@@ -15,7 +15,7 @@ import (
 
 // counter is an Outbox that counts deliveries.
 type counter struct {
-	engine.Deaf
+	engine.NopOutbox
 	delivered int
 }
 
@@ -92,7 +92,7 @@ func TestUnreadRepliesAreBounded(t *testing.T) {
 	ch.Conn().SetWindow(1)
 	do(t, ch, op.Consume{Queue: "amq.rabbitmq.reply-to", Tag: "c", Flags: op.AutoAck})
 	do(t, ch, op.DeclareQueue{Name: "requests"})
-	do(t, ch, op.Publish{Key: "requests", Properties: message.Properties{Usual: message.Usual{ReplyTo: "amq.rabbitmq.reply-to"}, Flags: message.HasReplyTo}})
+	do(t, ch, op.Publish{Key: "requests", Properties: message.Properties{Shared: message.Shared{ReplyTo: "amq.rabbitmq.reply-to"}, Flags: message.HasReplyTo}})
 	request := do(t, ch, op.Get{Queue: "requests", Flags: op.AutoAck}).Delivery
 
 	body := make([]byte, message.MaxBody)

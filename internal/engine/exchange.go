@@ -32,7 +32,8 @@ type Exchange struct {
 
 // Alternate returns the name of the alternate exchange. The argument wins over the policy.
 func (x *Exchange) Alternate() (name string, set bool) {
-	if name, set = x.Args[policy.AlternateExchange].(string); !set && x.Policy != nil {
+	name, set = x.Args[policy.AlternateExchange].(string)
+	if !set && x.Policy != nil {
 		name, set = x.Policy.Definition[policy.AlternateExchange].(string)
 	}
 	return name, set && x.Name != ""
@@ -47,7 +48,7 @@ func (x *Exchange) newRouter() exchange.Router[*target] {
 
 func (v *VHost) addExchange(x *Exchange, name, kind string, flags op.Flags, args field.Table) {
 	*x = Exchange{Name: name, Kind: kind, Flags: flags & (op.Durable | op.AutoDelete | op.Internal), Args: args, Policy: v.policies.ForExchange(name), v: v}
-	x.target = target{made: made{v.e.nextSerial()}, exchange: x}
+	x.target = target{numbered: numbered{v.e.nextSerial()}, exchange: x}
 	x.unusual = strings.HasPrefix(kind, "x-")
 	v.exchanges[name] = x
 }
@@ -57,8 +58,15 @@ func (v *VHost) exchangeResource(name string) queue.Resource {
 }
 
 func (ch *Channel) declareExchange(o op.DeclareExchange) error {
-	v := ch.v
 	o.Name = stripLineBreaks(o.Name)
+	err := ch.v.declareExchange(o, ch.origin())
+	if err != nil && ch.v.exchanges[o.Name] != nil {
+		ch.refused = o
+	}
+	return err
+}
+
+func (v *VHost) declareExchange(o op.DeclareExchange, origin Origin) error {
 	name, kind, flags, args := o.Name, o.Kind, o.Flags, o.Args
 	x, resource := v.exchanges[name], v.exchangeResource(name)
 	if !flags.Has(op.Passive) {
@@ -74,15 +82,11 @@ func (ch *Channel) declareExchange(o op.DeclareExchange) error {
 	case flags.Has(op.Passive):
 		return nil
 	case x != nil:
-		err := firstError(
+		return firstError(
 			checkSame(resource, "type", atom(kind), atom(x.Kind)),
 			checkSameFlags(resource, flags, x.Flags, op.Durable, op.AutoDelete, op.Internal),
 			checkSameArgument(resource, policy.AlternateExchange, args, x.Args),
 		)
-		if err != nil {
-			ch.refused = o
-		}
-		return err
 	}
 	if err := firstError(checkNewName(resource), checkExchangeArgument(resource, args, policy.AlternateExchange), exchange.CheckArguments(kind, args)); err != nil {
 		return err
@@ -92,7 +96,7 @@ func (ch *Channel) declareExchange(o op.DeclareExchange) error {
 	}
 	x = new(Exchange)
 	v.addExchange(x, name, kind, flags, args)
-	x.Origin = ch.origin()
+	x.Origin = origin
 	v.e.record(&Event{Kind: ExchangeDeclared, Place: &v.place, Detail: &Detail{Op: o}})
 	return nil
 }

@@ -20,15 +20,15 @@ const (
 // A forwarder does a queue's at-least-once dead-lettering. It publishes as a
 // channel with confirms would, and tries again until every target has accepted.
 type forwarder struct {
-	q        *Queue
-	face     queue.Channel
-	backlog  deque.Deque[death]
-	inFlight []*flight
-	timer    clock.Timer[alarm]
-	lastRing Time
+	q         *Queue
+	forQueues queue.Channel
+	backlog   deque.Deque[death]
+	inFlight  []*heldLetter
+	timer     clock.Timer[task]
+	lastFired Time
 }
 
-type flight struct {
+type heldLetter struct {
 	death
 	// letter has the death in its history, and its old exchange and keys.
 	letter *message.Message
@@ -70,52 +70,53 @@ func (q *Queue) forward(d death) {
 	q.v.e.hold(d.entry.Msg, 1)
 	if q.forwarder == nil {
 		f := &forwarder{q: q}
-		f.timer = clock.Timer[alarm]{Value: f, Rank: rankRetry + q.serial}
+		f.timer = clock.Timer[task]{Value: f, Rank: rankRetry + q.serial}
 		q.forwarder = f
 	}
 	if f := q.forwarder; len(f.inFlight) < maxInFlight {
 		f.launch(d, Died)
 	} else {
 		f.backlog.Push(d)
-		held := d.event(Held, d.entry.Msg)
-		q.v.e.recordIn(&held, nil, q)
+		event := d.event(Held, d.entry.Msg)
+		q.v.e.recordIn(&event, nil, q)
 	}
 }
 
 func (f *forwarder) launch(d death, kind EventKind) {
 	e := f.q.v.e
-	if fl := (&flight{death: d, letter: d.letter()}); !f.try(fl, kind) {
+	held := &heldLetter{death: d, letter: d.letter()}
+	if !f.try(held, kind) {
 		if len(f.inFlight) == 0 {
 			e.clock.Set(&f.timer, e.Now()+retryInterval)
 		}
-		f.inFlight = append(f.inFlight, fl)
+		f.inFlight = append(f.inFlight, held)
 	}
 }
 
 // try sends the letter to the targets that lack it, and reports whether none is left.
-func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
+func (f *forwarder) try(held *heldLetter, kind EventKind) (done bool) {
 	e := f.q.v.e
-	m, path := *fl.letter, *fl.letter.Path
+	m, path := *held.letter, *held.letter.Path
 	m.Path = &path
 	targets, cycles, fate := f.q.routeLetter(&m)
 	var others detours
-	if fate == Routed && !fl.detoured {
+	if fate == Routed && !held.detoured {
 		others = e.router.detours
-		fl.detoured = others.exist()
+		held.detoured = others.exist()
 	}
-	done = fate == Unroutable && len(fl.reached) > 0 // the targets that lacked it are gone
-	targets = slices.DeleteFunc(targets, func(q *Queue) bool { return slices.Contains(fl.reached, q.Name) })
+	done = fate == Unroutable && len(held.reached) > 0 // the targets that lacked it are gone
+	targets = slices.DeleteFunc(targets, func(q *Queue) bool { return slices.Contains(held.reached, q.Name) })
 
-	event := fl.event(Held, &m)
+	event := held.event(Held, &m)
 	event.Kind = kind
 	var stop Fate
-	if fl.notBefore == 0 { // it has not been sent before
-		stop = e.checkRunaway(&fl.death, len(targets), len(cycles))
+	if held.notBefore == 0 { // it has not been sent before
+		stop = e.checkRunaway(&held.death, len(targets), len(cycles))
 	}
 	if stop != 0 {
 		targets, cycles, event.Fate, event.Lost, done = nil, nil, stop, true, true
 	} else if len(targets) > 0 || others.exist() {
-		event.Fate, fl.notBefore, done = Routed, e.Now()+retryInterval, true
+		event.Fate, held.notBefore, done = Routed, e.Now()+retryInterval, true
 	}
 	if event.Fate == Held && fate != Routed && !done {
 		if event.Detail = (&Detail{}); fate == Unroutable {
@@ -129,27 +130,27 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 	} else {
 		e.recordRouted(&event, f.q, targets)
 		for _, target := range cycles {
-			if !slices.Contains(fl.cycled, target.Name) {
-				fl.cycled = append(fl.cycled, target.Name)
+			if !slices.Contains(held.cycled, target.Name) {
+				held.cycled = append(held.cycled, target.Name)
 				e.record(&Event{Kind: CycleDropped, Place: target.Place, Msg: &m, Lost: len(targets) > 0})
 			}
 		}
 	}
 	others.take(f.q.v, &m)
 	// What a queue gives up at once is forwarded at once. Messages expire one by one, as they came.
-	from := queue.Publisher{Channel: &f.face}
-	if kind == Died && fl.why != Expired {
-		from.Burst = fl.call
+	from := queue.Publisher{Channel: &f.forQueues}
+	if kind == Died && held.why != Expired {
+		from.Burst = held.call
 	}
 	for _, target := range targets {
 		if target.enqueue(from, &m, true) == queue.Accepted {
-			fl.reached = append(fl.reached, target.Name)
+			held.reached = append(held.reached, target.Name)
 		} else {
 			done = false
 		}
 	}
 	if done {
-		e.hold(fl.entry.Msg, -1)
+		e.hold(held.entry.Msg, -1)
 		f.q.machine.(queue.Holder).Forwarded(e.Now(), &m, f.q.effects())
 		f.q.collect()
 	}
@@ -160,12 +161,12 @@ func (f *forwarder) try(fl *flight, kind EventKind) (done bool) {
 func (f *forwarder) retry() (all bool) {
 	e := f.q.v.e
 	all = true
-	f.inFlight = slices.DeleteFunc(f.inFlight, func(fl *flight) bool {
-		if e.Now() < fl.notBefore {
+	f.inFlight = slices.DeleteFunc(f.inFlight, func(held *heldLetter) bool {
+		if e.Now() < held.notBefore {
 			all = false
 			return false
 		}
-		return f.try(fl, Retried)
+		return f.try(held, Retried)
 	})
 	if len(f.inFlight) == 0 {
 		f.stop()
@@ -177,14 +178,14 @@ func (f *forwarder) retry() (all bool) {
 	return all
 }
 
-// ring parks the forwarder if nothing got anywhere, since the next retry would go
+// fire parks the forwarder if nothing got anywhere, since the next retry would go
 // the same way. That keeps a long Advance from making millions of them.
-func (f *forwarder) ring(e *Engine) bool {
-	f.lastRing = e.Now()
-	entries, held := e.entries, f.q.HeldCount()
+func (f *forwarder) fire(e *Engine) bool {
+	f.lastFired = e.Now()
+	entries, count := e.entries, f.q.HeldCount()
 	all := f.retry()
 	e.routeDeadLetters()
-	if all && e.entries == entries && f.q.HeldCount() == held {
+	if all && e.entries == entries && f.q.HeldCount() == count {
 		e.parked = append(e.parked, f)
 		return false
 	}
@@ -195,17 +196,17 @@ func (f *forwarder) ring(e *Engine) bool {
 }
 
 // unpark puts each parked forwarder where its retries would have brought it by
-// now. rung is the alarm that changed something, or nil for an operation.
-func (e *Engine) unpark(rung alarm) {
+// now. fired is the task that changed something, or nil for an operation.
+func (e *Engine) unpark(fired task) {
 	for _, f := range e.parked {
-		idle := e.Now() - f.lastRing
-		if idle > 0 && f.ringsAfter(rung) { // a retry at this very instant is still to come
+		idle := e.Now() - f.lastFired
+		if idle > 0 && f.firesAfter(fired) { // a retry at this very instant is still to come
 			idle--
 		}
-		next := f.lastRing + idle.Truncate(retryInterval) + retryInterval
-		for _, fl := range f.inFlight {
-			if fl.notBefore > f.lastRing {
-				fl.notBefore = next
+		next := f.lastFired + idle.Truncate(retryInterval) + retryInterval
+		for _, held := range f.inFlight {
+			if held.notBefore > f.lastFired {
+				held.notBefore = next
 			}
 		}
 		e.clock.Set(&f.timer, next)
@@ -213,11 +214,11 @@ func (e *Engine) unpark(rung alarm) {
 	e.parked = reuse(e.parked)
 }
 
-func (f *forwarder) ringsAfter(a alarm) bool {
+func (f *forwarder) firesAfter(a task) bool {
 	if other, ok := a.(*forwarder); ok {
 		return other.timer.Rank < f.timer.Rank
 	}
-	_, isWake := a.(wakeAlarm)
+	_, isWake := a.(wakeTask)
 	return isWake
 }
 

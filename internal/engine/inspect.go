@@ -16,7 +16,7 @@ type ChannelStats struct {
 
 // Stats returns the channel's as they stand.
 func (ch *Channel) Stats() ChannelStats {
-	s := ChannelStats{Prefetch: ch.prefetch, GlobalPrefetch: ch.face.Limit, Unacked: ch.unacked.len}
+	s := ChannelStats{Prefetch: ch.prefetch, GlobalPrefetch: ch.forQueues.Limit, Unacked: ch.unacked.len}
 	if ch.tx != nil {
 		s.UncommittedPublishes = len(ch.tx.publishes)
 		for _, a := range ch.tx.answers {

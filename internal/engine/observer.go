@@ -26,32 +26,46 @@ type observation struct {
 }
 
 // record traces an event, and shows it to the observer.
-func (e *Engine) record(ev *Event) {
-	e.observe(e.addToTrace(ev))
-}
+func (e *Engine) record(ev *Event) { e.recordIn(ev, nil, nil) }
 
 // recordIn is record with the event's channel and queue, either of which may be nil.
 func (e *Engine) recordIn(ev *Event, ch *Channel, q *Queue) {
 	e.shown.involved.Channel, e.shown.involved.Queue = ch, q
-	e.observe(e.addToTrace(ev))
+	ev.At, ev.large = e.Now(), ev.Msg != nil && ev.Msg.Footprint() >= largeMessage
+	if ev.Lost {
+		e.addLoss(ev)
+	}
+	if e.verbose {
+		e.report.Events = append(e.report.Events, *ev)
+	}
+	e.options.Observer.Observe(e, e.trace.add(ev, &e.shown.event), &e.shown.involved)
 }
 
 // recordRouted is record for a message that is routed from a queue, or if that is nil from an exchange.
 func (e *Engine) recordRouted(ev *Event, from *Queue, targets []*Queue) {
 	e.shown.involved.Targets = targets
 	e.recordIn(ev, nil, from)
+	e.shown.involved.Targets = nil
 }
 
 // announce shows the observer an event that is not traced.
 func (e *Engine) announce(ev *Event, in Involved) {
 	e.shown = observation{*ev, in}
 	e.shown.event.At = e.Now()
-	e.observe(&e.shown.event)
+	e.options.Observer.Observe(e, &e.shown.event, &e.shown.involved)
+	e.shown = observation{}
 }
 
-func (e *Engine) observe(ev *Event) {
-	if o := e.options.Observer; o != nil {
-		o.Observe(e, ev, &e.shown.involved)
-	}
-	e.shown.involved = Involved{}
+// announceSent is announce for the one such event that every publish has, which it builds in place.
+func (ch *Channel) announceSent(p *publish) {
+	e, s := ch.e, &ch.e.shown
+	s.event = Event{}
+	s.event.At, s.event.Kind, s.event.Place, s.event.Msg, s.event.Detail = e.Now(), Sent, &ch.v.place, p.msg, p.detail
+	s.involved = Involved{Channel: ch, Targets: p.queues}
+	e.options.Observer.Observe(e, &s.event, &s.involved)
+	s.involved.Targets = nil
 }
+
+type noObserver struct{}
+
+func (noObserver) Observe(*Engine, *Event, *Involved) {}

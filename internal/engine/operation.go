@@ -126,7 +126,8 @@ func (ch *Channel) Do(o op.Op) (r Result, err error) {
 // Publish is Do for the largest and most frequent operation, which it spares some copying.
 // While publishers are blocked, it returns ErrBlocked and does nothing.
 func (ch *Channel) Publish(o *op.Publish) (outcome Outcome, err error) {
-	if err = ch.err; err == nil && ch.e.Strict() && ch.conn != nil {
+	err = ch.err
+	if err == nil && ch.e.Strict() && ch.conn != nil {
 		err = ch.authorizePublish(o)
 	}
 	switch {
@@ -139,7 +140,8 @@ func (ch *Channel) Publish(o *op.Publish) (outcome Outcome, err error) {
 	case ch.e.verbose:
 		note(ch, *o)
 	}
-	if outcome, err = ch.publish(o); err == nil && ch.confirms && !outcome.Nacked {
+	outcome, err = ch.publish(o)
+	if err == nil && ch.confirms && !outcome.Nacked {
 		ch.count(nil, CountConfirm)
 	}
 	return outcome, ch.end(err)

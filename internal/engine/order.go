@@ -6,10 +6,10 @@ import (
 	"slices"
 )
 
-// A made thing knows its place in the order of creation.
-type made struct{ serial uint64 }
+// A numbered thing knows its place in the order of creation.
+type numbered struct{ serial uint64 }
 
-func (m made) order() uint64 { return m.serial }
+func (n numbered) order() uint64 { return n.serial }
 
 type ordered interface {
 	comparable

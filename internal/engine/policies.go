@@ -25,7 +25,8 @@ func (v *VHost) setPolicy(o op.SetPolicy) error {
 		return err
 	}
 	list := v.list(p.Operator)
-	if old := list.Get(p.Name); list.Put(p) {
+	old := list.Get(p.Name)
+	if changed := list.Put(p); changed {
 		v.e.record(&Event{Kind: PolicySet, Place: &v.place, Detail: &Detail{Op: o}})
 		v.applyPolicies(o.Operator, old, p)
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/dlx"
-	"github.com/rabbitsim/rabbitsim/internal/core/claim"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
@@ -64,11 +63,12 @@ func resumeDeaths(m *message.Message, headers field.Table) field.Table {
 	if !isArray {
 		return headers
 	}
-	history := claim.Resume(entries).(dlx.History)
+	history := dlx.Resume(entries)
 	m.Path = cmp.Or(m.Path, &message.Path{})
 	m.Path.Claimed = &history
 	headers = maps.Clone(headers)
-	if headers["x-death"] = history.Headers()["x-death"]; headers["x-death"] == nil {
+	headers["x-death"] = history.Headers()["x-death"]
+	if headers["x-death"] == nil {
 		headers["x-death"] = []any{}
 	}
 	return headers

@@ -68,7 +68,8 @@ func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
 	ch.countPublish(x, &routed)
 	if ch.tx != nil { // it is routed now, and enqueued at the commit
 		routed.queues = slices.Clone(routed.queues)
-		if routed.begun = len(routed.holds) > 0; routed.begun { // no rollback stops a delay
+		routed.begun = len(routed.holds) > 0
+		if routed.begun { // no rollback stops a delay
 			ch.e.record(&Event{Kind: Published, Place: &ch.v.place, Msg: m, Fate: Routed, Detail: routed.detail})
 			ch.e.postpone(routed.holds, m)
 			routed.holds = nil
@@ -83,10 +84,6 @@ func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
 		ch.announceSent(&routed)
 	}
 	return outcome, nil
-}
-
-func (ch *Channel) announceSent(p *publish) {
-	ch.e.announce(&Event{Kind: Sent, Place: &ch.v.place, Msg: p.msg, Detail: p.detail}, Involved{Channel: ch, Targets: p.queues})
 }
 
 func (e *Engine) nextMessage() uint64 {
@@ -164,18 +161,18 @@ func (ch *Channel) send(p *publish, commit uint64) (o Outcome) {
 	var nackedBy []*Queue
 	for _, q := range p.queues {
 		if q.machine == nil { // deleted since a transaction routed to it
-			heir := q.heir()
-			if heir == nil {
-				e.record(&Event{Kind: Discarded, Place: q.Place, Msg: m, Why: q.epitaph, Lost: true})
+			successor := q.successor()
+			if successor == nil {
+				e.record(&Event{Kind: Discarded, Place: q.Place, Msg: m, Why: q.whyDeleted, Lost: true})
 				gone = gone || !q.Type.Replicated || !e.Profile().CommitsToMissing
 				continue
 			}
-			q = heir
+			q = successor
 		}
 		if q.Type.Replicated {
 			q.use(ch)
 		}
-		switch q.enqueue(queue.Publisher{Channel: &ch.face, Burst: commit, Commit: commit != 0}, m, told) {
+		switch q.enqueue(queue.Publisher{Channel: &ch.forQueues, Burst: commit, Commit: commit != 0}, m, told) {
 		case queue.Accepted:
 			o.Queues++
 		case queue.Nacked:
@@ -212,7 +209,8 @@ func (q *Queue) enqueue(from queue.Publisher, m *message.Message, told bool) que
 		event.Fate, event.Lost = Silent, !dies
 	}
 	e.record(&event)
-	if q.collect(); dies {
+	q.collect()
+	if dies {
 		e.dying.At(e.dying.Len() - 1).told = told
 	}
 	return verdict

@@ -35,7 +35,7 @@ type Queue struct {
 	// machine is nil once the queue is deleted.
 	machine                  queue.Queue
 	expires, consumerTimeout *queue.Setting
-	wake, lease, timeout     clock.Timer[alarm]
+	wake, expiry, timeout    clock.Timer[task]
 	forwarder                *forwarder
 	consumers                set[*Consumer]
 	// channels are those that the machine must hear of when they close.
@@ -45,9 +45,9 @@ type Queue struct {
 	letters     message.Letters
 	// untyped says that RabbitMQ would not have filled in x-queue-type.
 	untyped bool
-	// epitaph says why the queue is gone, for the stories of what it still held.
-	epitaph Why
-	calls   uint64 // counts the calls of the machine
+	// whyDeleted says why the queue is gone, for the stories of what it still held.
+	whyDeleted Why
+	calls      uint64 // counts the calls of the machine
 }
 
 // Host returns the queue's virtual host.
@@ -104,7 +104,7 @@ func (q *Queue) ConsumerCount() int { return len(q.consumers) }
 func (q *Queue) Consumers() []*Consumer { return q.consumers.list() }
 
 // ExpiresAt returns when x-expires will delete the queue, or clock.Never.
-func (q *Queue) ExpiresAt() Time { return q.lease.When() }
+func (q *Queue) ExpiresAt() Time { return q.expiry.When() }
 
 func (q *Queue) resource() queue.Resource { return q.v.queueResource(q.Name) }
 
@@ -115,10 +115,10 @@ func (v *VHost) queueResource(name string) queue.Resource {
 func (v *VHost) addQueue(name string, t *queue.Type, flags op.Flags, args field.Table, owner *Conn) *Queue {
 	e := v.e
 	q := &Queue{Place: &Place{v.Name, name}, Type: t, Flags: flags & (op.Durable | op.AutoDelete | op.Exclusive), Args: args, Owner: owner, v: v}
-	q.target = target{made: made{e.nextSerial()}, queue: q}
-	q.wake = clock.Timer[alarm]{Value: wakeAlarm{q}, Rank: rankWake + q.serial}
-	q.lease = clock.Timer[alarm]{Value: leaseAlarm{q}, Rank: rankExpires + q.serial}
-	q.timeout = clock.Timer[alarm]{Value: overdueAlarm{q}, Rank: rankTimeout + q.serial}
+	q.target = target{numbered: numbered{e.nextSerial()}, queue: q}
+	q.wake = clock.Timer[task]{Value: wakeTask{q}, Rank: rankWake + q.serial}
+	q.expiry = clock.Timer[task]{Value: expiryTask{q}, Rank: rankExpires + q.serial}
+	q.timeout = clock.Timer[task]{Value: overdueTask{q}, Rank: rankTimeout + q.serial}
 	q.machine = t.New(queue.Setup{Resource: q.resource(), Rules: e.options.Profile.Rules, Start: e.options.Start})
 	v.queues[name] = q
 	if owner != nil {
@@ -177,8 +177,8 @@ func (q *Queue) collect() {
 	q.TakeEffects()
 	stats := q.machine.Stats()
 	e.clock.Set(&q.wake, stats.Deadline)
-	if q.expires != nil || q.lease.When() != clock.Never {
-		e.clock.Set(&q.lease, clock.After(stats.IdleSince, q.expires.Duration()))
+	if q.expires != nil || q.expiry.When() != clock.Never {
+		e.clock.Set(&q.expiry, clock.After(stats.IdleSince, q.expires.Duration()))
 	}
 }
 
@@ -233,7 +233,7 @@ func (q *Queue) delete(why Why, cause *queue.Setting) {
 	e := q.v.e
 	e.routeDeadLetters()
 	e.record(&Event{Kind: QueueDeleted, Place: q.Place, Why: why, Cause: cause, Detail: &Detail{Messages: q.Stats().Ready + q.Stats().Delayed + q.HeldCount()}})
-	q.epitaph = why
+	q.whyDeleted = why
 	for d := range q.Ready() {
 		if q.Type.Log {
 			e.hold(d.Msg, -1)
@@ -258,7 +258,7 @@ func (q *Queue) delete(why Why, cause *queue.Setting) {
 		delete(q.Owner.exclusive, q)
 	}
 	e.clock.Set(&q.wake, clock.Never)
-	e.clock.Set(&q.lease, clock.Never)
+	e.clock.Set(&q.expiry, clock.Never)
 	e.clock.Set(&q.timeout, clock.Never)
 	delete(q.v.queues, q.Name)
 	q.machine, q.channels, q.lastChannel = nil, nil, nil
@@ -269,28 +269,29 @@ func (q *Queue) delete(why Why, cause *queue.Setting) {
 // discard records the end of a copy whose queue has been deleted.
 func (q *Queue) discard(entry *queue.Entry, cause *queue.Setting) {
 	q.v.e.hold(entry.Msg, -1)
-	q.v.e.record(&Event{Kind: Discarded, Place: q.Place, Msg: entry.Msg, Cause: cause, Why: q.epitaph, Lost: true})
+	q.v.e.record(&Event{Kind: Discarded, Place: q.Place, Msg: entry.Msg, Cause: cause, Why: q.whyDeleted, Lost: true})
 }
 
 // deleteIfAbandoned follows the loss of a consumer.
 func (q *Queue) deleteIfAbandoned() (deleted bool) {
-	if deleted = q.Flags.Has(op.AutoDelete) && len(q.consumers) == 0; deleted {
+	deleted = q.Flags.Has(op.AutoDelete) && len(q.consumers) == 0
+	if deleted {
 		q.delete(Abandoned, nil)
 	}
 	return deleted
 }
 
-type wakeAlarm struct{ q *Queue }
+type wakeTask struct{ q *Queue }
 
-func (a wakeAlarm) ring(e *Engine) bool {
+func (a wakeTask) fire(e *Engine) bool {
 	a.q.machine.Wake(e.Now(), a.q.effects())
 	a.q.collect()
 	return true
 }
 
-type leaseAlarm struct{ q *Queue }
+type expiryTask struct{ q *Queue }
 
-func (a leaseAlarm) ring(*Engine) bool {
+func (a expiryTask) fire(*Engine) bool {
 	a.q.delete(Unused, a.q.expires)
 	return true
 }

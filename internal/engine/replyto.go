@@ -31,7 +31,7 @@ func (ch *Channel) consumeReplies(tag string, flags op.Flags) error {
 	case ch.reply.address != "":
 		return queue.Errorf(queue.PreconditionFailed, "reply consumer already set")
 	}
-	ch.reply = replyConsumer{queue.Consumer{Channel: &ch.face, Tag: tag, AutoAck: true}, ch.e.generateName(replyTo + ".")}
+	ch.reply = replyConsumer{queue.Consumer{Channel: &ch.forQueues, Tag: tag, AutoAck: true}, ch.e.generateName(replyTo + ".")}
 	put(&ch.v.replies, ch.reply.address, ch)
 	put(&ch.e.addresses, crc32.ChecksumIEEE([]byte(ch.reply.address)), true)
 	ch.out.Consuming(&ch.reply.Consumer)
@@ -67,10 +67,10 @@ func (e *Engine) gaveOut(key string) bool {
 func (v *VHost) deliverReply(address string, m *message.Message) {
 	place := &Place{v.Name, address}
 	ch := v.replies[address]
-	if ch == nil || ch.face.Window.Used >= maxReplyBacklog {
+	if ch == nil || ch.forQueues.Window.Used >= maxReplyBacklog {
 		v.e.record(&Event{Kind: Discarded, Place: place, Msg: m, Why: NoReplyConsumer, Lost: true})
 		return
 	}
-	ch.face.Window.Add(m)
+	ch.forQueues.Window.Add(m)
 	ch.deliver(&Queue{Place: place}, &Delivery{Entry: queue.Entry{Msg: m}, Consumer: &ch.reply.Consumer})
 }

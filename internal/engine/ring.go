@@ -8,26 +8,29 @@ type ring struct {
 }
 
 func (r *ring) at(i int) *Event {
-	if i += r.first; i >= len(r.slots) {
+	i += r.first
+	if i >= len(r.slots) {
 		i -= len(r.slots)
 	}
 	return &r.slots[i]
 }
 
-// next returns the slot of a new event, and whether the oldest is still in it.
-func (r *ring) next(limit int) (slot *Event, overwrites bool) {
-	if r.len == limit {
-		slot = &r.slots[r.first]
-		r.skip()
-		return slot, true
-	}
+// overwrite returns the slot of a new event in a full ring, which still has the oldest in it.
+func (r *ring) overwrite() *Event {
+	slot := &r.slots[r.first]
+	r.skip()
+	return slot
+}
+
+// add returns the slot of a new event in a ring that is below the limit.
+func (r *ring) add(limit int) *Event {
 	if r.len == len(r.slots) {
 		slots := make([]Event, min(max(4, 2*r.len), limit))
 		copy(slots[copy(slots, r.slots[r.first:]):], r.slots[:r.first])
 		r.slots, r.first = slots, 0
 	}
 	r.len++
-	return r.at(r.len - 1), false
+	return r.at(r.len - 1)
 }
 
 // drop lets go of the oldest.
@@ -38,7 +41,8 @@ func (r *ring) drop() {
 }
 
 func (r *ring) skip() {
-	if r.first++; r.first == len(r.slots) {
+	r.first++
+	if r.first == len(r.slots) {
 		r.first = 0
 	}
 }

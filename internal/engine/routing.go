@@ -68,7 +68,8 @@ func (r *router) route(x *Exchange, m *message.Message) []*Queue {
 			continue
 		}
 		before := len(r.targets)
-		if r.targets = r.match(t.exchange, r.targets, m); len(r.targets) == before && r.deadEnd == nil {
+		r.targets = r.match(t.exchange, r.targets, m)
+		if len(r.targets) == before && r.deadEnd == nil {
 			r.deadEnd = t.exchange
 		}
 		if r.reporting {
@@ -95,7 +96,8 @@ func (r *router) match(x *Exchange, out []*target, m *message.Message) []*target
 		return out
 	}
 	before := len(out)
-	if held := x.unusual && r.pass(x, m); !held && x.router != nil {
+	held := x.unusual && r.pass(x, m)
+	if !held && x.router != nil {
 		out = x.router.Route(out, m)
 	}
 	if len(out) > before {
@@ -141,7 +143,8 @@ func (r *router) describe() (d *Detail) {
 func (r *router) describeDeadEnd() *Detail {
 	end := DeadEnd{Loop: r.deadEnd == nil}
 	if x := r.deadEnd; x != nil {
-		if end.Onward = x != r.targets[0].exchange; end.Onward {
+		end.Onward = x != r.targets[0].exchange
+		if end.Onward {
 			end.Exchange = x.Name
 		}
 		end.ByHeaders = x.RoutesAs() == exchange.Headers && x.Bound()

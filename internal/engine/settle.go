@@ -110,9 +110,9 @@ func (ch *Channel) settle(batch []pending, how queue.Settlement) {
 		}
 	}
 	// The shared prefetch is freed last, so a requeue goes to other channels first.
-	if ch.face.Limit > 0 {
-		ch.face.Volume = max(0, ch.face.Volume-pushed)
-		if !ch.face.AtLimit() {
+	if ch.forQueues.Limit > 0 {
+		ch.forQueues.Volume = max(0, ch.forQueues.Volume-pushed)
+		if !ch.forQueues.AtLimit() {
 			ch.resume()
 		}
 	}

@@ -49,7 +49,7 @@ const resumeBatch = 32
 
 // resume gives the stalled consumers back to their queues, while the channel can receive.
 func (ch *Channel) resume() {
-	for s := &ch.stalls; len(s.waiting) > 0 && !ch.face.Window.Full(); {
+	for s := &ch.stalls; len(s.waiting) > 0 && !ch.forQueues.Window.Full(); {
 		var queues [resumeBatch]*Queue
 		var groups [resumeBatch][]*queue.Consumer
 		n, batch := 0, resumeBatch
@@ -67,7 +67,7 @@ func (ch *Channel) resume() {
 				q.collect()
 			}
 		}
-		if ch.face.AtLimit() {
+		if ch.forQueues.AtLimit() {
 			return
 		}
 	}

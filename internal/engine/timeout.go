@@ -31,9 +31,9 @@ func (ch *Channel) watchTimeout() {
 	}
 }
 
-type timeoutAlarm struct{ ch *Channel }
+type timeoutTask struct{ ch *Channel }
 
-func (a timeoutAlarm) ring(e *Engine) bool {
+func (a timeoutTask) fire(e *Engine) bool {
 	ch := a.ch
 	if ch.deadline() > e.Now() {
 		ch.watchTimeout()
@@ -88,9 +88,9 @@ func (ch *Channel) outOf(q *Queue) []*pending {
 	return slices.DeleteFunc(all, func(p *pending) bool { return p.queue != q })
 }
 
-type overdueAlarm struct{ q *Queue }
+type overdueTask struct{ q *Queue }
 
-func (a overdueAlarm) ring(e *Engine) bool {
+func (a overdueTask) fire(e *Engine) bool {
 	q := a.q
 	var overdue []Delivery
 	var firsts []*pending // one for each consumer
@@ -105,7 +105,8 @@ func (a overdueAlarm) ring(e *Engine) bool {
 			overdue, p.timedOut = append(overdue, p.Delivery), true
 			q.unacked--
 			event := Event{Kind: Overdue, Place: q.Place, Msg: p.Msg, Cause: p.timeout, Consumer: p.consumerTag()}
-			if e.record(&event); p.Consumer != nil {
+			e.record(&event)
+			if p.Consumer != nil {
 				p.Consumer.Overdue++
 			}
 			if !seen[p.Consumer] {
@@ -143,7 +144,8 @@ func (ch *Channel) settleLate(p *pending) {
 	c, q := p.Consumer, p.queue
 	c.Held--
 	ch.forget(c)
-	if c.Overdue--; c.Overdue == 0 && !c.Cancelled {
+	c.Overdue--
+	if c.Overdue == 0 && !c.Cancelled {
 		q.machine.(queue.Suspender).Revive(ch.e.Now(), c, q.effects())
 		q.collect()
 	}

@@ -29,7 +29,8 @@ type losses struct {
 }
 
 func (l *losses) add(ev *Event) {
-	if l.total++; l.total <= keptLosses && l.bytes < keptLossBytes {
+	l.total++
+	if l.total <= keptLosses && l.bytes < keptLossBytes {
 		l.first, l.bytes = append(l.first, *ev), l.bytes+ev.Msg.Footprint()
 	}
 }
@@ -70,10 +71,18 @@ func footprint(o op.Op) int {
 	return 0
 }
 
-// add returns the trace's copy of the event. The limit must not be 0.
-func (t *trace) add(ev *Event) *Event {
-	slot, overwrites := t.events.next(t.limit)
-	if overwrites {
+// add returns the trace's copy of the event. A trace that keeps none makes the copy in spare.
+func (t *trace) add(ev, spare *Event) *Event {
+	if t.limit == 0 {
+		t.dropped++
+		*spare = *ev
+		return spare
+	}
+	var slot *Event
+	if t.events.len < t.limit {
+		slot = t.events.add(t.limit)
+	} else {
+		slot = t.events.overwrite()
 		t.dropped++
 		if t.kept.bytes > 0 { // or it need not be fetched
 			t.count(slot, -1)
@@ -89,25 +98,11 @@ func (t *trace) add(ev *Event) *Event {
 	return slot
 }
 
-// addToTrace dates the event, and returns a copy that lasts until the next one.
-func (e *Engine) addToTrace(ev *Event) *Event {
-	t := &e.trace
-	ev.At, ev.large = e.Now(), ev.Msg != nil && ev.Msg.Footprint() >= largeMessage
-	if ev.Lost {
-		t.losses.add(ev)
-		if v := e.vhosts[ev.Place.VHost]; v != nil {
-			v.losses.add(ev)
-		}
+func (e *Engine) addLoss(ev *Event) {
+	e.trace.losses.add(ev)
+	if v := e.vhosts[ev.Place.VHost]; v != nil {
+		v.losses.add(ev)
 	}
-	if e.verbose {
-		e.report.Events = append(e.report.Events, *ev)
-	}
-	if t.limit > 0 {
-		return t.add(ev)
-	}
-	t.dropped++
-	e.shown.event = *ev
-	return &e.shown.event
 }
 
 // Events lists the events that the trace still has, oldest first.

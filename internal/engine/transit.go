@@ -15,9 +15,9 @@ type Transit func(ch *Channel, q *Queue, m *message.Message, how queue.Settlemen
 
 // A transit is a settlement that has yet to reach its queue.
 type transit struct {
-	made
+	numbered
 	ch    *Channel
-	timer clock.Timer[alarm]
+	timer clock.Timer[task]
 	pending
 	how queue.Settlement
 }
@@ -39,14 +39,14 @@ func (ch *Channel) startTransit(p *pending, how queue.Settlement) (started bool)
 	if takes == 0 {
 		return false
 	}
-	t := &transit{made: made{e.nextSerial()}, ch: ch, pending: *p, how: how}
-	t.timer = clock.Timer[alarm]{Value: t, Rank: rankTimeout + t.serial}
+	t := &transit{numbered: numbered{e.nextSerial()}, ch: ch, pending: *p, how: how}
+	t.timer = clock.Timer[task]{Value: t, Rank: rankTimeout + t.serial}
 	ch.inTransit.add(t)
 	e.clock.Set(&t.timer, e.Now()+takes)
 	return true
 }
 
-func (t *transit) ring(e *Engine) bool {
+func (t *transit) fire(e *Engine) bool {
 	e.clock.Set(&t.timer, clock.Never)
 	delete(t.ch.inTransit, t)
 	t.ch.settle([]pending{t.pending}, t.how)

@@ -111,7 +111,8 @@ func (ch *Channel) rollback() {
 		return
 	}
 	for _, p := range ch.tx.publishes {
-		if ch.e.hold(p.msg, -1); !p.begun || len(p.queues) > 0 {
+		ch.e.hold(p.msg, -1)
+		if !p.begun || len(p.queues) > 0 {
 			ch.e.record(&Event{Kind: Published, Place: &ch.v.place, Msg: p.msg, Fate: Uncommitted})
 		}
 	}

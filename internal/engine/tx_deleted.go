@@ -38,11 +38,11 @@ func notFoundTerm(r queue.Resource) string {
 	return "{not_found," + outer + "{resource," + vhost + ",queue," + inner + name + "}}"
 }
 
-// heir returns the queue that gets what was routed to a deleted one, or nil.
+// successor returns the queue that gets what was routed to a deleted one, or nil.
 // A replicated queue is addressed by its name, and a classic one by its process.
-func (q *Queue) heir() *Queue {
-	if heir := q.v.queues[q.Name]; heir != nil && q.Type.Replicated && heir.Type == q.Type {
-		return heir
+func (q *Queue) successor() *Queue {
+	if successor := q.v.queues[q.Name]; successor != nil && q.Type.Replicated && successor.Type == q.Type {
+		return successor
 	}
 	return nil
 }

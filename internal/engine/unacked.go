@@ -116,7 +116,8 @@ func (l *unackedList) take(out []pending, first, last int) []pending {
 	}
 	if n := l.items.Len(); n > 16*l.len+64 {
 		for range n {
-			if p := l.items.Pop(); p.queue != nil {
+			p := l.items.Pop()
+			if p.queue != nil {
 				l.items.Push(p)
 			}
 		}

@@ -105,7 +105,7 @@ func (v *VHost) Strict() bool { return v.e.Strict() }
 // admin makes its channel at the first operation, as that uses up a serial number.
 func (v *VHost) admin() *Channel {
 	if v.adminChannel == nil {
-		v.adminChannel = &Channel{made: made{v.e.nextSerial()}, e: v.e, v: v, confirms: true}
+		v.adminChannel = &Channel{numbered: numbered{v.e.nextSerial()}, e: v.e, v: v, confirms: true}
 	}
 	return v.adminChannel
 }

@@ -36,7 +36,7 @@ type Adapter interface {
 type Host struct {
 	mu       sync.Mutex
 	engine   *engine.Engine
-	follower *clock.Follower // nil on the broker's own clock
+	follower *follower // nil on the broker's own clock
 	mock     *benbjohnson.Mock
 	// asleep stops wake-ups: after Stop, and while Advance moves a Mock in one go.
 	asleep int
@@ -56,7 +56,7 @@ func New(o engine.Options, c benbjohnson.Clock) *Host {
 	h := &Host{}
 	start := clock.Epoch()
 	if c != nil {
-		h.follower = clock.Follow(c, h.wake)
+		h.follower = follow(c, h.wake)
 		h.mock, _ = c.(*benbjohnson.Mock)
 		start = h.follower.Start()
 	}

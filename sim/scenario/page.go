@@ -135,7 +135,8 @@ func (s *Scenario) film(ctx context.Context, b *sim.Broker, source []script.Line
 		if err != nil {
 			return nil, err
 		}
-		if t.camera.End(scene.Abridge(results, pageResult)); ctx.Err() != nil {
+		t.camera.End(scene.Abridge(results, pageResult))
+		if ctx.Err() != nil {
 			return nil, &Error{File: s.name, Line: l.Number, Err: context.Cause(ctx)}
 		}
 		run.Remarks = append(run.Remarks, mismatch(i, l.Results, results)...)

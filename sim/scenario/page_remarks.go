@@ -31,7 +31,8 @@ func (w *warningLog) read(index int) {
 	for _, warning := range w.list {
 		line, stood := w.since[warning]
 		if !stood {
-			if line = index; long && index >= 0 {
+			line = index
+			if long && index >= 0 {
 				line = w.declaration(warning.Queue)
 			}
 		}

@@ -9,7 +9,6 @@ import (
 // A Transcript writes down, as scenario steps, what is done to a broker from Go
 // or over AMQP, so that it can be played again without the code that did it.
 type Transcript struct {
-	_     [0]func() // not comparable, so that its fields are free to change
 	inner *transcript.Transcript
 }
 

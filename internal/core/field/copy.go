@@ -54,7 +54,8 @@ func (c *copier) table(t Table, depth int) (Table, error) {
 }
 
 func (c *copier) value(v any, depth int) (any, error) {
-	if c.values++; c.values > MaxValues {
+	c.values++
+	if c.values > MaxValues {
 		return nil, errTooMany
 	}
 	switch x := v.(type) {

@@ -130,7 +130,8 @@ func Footprint(v any) int {
 			size += 16 + Footprint(item)
 		}
 	case Table:
-		if size += 32; len(v) > 0 {
+		size += 32
+		if len(v) > 0 {
 			size += 288 // a map has room for eight entries at least
 		}
 		for key, item := range v {

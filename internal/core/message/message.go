@@ -36,7 +36,7 @@ type Rest struct {
 	Headers                  field.Table
 	MessageID, CorrelationID string
 	Timestamp                int64
-	usual                    *Usual
+	shared                   *Shared
 	footprint                int
 }
 
@@ -47,16 +47,16 @@ func NewRest(p *Properties, previous *Rest) *Rest {
 	if len(p.Headers) > 0 {
 		r.footprint += field.Footprint(p.Headers)
 	}
-	switch u := &p.Usual; {
-	case previous == nil || *previous.usual != *u:
+	switch u := &p.Shared; {
+	case previous == nil || *previous.shared != *u:
 		own := *u
-		r.usual = &own
+		r.shared = &own
 		r.footprint += 112 + len(u.ContentType) + len(u.ContentEncoding) + len(u.ReplyTo) + len(u.Type) + len(u.UserID) + len(u.AppID) + len(u.ClusterID)
 	case len(p.Headers)+len(previous.Headers) == 0 && p.MessageID == previous.MessageID &&
 		p.CorrelationID == previous.CorrelationID && p.Timestamp == previous.Timestamp:
 		return previous
 	default:
-		r.usual = previous.usual
+		r.shared = previous.shared
 	}
 	own := r // so that r stays off the heap when previous will do
 	return &own
@@ -129,7 +129,7 @@ func (m *Message) Properties() Properties {
 func (m *Message) own() Properties {
 	var p Properties
 	if r := m.Rest; r != nil {
-		p = Properties{Usual: *r.usual, Headers: r.Headers, MessageID: r.MessageID, CorrelationID: r.CorrelationID, Timestamp: r.Timestamp}
+		p = Properties{Shared: *r.shared, Headers: r.Headers, MessageID: r.MessageID, CorrelationID: r.CorrelationID, Timestamp: r.Timestamp}
 	}
 	p.Flags, p.Priority, p.DeliveryMode = m.Flags, m.Priority, m.DeliveryMode
 	p.Expiration = m.expiration()

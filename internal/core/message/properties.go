@@ -43,7 +43,7 @@ const (
 
 // Properties are AMQP's basic properties. The zero value has none.
 type Properties struct {
-	Usual
+	Shared
 	Headers       field.Table
 	CorrelationID string
 	Expiration    string
@@ -54,8 +54,8 @@ type Properties struct {
 	Flags         Flags
 }
 
-// Usual are the properties that a publisher tends to repeat in every message.
-type Usual struct{ ContentType, ContentEncoding, ReplyTo, Type, UserID, AppID, ClusterID string }
+// Shared are the properties that a publisher tends to repeat in every message.
+type Shared struct{ ContentType, ContentEncoding, ReplyTo, Type, UserID, AppID, ClusterID string }
 
 // A Property is one of a message's.
 type Property struct {

@@ -20,7 +20,8 @@ func (d *direct[T]) Bind(b *Binding[T]) {
 func (d *direct[T]) Unbind(b *Binding[T]) {
 	l := d.byKey[b.Key]
 	l.Unbind(b)
-	if d.byKey[b.Key] = l; len(l) == 0 {
+	d.byKey[b.Key] = l
+	if len(l) == 0 {
 		delete(d.byKey, b.Key)
 	}
 }

@@ -171,7 +171,8 @@ func (s *search) run(from int) bool {
 		inst, passes := &s.program.Inst[pc], true
 		switch inst.Op {
 		case syntax.InstMatch:
-			if s.ends[at] = true; !s.behind {
+			s.ends[at] = true
+			if !s.behind {
 				return true
 			}
 			passes = false

@@ -61,7 +61,8 @@ func (f *feed) add(q *engine.Queue) {
 		f.keys[q.Name] = true // through the default exchange
 	}
 	for _, b := range inbound {
-		switch f.sources[b.Source] = true; {
+		f.sources[b.Source] = true
+		switch {
 		case key != nil:
 		case !byKey(b.Source):
 			f.open = true

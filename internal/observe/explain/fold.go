@@ -21,7 +21,8 @@ func Fold(texts []string, at func(event int) time.Duration) (lines []Line) {
 		for j := i; j < i+length; j++ {
 			lines = append(lines, Line{Event: j, Text: texts[j]})
 		}
-		if i += length * times; times > 1 {
+		i += length * times
+		if times > 1 {
 			lines = append(lines, Line{i - 1, fmt.Sprintf("(the last %d of these lines, %d times in all, until %v)", length, times, at(i-1)), times})
 		}
 	}

@@ -55,7 +55,8 @@ func lintBindings(w *Warnings, v *engine.VHost, feeds feeds) {
 
 // matchMode reads a headers binding's x-match.
 func matchMode(b *engine.Binding) (mode string, withX bool) {
-	if mode, _ = b.Args["x-match"].(string); mode == "" {
+	mode, _ = b.Args["x-match"].(string)
+	if mode == "" {
 		mode = "all"
 	}
 	return strings.CutSuffix(mode, "-with-x")

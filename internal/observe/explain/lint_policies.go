@@ -49,7 +49,8 @@ func (r *policyReach) add(p *policy.Policy, q *engine.Queue) {
 		r.applies = true
 	case !p.SelectsQueue(q.Name, q.Type):
 	case winner != nil && winner.Priority > p.Priority:
-		if r.hidden = append(r.hidden, q); p.Unsupported(q.Type) == "" && len(lacks(q, p)) > 0 {
+		r.hidden = append(r.hidden, q)
+		if p.Unsupported(q.Type) == "" && len(lacks(q, p)) > 0 {
 			r.deprived = append(r.deprived, q)
 		}
 	case p.Unsupported(q.Type) != "":

@@ -41,6 +41,9 @@ func (w *Warnings) observeRare(e *engine.Engine, ev *engine.Event, in *engine.In
 	case engine.Refused, engine.CycleDropped:
 		w.checkEvent(ev)
 	case engine.Died, engine.Retried, engine.StillHeld:
+		if ev.Fate == engine.NoExchange && ev.Why != engine.ReturnedTooOften {
+			break
+		}
 		w.checkEvent(ev)
 		w.followHeld(ev, in.Queue)
 		w.followLetter(ev, in.Queue, in.Targets)

@@ -11,7 +11,7 @@ import (
 
 // A channel is a [player.Channel] over the engine's, and that one's [engine.Outbox].
 type channel struct {
-	engine.Deaf
+	engine.NopOutbox
 	target *Target
 	ch     *engine.Channel
 	news   player.News

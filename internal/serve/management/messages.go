@@ -61,7 +61,7 @@ func (r *request) asClient(f func(*engine.Channel) error) error {
 	} else if err != nil {
 		return err
 	}
-	ch, err := conn.OpenChannel(1, engine.Deaf{})
+	ch, err := conn.OpenChannel(1, engine.NopOutbox{})
 	if err == nil {
 		err = f(ch)
 	}

@@ -26,7 +26,7 @@ var everyType = field.Table{
 }
 
 var everyProperty = &message.Properties{
-	Usual:   message.Usual{ContentType: "a", ContentEncoding: "b", ReplyTo: "d", Type: "f", UserID: "g", AppID: "h", ClusterID: "i"},
+	Shared:  message.Shared{ContentType: "a", ContentEncoding: "b", ReplyTo: "d", Type: "f", UserID: "g", AppID: "h", ClusterID: "i"},
 	Headers: everyType, DeliveryMode: 2, Priority: 3, CorrelationID: "c", Expiration: "4", MessageID: "e", Timestamp: 5,
 	Flags: 0xFFFC,
 }

@@ -1,44 +1,46 @@
-package clock
+package host
 
 import (
 	"time"
 
-	"github.com/benbjohnson/clock"
+	benbjohnson "github.com/benbjohnson/clock"
+
+	"github.com/rabbitsim/rabbitsim/clock"
 )
 
-// A Follower reads another clock as time since it began to follow, and keeps
+// A follower reads another clock as time since it began to follow, and keeps
 // one wake-up timer on it. It is not safe for concurrent use.
-type Follower struct {
-	clock clock.Clock
+type follower struct {
+	clock benbjohnson.Clock
 	start time.Time
 	wake  func()
-	timer *clock.Timer
+	timer *benbjohnson.Timer
 	at    time.Duration
 }
 
-// Follow begins to follow c. Wake-ups call wake on a goroutine of their own.
+// follow begins to follow c. Wake-ups call wake on a goroutine of their own.
 // It panics if there is no clock in c.
-func Follow(c clock.Clock, wake func()) *Follower {
-	if mock, is := c.(*clock.Mock); c == nil || is && mock == nil {
+func follow(c benbjohnson.Clock, wake func()) *follower {
+	if mock, is := c.(*benbjohnson.Mock); c == nil || is && mock == nil {
 		panic("rabbitsim: the clock to follow is nil: make a *clock.Mock with clock.NewMock() before it is given to sim.WithClock")
 	}
-	return &Follower{clock: c, start: c.Now(), wake: wake, at: Never}
+	return &follower{clock: c, start: c.Now(), wake: wake, at: clock.Never}
 }
 
 // Start returns the followed clock's reading at time 0.
-func (f *Follower) Start() time.Time { return f.start }
+func (f *follower) Start() time.Time { return f.start }
 
 // Now returns the current time.
-func (f *Follower) Now() time.Duration { return f.clock.Since(f.start) }
+func (f *follower) Now() time.Duration { return f.clock.Since(f.start) }
 
-// WakeAt asks for a wake-up no later than at; [Never] cancels it. It reports
+// WakeAt asks for a wake-up no later than at; clock.Never cancels it. It reports
 // false if that time has come already, and the caller must catch up instead.
-func (f *Follower) WakeAt(at time.Duration) bool {
-	if at == Never {
+func (f *follower) WakeAt(at time.Duration) bool {
+	if at == clock.Never {
 		f.stop()
 		return true
 	}
-	_, jumps := f.clock.(*clock.Mock)
+	_, jumps := f.clock.(*benbjohnson.Mock)
 	for {
 		now := f.Now()
 		if at <= now {
@@ -58,9 +60,9 @@ func (f *Follower) WakeAt(at time.Duration) bool {
 	}
 }
 
-func (f *Follower) stop() {
+func (f *follower) stop() {
 	if f.timer != nil {
 		f.timer.Stop()
-		f.timer, f.at = nil, Never
+		f.timer, f.at = nil, clock.Never
 	}
 }
