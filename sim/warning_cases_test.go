@@ -177,6 +177,7 @@ var warningCases = []struct {
 	{"auto-ack-cut", "auto-ack consumer", "@", "auto-ack, drop", sound{"ack, drop", "auto-ack, close"}},
 	{"requeue-loop", "with no pause", "@", "requeue", sound{"reject", "requeue thrice"}},
 	{"advance-gave-up", "Advance waited", "@", "hold, advance", sound{"hold, advance until", "auto-ack, advance"}},
+	{"consumer-late", "too slow for the clock", "@", "advance, job", sound{"job, advance", "advance, other"}},
 
 	{"memory-alarm", `queue "q" had 10 messages`, "queue q @; publish q m{1..10} size=100000", "", sound{"x-max-length=5", "; consume c q auto-ack=true", "x-max-length=9"}},
 	{"unread-requests", "publishers are blocked", "@", "publish on", sound{"stop when blocked", "no alarm"}},

@@ -57,6 +57,8 @@ func trialOf(code string) trial {
 		return tryUser
 	case "auto-ack-cut", "requeue-loop", "advance-gave-up":
 		return tryClient
+	case "consumer-late":
+		return tryLate
 	case "upgrade-refused", "upgrade-setting", "upgrade-policy", "upgrade-behaviour":
 		return tryUpgrade
 	case "memory-alarm":
@@ -118,6 +120,33 @@ func tryUpgrade(t *testing.T, steps string) (warnings []sim.Warning, err error) 
 		warnings = append(warnings, sim.Warning{Code: w.Code, Cause: w.Cause, Fix: w.Fix})
 	}
 	return warnings, err
+}
+
+// tryLate has a consumer with auto-ack publish a copy of its message, before or after the clock moves.
+func tryLate(t *testing.T, steps string) (warnings []sim.Warning, err error) {
+	synctest.Test(t, func(t *testing.T) {
+		b := played(t, "queue q; queue next")
+		s := server.New(b)
+		defer func() { _ = s.Close() }()
+		conn, err := amqp.DialConfig("amqp://guest:guest@localhost/?heartbeat=0", amqp.Config{Dial: s.Dial})
+		require.NoError(t, err)
+		ch, err := conn.Channel()
+		require.NoError(t, err)
+		deliveries, err := ch.Consume("q", "", true, false, false, false, nil)
+		require.NoError(t, err)
+		_, err = b.Publish("", "q", sim.Message{Body: []byte("job")})
+		require.NoError(t, err)
+		<-deliveries
+		for step := range strings.SplitSeq(steps, ", ") {
+			if step == "advance" {
+				require.NoError(t, b.Advance(time.Minute))
+			} else {
+				require.NoError(t, ch.Publish("", "next", false, false, amqp.Publishing{Body: []byte(step)}))
+			}
+		}
+		warnings = b.Warnings()
+	})
+	return warnings, nil
 }
 
 // tryClient has a real client answer one message in the way that the text names, and then does what follows its comma.

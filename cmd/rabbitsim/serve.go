@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/serve"
 	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 	"github.com/rabbitsim/rabbitsim/sim"
@@ -30,6 +31,7 @@ type serveFlags struct {
 	users                          []string
 	strictAuth                     bool
 	memoryLimit                    size
+	settleTime                     time.Duration
 }
 
 func newServeCommand() *cobra.Command {
@@ -48,6 +50,7 @@ Open the HTTP URL in a browser for a live drawing of the broker.`,
 	cmd.Flags().StringVar(&flags.amqp, "amqp", "127.0.0.1:5672", "take AMQP clients at `ADDR`; port 0 picks a free one")
 	cmd.Flags().StringVar(&flags.http, "http", "127.0.0.1:15672", "serve the HTTP API at `ADDR`; port 0 picks a free one")
 	cmd.Flags().StringVar(&flags.clock, "clock", "real", "`KIND` of clock: real, or manual to move it over HTTP")
+	cmd.Flags().DurationVar(&flags.settleTime, "settle-time", host.DefaultSettleTime, "move a manual clock once consumers have been silent for this `TIME`; 0 waits for nobody")
 	cmd.Flags().StringVar(&flags.definitions, "definitions", "", "start from the topology in a RabbitMQ definitions `FILE`")
 	cmd.Flags().StringArrayVar(&flags.users, "user", nil, "admit `NAME:PASSWORD`, and nobody who is not named so; may be repeated")
 	cmd.Flags().BoolVar(&flags.strictAuth, "strict-auth", false, "enforce users, permissions and limits, starting with the administrator guest/guest")
@@ -65,6 +68,9 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	default:
 		return fmt.Errorf("--clock is %q, and must be real or manual", f.clock)
 	}
+	if f.settleTime < 0 {
+		return fmt.Errorf("--settle-time is %v, and must not be negative", f.settleTime)
+	}
 	if f.strictAuth {
 		if len(f.users) > 0 {
 			return errors.New("--user cannot be used with --strict-auth, which takes its users from --definitions or over HTTP")
@@ -80,7 +86,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	b := sim.New(append(options, c.options...)...)
-	s := server.New(b, users...)
+	s := server.New(b, append(users, server.WithSettleTime(f.settleTime))...)
 	defer closeInTime(s, b)
 
 	api := serve.Of(s).API

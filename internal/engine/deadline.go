@@ -28,9 +28,23 @@ const (
 )
 
 // NextDeadline returns the earliest deadline that may change something, or one at clock.Never.
-func (e *Engine) NextDeadline() Deadline {
+func (e *Engine) NextDeadline() Deadline { return e.NextDeadlineIn(func(string) bool { return true }) }
+
+// Delays counts the times that a message has begun to wait for a deadline.
+func (e *Engine) Delays() uint64 { return e.delays }
+
+// beginsDelay reports whether the event is of a message that now waits for a deadline.
+func (ev *Event) beginsDelay() bool {
+	return ev.Kind == Enqueued && ev.Deadline != clock.Never || ev.Kind == Postponed || ev.Why == Delayed
+}
+
+// NextDeadlineIn is NextDeadline for some of the virtual hosts.
+func (e *Engine) NextDeadlineIn(in func(vhost string) bool) Deadline {
 	next, serial := Deadline{At: clock.Never}, uint64(0)
 	for _, v := range e.vhosts {
+		if !in(v.Name) {
+			continue
+		}
 		for _, q := range v.queues {
 			offer := func(at Time, kind DeadlineKind) {
 				if at <= Horizon && cmp.Or(cmp.Compare(at, next.At), cmp.Compare(kind, next.Kind), cmp.Compare(q.serial, serial)) < 0 {
@@ -50,7 +64,7 @@ func (e *Engine) NextDeadline() Deadline {
 	}
 	for _, r := range e.waiting {
 		first := r.messages[0]
-		if first.Due <= Horizon && cmp.Or(cmp.Compare(first.Due, next.At), cmp.Compare(DelayDue, next.Kind), cmp.Compare(first.serial, serial)) < 0 {
+		if in(r.place.VHost) && first.Due <= Horizon && cmp.Or(cmp.Compare(first.Due, next.At), cmp.Compare(DelayDue, next.Kind), cmp.Compare(first.serial, serial)) < 0 {
 			next, serial = Deadline{first.Due, DelayDue, &r.place}, first.serial
 		}
 	}

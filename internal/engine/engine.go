@@ -56,6 +56,7 @@ type Engine struct {
 	// serial numbers everything that is made, which gives a fixed order to visit things in.
 	serial    uint64
 	published uint64
+	delays    uint64
 
 	fx      queue.Effects
 	router  router

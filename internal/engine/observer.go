@@ -32,6 +32,9 @@ func (e *Engine) record(ev *Event) { e.recordIn(ev, nil, nil) }
 func (e *Engine) recordIn(ev *Event, ch *Channel, q *Queue) {
 	e.shown.involved.Channel, e.shown.involved.Queue = ch, q
 	ev.At, ev.large = e.Now(), ev.Msg != nil && ev.Msg.Footprint() >= largeMessage
+	if ev.beginsDelay() {
+		e.delays++
+	}
 	if ev.Lost {
 		e.addLoss(ev)
 	}

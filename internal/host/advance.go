@@ -5,7 +5,10 @@ import (
 	"errors"
 	"time"
 
+	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/host/handlers"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
 
 var (
@@ -13,22 +16,23 @@ var (
 	ErrRealClock = errors.New("cannot advance: the broker follows a real clock")
 	// ErrReset is the error of an Advance that a reset has overtaken.
 	ErrReset = errors.New("the advance has stopped: the broker was reset meanwhile")
+	// ErrLate begins the error of an Advance during which a consumer has acted after the clock had moved on without it.
+	ErrLate = errors.New(explain.CodeLate)
+	// ErrNoDeadline is the error of AdvanceToNext when there is none.
+	ErrNoDeadline = errors.New("nothing is due: no message or queue is waiting for the clock")
 )
 
-// Advance moves the clock on by d. With an adapter attached it stops at each
-// deadline to let consumers answer, since what they do may set the next one.
-// Once ctx ends, or the broker is reset, it goes past no further deadline.
-func (h *Host) Advance(ctx context.Context, d time.Duration) error {
+// Advance moves the clock on by d. With clients attached it stops at each deadline until they
+// are quiet, since what they do may set the next one. Once ctx ends, or the broker is reset,
+// it goes past no further deadline.
+func (h *Host) Advance(ctx context.Context, d time.Duration) error { return h.AdvanceFor(ctx, "", d) }
+
+// AdvanceFor is Advance for a test that has reserved virtual hosts under that name.
+func (h *Host) AdvanceFor(ctx context.Context, test string, d time.Duration) error {
 	if h.Real() {
 		return ErrRealClock
 	}
-	resets := h.resets.Load()
-	stopped := func() error {
-		if h.resets.Load() != resets {
-			return ErrReset
-		}
-		return context.Cause(ctx)
-	}
+	stopped := h.stopper(ctx)
 	h.advancing.Lock()
 	defer h.advancing.Unlock()
 
@@ -40,25 +44,70 @@ func (h *Host) Advance(ctx context.Context, d time.Duration) error {
 	if len(h.attached()) == 0 {
 		return h.moveTo(target, stopped)
 	}
+	w := h.beginWait(test, stopped)
+	defer w.end()
+	return w.advanceTo(target)
+}
+
+// AdvanceToNext waits until the clients are quiet, and then is Advance to the next deadline.
+func (h *Host) AdvanceToNext(ctx context.Context) error {
+	if h.Real() {
+		return ErrRealClock
+	}
+	stopped := h.stopper(ctx)
+	h.advancing.Lock()
+	defer h.advancing.Unlock()
+
+	w := h.beginWait("", stopped)
+	defer w.end()
+	var target engine.Time
+	_, err := w.until(nil, func(e *engine.Engine) (bool, error) {
+		target = w.nextDeadline(e).At
+		return w.endRound(nextBy(target, engine.Horizon)), nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case target == clock.Never:
+		return ErrNoDeadline
+	}
+	return w.advanceTo(target)
+}
+
+// nextBy says what follows a wait, when the clock is to stop at target.
+func nextBy(deadline, target engine.Time) handlers.Next {
+	if deadline > target {
+		return handlers.Result
+	}
+	return handlers.Deadline
+}
+
+func (w *waiter) advanceTo(target engine.Time) error {
 	for {
-		for _, s := range h.attached() {
-			s.AwaitConsumers()
-		}
-		e := h.LockDrained()
-		now, next := e.Now(), e.Next()
-		h.Unlock()
-		if now >= target || err != nil {
+		var now, next engine.Time
+		_, err := w.until(nil, func(e *engine.Engine) (bool, error) {
+			now, next = e.Now(), min(e.Next(), target)
+			if w.handlers.Idle() { // which spares most deadlines a look at every queue
+				return true, nil
+			}
+			return w.endRound(nextBy(e.NextDeadline().At, target)), nil
+		})
+		if err != nil || now >= target {
 			return err
 		}
-		err = h.moveTo(min(next, target), stopped)
+		if err := w.moveTo(next); err != nil {
+			return err
+		}
 	}
 }
 
-// MoveTo moves a clock that is not real to t, and waits for nobody.
-func (h *Host) MoveTo(t engine.Time) error {
-	h.advancing.Lock()
-	defer h.advancing.Unlock()
-	return h.moveTo(t, never)
+func (w *waiter) moveTo(t engine.Time) error {
+	err := w.checkOthers(w.host.Lock())
+	w.host.Unlock()
+	if err != nil {
+		return err
+	}
+	return w.host.moveTo(t, w.stopped)
 }
 
 func never() error { return nil }

@@ -3,7 +3,6 @@
 package host
 
 import (
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/host/handlers"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
 
@@ -23,14 +23,6 @@ var Of func(Broker) (h *Host, vhost string)
 
 // Isolate limits a new view of a broker to its virtual host. Package sim sets it.
 var Isolate func(Broker)
-
-// An Adapter connects clients that run beside the test. Its methods are called without the lock.
-type Adapter interface {
-	// Drain hands the engine all that clients have already written.
-	Drain()
-	// AwaitConsumers gives consumers a bounded moment to answer what they have just been sent.
-	AwaitConsumers()
-}
 
 // A Host is an engine that is safe for concurrent use.
 type Host struct {
@@ -46,7 +38,13 @@ type Host struct {
 	onLimit   []*func(explain.Warning)
 	deferred  []func()
 
-	adapters  atomic.Pointer[[]Adapter]
+	// handlers follows the clients of servers, if tracking is set: there is a settle time, and the clock is not real.
+	handlers *handlers.Tracker
+	tracking bool
+	settle   time.Duration
+	reserved map[string]string // the names of tests, by virtual host
+
+	adapters  atomic.Pointer[[]*adapter]
 	advancing sync.Mutex
 	resets    atomic.Uint64
 }
@@ -68,6 +66,7 @@ func New(o engine.Options, c benbjohnson.Clock) *Host {
 	}
 	o.Observer = &h.warnings
 	h.engine = engine.New(o)
+	h.trackAfresh()
 	return h
 }
 
@@ -96,10 +95,8 @@ func (h *Host) Frozen(f func(*engine.Engine)) {
 
 // LockDrained is Lock for the test's side: it first takes in what clients have written.
 func (h *Host) LockDrained() *engine.Engine {
-	if adapters := h.adapters.Load(); adapters != nil {
-		for _, s := range *adapters {
-			s.Drain()
-		}
+	for _, a := range h.attached() {
+		a.drain()
 	}
 	return h.Lock()
 }
@@ -166,27 +163,3 @@ func (h *Host) sleep() {
 
 // Real reports whether the host follows a clock that it cannot move.
 func (h *Host) Real() bool { return h.follower != nil && h.mock == nil }
-
-// Attach adds an adapter until detach is called.
-func (h *Host) Attach(s Adapter) (detach func()) {
-	h.editAdapters(func(adapters []Adapter) []Adapter { return append(adapters, s) })
-	return func() {
-		h.editAdapters(func(adapters []Adapter) []Adapter {
-			return slices.DeleteFunc(adapters, func(other Adapter) bool { return other == s })
-		})
-	}
-}
-
-func (h *Host) editAdapters(edit func([]Adapter) []Adapter) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	adapters := edit(slices.Clone(h.attached()))
-	h.adapters.Store(&adapters)
-}
-
-func (h *Host) attached() []Adapter {
-	if adapters := h.adapters.Load(); adapters != nil {
-		return *adapters
-	}
-	return nil
-}

@@ -36,14 +36,22 @@ func (h *Host) OnLimit(f func(explain.Warning)) (stop func()) {
 
 // Do is [engine.Channel.Do], and passes on the report.
 func (h *Host) Do(ch *engine.Channel, o op.Op) (r engine.Result, err error) {
-	r, err = ch.Do(o)
+	if h.tracking && ch.Framed {
+		r, err = h.handlers.Do(ch, o)
+	} else {
+		r, err = ch.Do(o)
+	}
 	h.dispatch()
 	return r, err
 }
 
 // Publish is [engine.Channel.Publish], and passes on the report.
-func (h *Host) Publish(ch *engine.Channel, o *op.Publish) (engine.Outcome, error) {
-	outcome, err := ch.Publish(o)
+func (h *Host) Publish(ch *engine.Channel, o *op.Publish) (outcome engine.Outcome, err error) {
+	if h.tracking && ch.Framed {
+		outcome, err = h.handlers.Publish(ch, o)
+	} else {
+		outcome, err = ch.Publish(o)
+	}
 	h.dispatch()
 	return outcome, err
 }
@@ -60,6 +68,7 @@ func (h *Host) Admin(v *engine.VHost, o op.Op) (engine.Result, error) {
 	r, err := h.engine.Do(v, o)
 	if h.dispatch(); o == (op.Reset{}) {
 		h.warnings = explain.Warnings{}
+		h.trackAfresh()
 		if h.resets.Add(1); h.follower != nil {
 			h.catchUp() // or what is declared under this lock would date from time 0
 		}

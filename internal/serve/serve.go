@@ -5,15 +5,13 @@ import (
 	"net"
 	"net/url"
 
-	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
 	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 )
 
 // Parts are those of one server.
 type Parts struct {
-	Faults  *fault.Injector
-	Clients *host.Clients
+	Faults *fault.Injector
 	// Login is a user and a password that the server admits.
 	Login *url.Userinfo
 	// API is the HTTP API. To its Listeners Serve adds its own as "amqp", unless that address is there.

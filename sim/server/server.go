@@ -47,7 +47,7 @@ func init() {
 		if s.users != nil && !s.admits(s.first.User, s.first.Password) {
 			login = url.UserPassword(s.firstUser, s.users[s.firstUser])
 		}
-		return serve.Parts{Faults: s.faults, Clients: s.protocol.Clients, Login: login, API: s.api}
+		return serve.Parts{Faults: s.faults, Login: login, API: s.api}
 	}
 }
 
@@ -68,19 +68,21 @@ func WithUser(name, password string) Option {
 	}}
 }
 
-// WithSettleTime sets how long, in real time, [sim.Broker.Advance] waits at one
-// deadline for consumers to acknowledge or reject what they have been sent. The
-// default is a second, and 0 does not wait.
+// WithSettleTime sets how long, in real time, a handler may work without a sign to the broker.
+// After a delivery the clock does not move until clients have been silent for so long. The default
+// is 400 ms, which suits handlers of up to 200 ms on a busy machine.
 //
-// A channel that lets the time run out is not waited for again until it answers,
-// so one that never does costs this time once.
+// [sim.Broker.Advance] waits ten times as long, once, for a consumer that holds a delivery or
+// never answers one. It returns an error if a consumer acts after the clock has moved on without
+// it; once Advance has returned, that raises the warning "consumer-late".
+// With 0 the clock waits for nobody, and nobody is late.
 func WithSettleTime(d time.Duration) Option {
-	return Option{func(s *Server) { s.settleTime = d }}
+	return Option{func(s *Server) { s.settleTime = min(max(d, 0), 24*time.Hour) }}
 }
 
 // New returns a server for b. It listens nowhere until [Server.Serve] is called.
 func New(b *sim.Broker, options ...Option) *Server {
-	s := &Server{settleTime: time.Second}
+	s := &Server{settleTime: host.DefaultSettleTime}
 	for _, o := range options {
 		if o.apply != nil {
 			o.apply(s)
@@ -89,12 +91,12 @@ func New(b *sim.Broker, options ...Option) *Server {
 	s.host, _ = host.Of(b)
 	s.host.Frozen(func(e *engine.Engine) { s.first = e.Options().Access })
 	s.faults = fault.New(s.host, s.protocol.Begin)
-	s.protocol = amqp091.Server{Host: s.host, Clients: host.NewClients(s.host, s.settleTime, s.faults.Drain)}
+	s.protocol = amqp091.Server{Host: s.host}
 	if s.users != nil {
 		s.protocol.Admits = s.admits
 	}
 	s.api = &management.Handler{Host: s.host, Faults: s.faults, Admits: s.protocol.Admits, Live: management.Live{Page: page.WriteLive, Picture: picture}}
-	s.detach = s.host.Attach(s.protocol.Clients)
+	s.detach = s.host.Attach(s.faults.Drain, s.settleTime)
 	return s
 }
 

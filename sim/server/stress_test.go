@@ -40,7 +40,7 @@ var stressQueues = []string{"classic", "quorum", "delay", "dead"}
 // or in flight, and Advance. The topology loses nothing, so each confirmed message must have been
 // acknowledged by a consumer or still be in a queue, once.
 func TestStress(t *testing.T) {
-	r := overTCP(t, server.WithSettleTime(2*time.Millisecond))
+	r := overTCP(t, server.WithSettleTime(0))
 	for name, args := range map[string]sim.Table{
 		"classic": {"x-max-length": 20, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"},
 		"quorum":  {"x-queue-type": "quorum", "x-max-length": 20, "x-overflow": "reject-publish", "x-delivery-limit": 2, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"},

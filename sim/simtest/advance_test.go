@@ -171,7 +171,7 @@ func TestAdvanceDoesNotGiveUpInSilence(t *testing.T) {
 		b.Advance(time.Minute)
 	}, simtest.WithServer(server.WithSettleTime(10*time.Millisecond)), simtest.FailOnWarnings())
 	assert.Empty(t, failures)
-	assert.Contains(t, logs, `Advance waited 10ms of real time for a consumer of queue "work"`)
+	assert.Contains(t, logs, `Advance waited 100ms of real time for a consumer of queue "work"`)
 }
 
 func TestAwaitSaysThatTheClockStandsStill(t *testing.T) {

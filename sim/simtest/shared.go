@@ -50,7 +50,8 @@ func (s *Shared) Close() error {
 }
 
 // VHost gives a test a virtual host until it ends. Its trace, losses, warnings and
-// faults are its own, and count from now. The clock is that of all.
+// faults are its own, and count from now. The clock is that of all, so Advance and
+// AdvanceUntil end the test if another test has a message or a queue that waits for the clock.
 //
 // The name "" asks for a new one, which is deleted afterwards. One that is named,
 // such as "/", stays as the test leaves it, and tests that name the same one take turns.
@@ -62,6 +63,7 @@ func (s *Shared) VHost(t TB, name string) *Broker {
 	vhost, turn := s.reserve(name)
 	turn.Lock()
 	t.Cleanup(turn.Unlock)
+	t.Cleanup(s.whole.host.Reserve(vhost, t.Name()))
 	view, err := s.whole.Broker.VHost(vhost)
 	if err != nil {
 		t.Fatalf("simtest: %v", err)

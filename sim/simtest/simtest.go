@@ -27,7 +27,6 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/host/bubble"
-	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 	"github.com/rabbitsim/rabbitsim/internal/serve"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/server"
@@ -223,8 +222,9 @@ func (b *Broker) Handler() http.Handler { return b.server().Handler() }
 // report logs what the test should know at its end.
 func (b *Broker) report() {
 	b.t.Helper()
+	b.awaitLate()
 	for _, w := range b.Warnings() {
-		if b.config.failOnWarnings && w.Code != explain.CodeGaveUp && !slices.Contains(b.config.allowed, w.Code) {
+		if b.failsOn(w) {
 			b.t.Errorf("rabbitsim warning: %v", w)
 		} else {
 			b.t.Logf("rabbitsim warning: %v", w)

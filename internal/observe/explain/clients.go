@@ -9,13 +9,25 @@ import (
 
 // These warnings concern what only a server knows of its clients.
 
-// GaveUp is the warning of an Advance that moved on from a consumer which had not answered.
-func GaveUp(q *engine.Queue, at, patience time.Duration) Warning {
+// GaveUp is the warning of an Advance that went on without a consumer which had not settled.
+func GaveUp(q engine.Place, at, waited time.Duration) Warning {
 	return Warning{
 		Code: CodeGaveUp, VHost: q.VHost, Queue: q.Name,
-		Cause: fmt.Sprintf("at %v, Advance waited %v of real time for a consumer of queue %q to settle a delivery, and then moved the clock on without it: "+
-			"what the consumer does next comes late, and after the consumer timeout its channel is closed with 406", at, patience, q.Name),
-		Fix: "wait for the outcome with AdvanceUntil, or allow more time with server.WithSettleTime",
+		Cause: fmt.Sprintf("at %v, Advance waited %v of real time for a consumer of queue %q to settle a delivery, and then took it that the consumer holds the message on purpose: "+
+			"the clock moves on, and after the consumer timeout the delivery is taken back", at, waited, q.Name),
+		Fix: "if the handler is only slow, wait for the outcome with AdvanceUntil, or " + longerSettleTime,
+	}
+}
+
+const longerSettleTime = "set a settle time that is longer than the handler takes, with simtest.WithServer(server.WithSettleTime(d)) or rabbitsim serve --settle-time"
+
+// Late is the warning of a consumer that acted on a message after the clock had moved on without it.
+func Late(q engine.Place, act string, at, now, settle time.Duration) Warning {
+	return Warning{
+		Code: CodeLate, VHost: q.VHost, Queue: q.Name,
+		Cause: fmt.Sprintf("a consumer of queue %q was too slow for the clock: its message came at %v, but it %s only after the clock had moved on without it to %v, "+
+			"so times and counts from then on are wrong. The clock moves when consumers have been silent for the settle time, which is %v of real time", q.Name, at, act, now, settle),
+		Fix: longerSettleTime,
 	}
 }
 

@@ -19,6 +19,7 @@ const (
 	CodeExpiredWithContent = "queue-expired-with-messages"
 	CodeBlockedTTL         = "ttl-behind-longer"
 	CodeGaveUp             = "advance-gave-up"
+	CodeLate               = "consumer-late"
 	CodeClockSetBack       = "clock-set-back"
 	CodeAutoAckCut         = "auto-ack-cut"
 	CodeRequeueLoop        = "requeue-loop"
@@ -57,7 +58,7 @@ const (
 var Codes = []string{
 	CodeUnknownArgument, CodeNoEffect, CodeQuorumRejectDLX, CodeUnseenRefusal, CodePolicyConflict, CodePolicySkipped,
 	CodePolicyHidden, CodePolicyTie, CodeMissingDLX, CodeUnroutableLetter, CodeRefusedLetter, CodeCycle, CodeRunaway,
-	CodeDefaultLimit, CodeExpiredWithContent, CodeBlockedTTL, CodeGaveUp, CodeClockSetBack, CodeAutoAckCut, CodeRequeueLoop,
+	CodeDefaultLimit, CodeExpiredWithContent, CodeBlockedTTL, CodeGaveUp, CodeLate, CodeClockSetBack, CodeAutoAckCut, CodeRequeueLoop,
 	CodeNotSimulated, CodeDanglingBinding, CodePluginOff, CodeNothingToHash, CodeDelayIgnored, CodeDelayUnrouted, CodeDelayedLost,
 	CodeDelayedTopic, CodeImportRefused, CodeHeaderIgnored, CodeWildcardOnDirect, CodeFanoutKeys, CodeUnfed, CodeExpiresFirst,
 	CodeNearMiss, CodeHeldLetter, CodePriorityIgnored, CodePrefetchLate, CodeRequeueUnlimited, CodeRetrySpread, CodeScenarioText,

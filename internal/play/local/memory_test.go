@@ -54,7 +54,7 @@ func TestEveryCopyIsCountedOutAgain(t *testing.T) {
 			_, err := h.Admin(h.Lock().VHost("/"), op.DeleteVHost{})
 			h.Unlock()
 			require.NoError(t, err)
-			require.NoError(t, h.MoveTo(engine.Horizon)) // delayed messages outlive their exchanges
+			require.NoError(t, h.Advance(t.Context(), engine.Horizon-e.Now())) // delayed messages outlive their exchanges
 			require.Zero(t, e.HeldBytes(), "%s, %s", name, p.Name)
 		}
 	}

@@ -5,20 +5,18 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
-	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
 )
 
 // channel is the server's side of an AMQP channel, and the engine's Outbox.
 type channel struct {
-	conn      *conn
-	number    uint16
-	engine    *engine.Channel
-	closing   bool // we have sent channel.close
-	publish   publish
-	confirms  confirms
-	recipient host.Recipient
-	sender    *engine.Consumer // of the last delivery
+	conn     *conn
+	number   uint16
+	engine   *engine.Channel
+	closing  bool // we have sent channel.close
+	publish  publish
+	confirms confirms
+	sender   *engine.Consumer // of the last delivery
 }
 
 func (c *conn) handleChannelFrame(f wire.Frame) {
@@ -50,7 +48,7 @@ func (c *conn) handleChannelFrame(f wire.Frame) {
 		ch = &channel{conn: c, number: f.Channel}
 		ch.engine, _ = c.engine.OpenChannel(f.Channel, ch) // it fails only on a closed connection
 		ch.engine.IgnoresCancel, ch.engine.Framed = !c.capable("consumer_cancel_notify"), true
-		c.channels[f.Channel], ch.recipient = ch, c.server.Clients.Recipient(ch.engine)
+		c.channels[f.Channel] = ch
 		ch.send(&wire.Method{ID: wire.ChannelOpenOK})
 	}
 }
@@ -83,7 +81,6 @@ func (ch *channel) forget() {
 		ch.conn.sendAcks()
 	}
 	ch.publish = publish{}
-	ch.recipient.Closed()
 }
 
 // do has no use for errors: the engine reports a refusal by closing the channel
@@ -119,7 +116,8 @@ func (ch *channel) Deliver(d *engine.Delivery) {
 	if ch.sender != nil {
 		from = ch.sender.Queue
 	}
-	if ch.recipient.Delivered(d, from); d.Consumer.AutoAck && from != nil {
+	ch.conn.server.Host.Delivered(ch.engine, from, d)
+	if d.Consumer.AutoAck && from != nil {
 		ch.conn.autoAcked, ch.conn.autoAckedAt = from.Place, ch.conn.broker.Now()
 	}
 	m := wire.Method{ID: wire.BasicDeliver, ConsumerTag: d.Consumer.Tag, DeliveryTag: d.Tag, Redelivered: d.Redelivered}
@@ -128,7 +126,6 @@ func (ch *channel) Deliver(d *engine.Delivery) {
 
 // Fetched implements engine.Outbox.
 func (ch *channel) Fetched(d *engine.Delivery, remaining int) {
-	ch.conn.server.Clients.Open++
 	m := wire.Method{ID: wire.BasicGetOK, DeliveryTag: d.Tag, Redelivered: d.Redelivered, Messages: uint32(remaining)}
 	ch.sendContent(&m, d.Properties(), d.Msg)
 }

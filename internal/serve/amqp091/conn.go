@@ -32,8 +32,7 @@ func (s state) String() string {
 
 // A Server is what the sessions of one broker share.
 type Server struct {
-	Host    *host.Host
-	Clients *host.Clients
+	Host *host.Host
 	// Admits checks credentials. If it is nil, any will do.
 	Admits func(user, password string) bool
 }
@@ -106,9 +105,8 @@ func (c *conn) Handle(frame []byte) bool {
 // Blocked implements engine.Peer.
 func (c *conn) Blocked(blocked bool) {
 	m := wire.Method{ID: wire.ConnectionBlocked, Text: "low on memory"}
-	if c.blocked = blocked; blocked {
-		c.server.Clients.Wake()
-	} else {
+	c.blocked = blocked
+	if !blocked {
 		m.ID = wire.ConnectionUnblocked
 		c.link.Resume()
 	}

@@ -73,16 +73,17 @@ func (ch *channel) handleMethod(m *wire.Method) {
 		}
 		reply.ID = wire.BasicGetEmpty
 	case wire.BasicAck:
-		ch.answer(op.Ack{Tag: m.DeliveryTag, Flags: flags}, false)
+		ch.do(op.Ack{Tag: m.DeliveryTag, Flags: flags})
 		return
 	case wire.BasicNack:
-		ch.refuse(op.Nack{Tag: m.DeliveryTag, Flags: flags}, m)
+		ch.do(op.Nack{Tag: m.DeliveryTag, Flags: flags})
 		return
 	case wire.BasicReject:
-		ch.refuse(op.Reject{Tag: m.DeliveryTag, Flags: flags}, m)
+		ch.do(op.Reject{Tag: m.DeliveryTag, Flags: flags})
 		return
 	case wire.BasicRecover, wire.BasicRecoverAsync:
-		if ch.answer(op.Recover{Flags: flags}, false); m.ID == wire.BasicRecoverAsync {
+		ch.do(op.Recover{Flags: flags})
+		if m.ID == wire.BasicRecoverAsync {
 			return
 		}
 
@@ -91,30 +92,15 @@ func (ch *channel) handleMethod(m *wire.Method) {
 	case wire.TxSelect:
 		ch.do(op.TxSelect{})
 	case wire.TxCommit:
-		ch.answer(op.TxCommit{}, true)
+		ch.do(op.TxCommit{})
 	case wire.TxRollback:
-		ch.answer(op.TxRollback{}, true)
+		ch.do(op.TxRollback{})
 	default:
 		c.fail(queue.CommandInvalid, "unimplemented method")
 	}
 	if ch.engine.Err() == nil && !m.NoWait {
 		reply.Queue, reply.Messages, reply.Consumers = r.Name, uint32(r.Messages), uint32(r.Consumers)
 		ch.send(&reply)
-	}
-}
-
-// answer runs a consumer's answer to its deliveries.
-func (ch *channel) answer(o op.Op, endsTransaction bool) {
-	ch.do(o)
-	ch.recipient.Answered(endsTransaction)
-}
-
-// refuse runs a nack or a reject. Where the message lives on, its consumer has no cause to publish a copy.
-func (ch *channel) refuse(o op.Op, m *wire.Method) {
-	q, _ := ch.engine.Unacked(m.DeliveryTag)
-	before := ch.engine.UnackedCount()
-	if ch.answer(o, false); m.Requeue || q != nil && q.Config.Get(queue.DeadLetterExchange) != nil {
-		ch.conn.server.Clients.Followed(max(before-ch.engine.UnackedCount(), 1)) // a requeue may be back already
 	}
 }
 

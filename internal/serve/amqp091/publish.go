@@ -81,7 +81,6 @@ func (ch *channel) finishPublish() {
 	}
 	*p = publish{}
 	outcome, _ := ch.conn.server.Host.Publish(ch.engine, &o) // as in do
-	ch.conn.server.Clients.Followed(1)
 	if ch.engine.Err() != nil || !ch.engine.Confirming() {
 		return
 	}

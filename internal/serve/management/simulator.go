@@ -1,6 +1,7 @@
 package management
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -31,7 +32,7 @@ func advance(r *request) (any, error) {
 	if err != nil {
 		return nil, fmt.Errorf(`"by" is %.60q, and must be a duration such as "250ms", "1.5s" or "48h"`, text)
 	}
-	return r.advance(by)
+	return r.advance(func(ctx context.Context) error { return r.Host.Advance(ctx, by) })
 }
 
 func nextDeadline(r *request) (any, error) {
@@ -45,16 +46,14 @@ func nextDeadline(r *request) (any, error) {
 	}, nil
 }
 
-func advanceToNext(r *request) (any, error) {
-	next := r.e.NextDeadline()
-	if next.At == clock.Never && !r.Host.Real() {
-		return nil, &refusal{http.StatusConflict, "no_deadline", "nothing is due: no message or queue is waiting for the clock"}
-	}
-	return r.advance(next.At - r.e.Now())
-}
+func advanceToNext(r *request) (any, error) { return r.advance(r.Host.AdvanceToNext) }
 
-func (r *request) advance(by time.Duration) (any, error) {
-	switch err := r.unlocked(func() error { return r.Host.Advance(r.http.Context(), by) }); {
+func (r *request) advance(move func(context.Context) error) (any, error) {
+	switch err := r.unlocked(func() error { return move(r.http.Context()) }); {
+	case errors.Is(err, host.ErrNoDeadline):
+		return nil, &refusal{http.StatusConflict, "no_deadline", err.Error()}
+	case errors.Is(err, host.ErrLate):
+		return nil, &refusal{http.StatusConflict, "consumer_late", err.Error()}
 	case errors.Is(err, host.ErrRealClock):
 		return nil, &refusal{http.StatusConflict, "real_clock", err.Error() + "; start it with --clock manual"}
 	case errors.Is(err, host.ErrReset):
