@@ -73,18 +73,37 @@ func floatTerm(f float64) string {
 }
 
 // Printable escapes control characters, invisible formatting and invalid UTF-8,
-// so that a user's text is shown by a terminal and never obeyed.
+// so that a user's text is shown by a terminal and never obeyed. It keeps the
+// joiners that Persian, Indic scripts and emoji are spelt with.
 func Printable(s string) string {
 	var out strings.Builder
-	for len(s) > 0 {
-		r, size := utf8.DecodeRuneInString(s)
-		if r == utf8.RuneError && size == 1 || !unicode.IsGraphic(r) {
-			quoted := strconv.QuoteToASCII(s[:size])
-			out.WriteString(quoted[1 : len(quoted)-1])
+	for i := 0; i < len(s); {
+		r, size := utf8.DecodeRuneInString(s[i:])
+		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) || unicode.Is(unicode.Join_Control, r) && joins(s[:i], s[i+size:]) {
+			out.WriteString(s[i : i+size])
 		} else {
-			out.WriteString(s[:size])
+			quoted := strconv.QuoteToASCII(s[i : i+size])
+			out.WriteString(quoted[1 : len(quoted)-1])
 		}
-		s = s[size:]
+		i += size
 	}
 	return out.String()
+}
+
+// joins reports whether a joiner between two texts is part of their spelling. In ASCII it can only be hiding.
+func joins(before, after string) bool {
+	last, _ := utf8.DecodeLastRuneInString(before)
+	next, _ := utf8.DecodeRuneInString(after)
+	spelt := func(r rune) bool { return r > unicode.MaxASCII && r != utf8.RuneError && unicode.IsGraphic(r) }
+	return spelt(last) || spelt(next)
+}
+
+var quotedJoiners = strings.NewReplacer(`\\`, `\\`, `\u200c`, "\u200c", `\u200d`, "\u200d")
+
+// Prose is [Printable] for a text in which %q has quoted a user's words, and so has escaped every joiner.
+func Prose(s string) string {
+	if strings.Contains(s, `\u200`) {
+		s = quotedJoiners.Replace(s)
+	}
+	return Printable(s)
 }

@@ -17,7 +17,7 @@ import (
 // Event says what happened and why, in printable text. It leaves out the time
 // and which message it was, so that a story does not repeat them.
 func Event(ev *engine.Event) string {
-	text := field.Printable(explain(ev))
+	text := field.Prose(explain(ev))
 	if ev.Lost {
 		text += ": lost"
 	}

@@ -91,7 +91,7 @@ func (w *Warnings) addFor(o Object, code string, place engine.Place, subject, ca
 		return
 	}
 	put(&w.seen, warningKey{code, place, subject}, true)
-	w.list = append(w.list, Warning{code, place.VHost, place.Name, field.Printable(cause), field.Printable(fix), o})
+	w.list = append(w.list, Warning{code, place.VHost, place.Name, field.Prose(cause), field.Prose(fix), o})
 }
 
 // Raise adds a warning that no event shows. One with the same cause is kept once.

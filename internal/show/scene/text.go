@@ -11,7 +11,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 )
 
-// LongestText is the most characters that a step, a result or a value is shown with.
+// LongestText is the most characters that a result or a value is shown with.
 const LongestText = 1000
 
 // Text makes the first characters of a user's text safe to print.
@@ -26,6 +26,9 @@ func Text(s string, most int) string {
 	}
 	return field.Printable(s)
 }
+
+// Prose is [Text] for a text in which a user's words are quoted.
+func Prose(s string, most int) string { return Text(field.Prose(s[:min(len(s), 6*most+6)]), most) }
 
 // Duration writes milliseconds without the units that are zero: 1h, 1m30s, 1.5s.
 func Duration(ms int64) string {
@@ -56,7 +59,7 @@ func Abridge(results []string, most int) []string {
 	}
 	var lines []string
 	for _, result := range results {
-		lines = append(lines, Text(result, LongestText))
+		lines = append(lines, Prose(result, LongestText))
 	}
 	return lines
 }
