@@ -11,7 +11,7 @@ const (
 	// traceBytes bounds the messages and tables that the trace keeps alive. Those
 	// under largeMessage are not counted, as the number of events bounds them.
 	traceBytes = 128 << 20
-	// keptLosses of the first losses are kept whatever the trace drops, while they take less than keptLossBytes.
+	// keptLosses of the first losses, and of a vhost's latest, are kept whatever the trace drops, while they take less than keptLossBytes.
 	keptLosses, keptLossBytes = 100, 16 << 20
 )
 
@@ -33,6 +33,21 @@ func (l *losses) add(ev *Event) {
 	if l.total <= keptLosses && l.bytes < keptLossBytes {
 		l.first, l.bytes = append(l.first, *ev), l.bytes+ev.Msg.Footprint()
 	}
+}
+
+// latestLosses are the newest. Of very large messages it keeps fewer, and at least one.
+type latestLosses struct {
+	events ring
+	bytes  int
+}
+
+func (l *latestLosses) add(ev *Event) {
+	l.bytes += ev.Msg.Footprint()
+	for l.events.len == keptLosses || l.events.len > 0 && l.bytes > keptLossBytes {
+		l.bytes -= l.events.at(0).Msg.Footprint()
+		l.events.drop()
+	}
+	*l.events.add(keptLosses) = *ev
 }
 
 // count follows an event into the trace if by is 1, and out of it if it is -1.
@@ -102,6 +117,7 @@ func (e *Engine) addLoss(ev *Event) {
 	e.trace.losses.add(ev)
 	if v := e.vhosts[ev.Place.VHost]; v != nil {
 		v.losses.add(ev)
+		v.latestLosses.add(ev)
 	}
 }
 
@@ -127,6 +143,15 @@ func (e *Engine) Losses() (first []Event, total int) {
 // Losses is Engine.Losses for the virtual host alone.
 func (v *VHost) Losses() (first []Event, total int) { return v.losses.first, v.losses.total }
 
+// LatestLosses returns the virtual host's newest losses, oldest first.
+func (v *VHost) LatestLosses() []Event {
+	events := make([]Event, v.latestLosses.events.len)
+	for i := range events {
+		events[i] = *v.latestLosses.events.at(i)
+	}
+	return events
+}
+
 // Events is Engine.Events for the virtual host alone. It reports false if the trace may have let some go.
 func (v *VHost) Events() (events iter.Seq[Event], whole bool) {
 	t := &v.e.trace
@@ -141,5 +166,5 @@ func (v *VHost) Events() (events iter.Seq[Event], whole bool) {
 
 // BeginAfresh has the virtual host's own events and losses count from now.
 func (v *VHost) BeginAfresh() {
-	v.losses, v.firstEvent = losses{}, v.e.trace.dropped+v.e.trace.events.len
+	v.losses, v.latestLosses, v.firstEvent = losses{}, latestLosses{}, v.e.trace.dropped+v.e.trace.events.len
 }

@@ -20,9 +20,10 @@ type VHost struct {
 	// Counts are its message_stats.
 	Counts Counts
 
-	e      *Engine
-	faults faults
-	losses losses
+	e            *Engine
+	faults       faults
+	losses       losses
+	latestLosses latestLosses
 	// firstEvent counts the events of the trace before its own.
 	firstEvent   int
 	place        Place
