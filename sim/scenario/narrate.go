@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"iter"
 	"slices"
@@ -39,7 +40,7 @@ func (s *Scenario) Narrate(ctx context.Context, w io.Writer, o NarrateOptions, b
 	for _, b := range slices.Concat([]*sim.Broker{b}, others) {
 		t := take{NewPlayer(b), camera.Glance(b, b.Profile().String())}
 		defer t.close()
-		n.takes = append(n.takes, t)
+		n.takes, n.profiles = append(n.takes, t), append(n.profiles, b.Profile())
 	}
 	err := n.narrate(ctx)
 	if err == nil && o.Warnings { // before the clients leave, which could raise more
@@ -72,12 +73,16 @@ type narrator struct {
 	out      *timeline.Writer
 	pause    func() error
 	takes    []take
+	profiles []sim.Profile // of the takes
 }
 
 func (n *narrator) narrate(ctx context.Context) error {
 	title, lines := splitTitle(n.scenario.lines)
 	if title != "" {
 		n.out.Title(title)
+	}
+	if own := n.scenario.writtenFor(n.profiles); own != n.profiles[0] && slices.ContainsFunc(lines, isComment) {
+		n.out.Note(fmt.Sprintf("The narration is written for profile %s, and this is %s.", own, n.profiles[0]))
 	}
 	for shown, l := range passages(lines) {
 		if shown.Note {
@@ -94,7 +99,7 @@ func (n *narrator) step(ctx context.Context, shown scene.Line, step Step) error 
 	for i, t := range n.takes {
 		outcomes[i] = timeline.Outcome{Run: t.camera.Run(), Began: t.camera.Begin(step.Line, 0)}
 	}
-	n.out.Step(outcomes[0].Began, shown.Text)
+	n.out.Step(outcomes[0].Began, scene.Text(shown.Text, scene.LongestText))
 	if n.pause != nil {
 		if err := n.out.Flush(); err != nil {
 			return err
@@ -124,29 +129,42 @@ func splitTitle(lines []script.Line) (title string, rest []script.Line) {
 	return scene.Text(commentText(lines[0]), scene.LongestText), lines[2:]
 }
 
+// writtenFor returns the profile that the narration and the results are taken to be for:
+// the one that the scenario names, or else the default if that is played, or else the first.
+func (s *Scenario) writtenFor(played []sim.Profile) sim.Profile {
+	if p, named := s.Profile(); named || slices.Contains(played, p) {
+		return p
+	}
+	return played[0]
+}
+
+func isComment(l script.Line) bool { return l.Step == nil && commentText(l) != "" }
+
 func commentText(l script.Line) string {
 	return strings.Join(strings.Fields(strings.TrimLeft(l.Text, "#")), " ")
 }
 
+// longestLine is in characters, and more than the editor takes in all.
+const longestLine = 100_000
+
 // passages lists the steps, each with its line, and the paragraphs that comments form between them.
 func passages(lines []script.Line) iter.Seq2[scene.Line, script.Line] {
-	const longestNote = 10 * scene.LongestText
 	return func(yield func(scene.Line, script.Line) bool) {
 		var paragraph []string
 		flush := func() bool {
-			text := scene.Text(strings.Join(paragraph, " "), longestNote)
+			text := scene.Text(strings.Join(paragraph, " "), longestLine)
 			paragraph = nil
 			return text == "" || yield(scene.Line{Text: text, Note: true}, script.Line{})
 		}
 		for _, l := range lines {
-			if l.Step == nil && commentText(l) != "" {
+			if isComment(l) {
 				paragraph = append(paragraph, commentText(l))
 				continue
 			}
 			if !flush() {
 				return
 			}
-			text := scene.Text(strings.ReplaceAll(l.Text, "\t", " "), scene.LongestText)
+			text := scene.Text(strings.ReplaceAll(l.Text, "\t", " "), longestLine)
 			if l.Step != nil && !yield(scene.Line{Number: l.Number, Text: text}, l) {
 				return
 			}

@@ -54,18 +54,35 @@ func (s *Scenario) WritePage(ctx context.Context, w io.Writer, b *sim.Broker, ot
 		}
 		show.Script, source = append(show.Script, shown), append(source, l)
 	}
+	for _, l := range s.lines {
+		if l.Profile != nil || l.Plugins != nil {
+			show.Setup = append(show.Setup, scene.Line{Number: l.Number, Text: scene.Text(l.Text, longestLine)})
+		}
+	}
+	var played []sim.Profile
+	runOf := map[sim.Profile]int{}
 	for _, b := range slices.Concat([]*sim.Broker{b}, others) {
 		run, err := s.film(ctx, b, source)
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(show.Runs, func(r scene.Run) bool { return slices.EqualFunc(run.Frames, r.Frames, lookAlike) }); i < 0 {
-			show.Runs = append(show.Runs, *run)
-		} else if i > 0 { // the first goes by the name that was chosen
-			show.Runs[i].Profile += ", " + run.Profile
-		}
+		played, runOf[b.Profile()] = append(played, b.Profile()), addRun(&show, run)
 	}
+	s.markOtherProfiles(show.Runs, played, runOf)
 	return page.Write(w, show)
+}
+
+// addRun returns the index of the run in the show. Runs that look alike share one.
+func addRun(show *scene.Show, run *scene.Run) int {
+	i := slices.IndexFunc(show.Runs, func(r scene.Run) bool { return slices.EqualFunc(run.Frames, r.Frames, lookAlike) })
+	if i < 0 {
+		show.Runs = append(show.Runs, *run)
+		return len(show.Runs) - 1
+	}
+	if i > 0 { // the first goes by the name that was chosen
+		show.Runs[i].Profile += ", " + run.Profile
+	}
+	return i
 }
 
 // lookAlike reports whether two frames differ at most in defaults that the drawing does not show.

@@ -62,6 +62,32 @@ func (w *warningLog) remarks() (remarks []scene.Remark) {
 	return remarks
 }
 
+// markOtherProfiles tells the runs that differ from the one that the scenario is written for. They are not wrong to give other results.
+func (s *Scenario) markOtherProfiles(runs []scene.Run, played []sim.Profile, runOf map[sim.Profile]int) {
+	own := s.writtenFor(played)
+	home, shown := runOf[own]
+	if _, named := s.Profile(); !named && slices.ContainsFunc(runs[home].Remarks, isMismatch) {
+		own, home = played[0], 0 // the results are not the default's, so they are held against the chosen profile
+	}
+	for i := range runs {
+		if shown && i == home {
+			continue
+		}
+		run := &runs[i]
+		run.WrittenFor = own.String()
+		if shown { // the page compares the runs itself
+			run.Remarks = slices.DeleteFunc(run.Remarks, isMismatch)
+		}
+		for j, r := range run.Remarks {
+			if isMismatch(r) {
+				run.Remarks[j].Kind, run.Remarks[j].Text = scene.Written, "for profile "+run.WrittenFor+", "+r.Text
+			}
+		}
+	}
+}
+
+func isMismatch(r scene.Remark) bool { return r.Kind == scene.Mismatch }
+
 // mismatch returns a remark if results are written under a step, and are not those that it gave.
 func mismatch(index int, written, got []string) []scene.Remark {
 	if len(written) == 0 || slices.EqualFunc(got, written, script.SameResult) {

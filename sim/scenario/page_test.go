@@ -137,7 +137,7 @@ func TestPageLimits(t *testing.T) {
 		"10,000 published messages":           {"publish q m{1..10000}\npublish q more", 2},
 		"64 MiB of bodies":                    {"publish q m{1..5} size=16000000", 1},
 		"200,000 events":                      {fanout(30) + "publish k m{1..10000} exchange=amq.fanout", 61},
-		"500 queues, exchanges and consumers": {strings.Repeat(`queue ""`+"\n", 600), 500},
+		"500 queues, exchanges and consumers": {strings.Repeat(`queue ""`+"\n", 600), 501},
 		"20 MiB of frames":                    {strings.Repeat("publish q m{1..12}"+headers+"\n", 40), 34},
 	} {
 		t.Run(limit, func(t *testing.T) {

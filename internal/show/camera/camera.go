@@ -16,7 +16,7 @@ import (
 const (
 	MaxSteps  = 2000
 	MaxEvents = 200_000
-	MaxNodes  = 500
+	MaxNodes  = 500      // queues, exchanges and consumers; each queue brings a few trays more
 	MaxBytes  = 20 << 20 // about
 	// maxExtraBytes is for the lists of the messages that are not drawn, and as much again for their stories.
 	maxExtraBytes = 8 << 20
@@ -35,9 +35,11 @@ type Camera struct {
 	nodes   map[nodeKey]*node
 	all     []*node // by id; the publisher is first
 	queues  []*node
+	counted int // towards MaxNodes
 	dirty   []*node
 	// messages has the index of each version in run.Messages.
 	messages map[version]int
+	labels   labels
 	// reconfigured says that a policy has changed since the last frame.
 	reconfigured bool
 
@@ -53,7 +55,7 @@ func attach(b host.Broker, profile string, f *film) *Camera {
 	e := h.LockDrained()
 	defer h.Unlock()
 	c := &Camera{
-		host: h, vhost: vhost, engine: e, start: e.Now(), run: scene.Run{Profile: profile, Stories: map[uint64]*scene.Story{}}, line: -1, film: f,
+		host: h, vhost: vhost, engine: e, start: e.Now(), run: newRun(profile), line: -1, film: f,
 		nodes: map[nodeKey]*node{}, messages: map[version]int{},
 	}
 	if f != nil {
@@ -63,6 +65,10 @@ func attach(b host.Broker, profile string, f *film) *Camera {
 	c.survey()
 	h.Observe(c.watch)
 	return c
+}
+
+func newRun(profile string) scene.Run {
+	return scene.Run{Profile: profile, Messages: []scene.Message{}, Stories: map[uint64]*scene.Story{}}
 }
 
 // Glance starts a camera for the terminal. It gives one frame for each step,
@@ -113,6 +119,7 @@ func (c *Camera) Begin(line, frames int) int64 {
 	} else {
 		c.run.Frames, c.run.Messages = c.run.Frames[:0], c.run.Messages[:0]
 		clear(c.messages)
+		c.labels.limit()
 	}
 	return c.since(c.engine.Now())
 }
@@ -147,6 +154,7 @@ func (c *Camera) stop() {
 	}
 	if c.stopped = true; c.film != nil {
 		c.tellAll()
+		c.relabel()
 	}
 }
 
@@ -189,7 +197,7 @@ func (c *Camera) note(ev *engine.Event) {
 		path = c.follow(ev)
 	}
 	if shown := c.pending.add(ev); shown != nil {
-		*shown = scene.Event{Time: c.since(ev.At), Text: sentence(ev), Tone: toneOf(ev)}
+		*shown = scene.Event{Time: c.since(ev.At), Text: c.sentence(ev), Tone: toneOf(ev)}
 		if len(path) > 0 {
 			shown.Message = c.delivery(ev.Delivery())
 		}
@@ -203,7 +211,7 @@ func (c *Camera) note(ev *engine.Event) {
 // the same step and nothing has.
 func (c *Camera) shoot() {
 	frame := scene.Frame{Line: c.line, Time: c.since(c.engine.Now()), States: c.changes()}
-	frame.Events = c.pending.take(c.since)
+	frame.Events = c.pending.take(c.since, c.labels.of)
 	if n := len(c.run.Frames); n > 0 && len(frame.Events)+len(frame.States) == 0 {
 		if last := c.run.Frames[n-1]; last.Line == frame.Line && last.Time == frame.Time {
 			return

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/clock"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
@@ -25,6 +26,7 @@ type digest struct {
 	// others counts the events that there was no room for, of which lost lost a copy.
 	others, lost int
 	lastOther    engine.Time
+	fanouts      fanouts
 }
 
 // Events of one sort differ only in their message and their time.
@@ -46,6 +48,14 @@ type alike struct {
 
 // add counts an event. If it is to be shown, it returns the place to describe it in.
 func (d *digest) add(ev *engine.Event) *scene.Event {
+	shown := d.place(ev)
+	if ev.Kind == engine.Enqueued {
+		d.fanouts.add(ev, shown != nil, len(d.events)-1)
+	}
+	return shown
+}
+
+func (d *digest) place(ev *engine.Event) *scene.Event {
 	if d.total++; d.sorts == nil {
 		d.sorts, d.tones = map[sort]*alike{}, map[scene.Tone]int{}
 	}
@@ -84,7 +94,7 @@ func (d *digest) add(ev *engine.Event) *scene.Event {
 }
 
 // take returns the events, and starts afresh.
-func (d *digest) take(since func(engine.Time) int64) []scene.Event {
+func (d *digest) take(since func(engine.Time) int64, label func(*message.Message) string) []scene.Event {
 	events := d.events
 	for _, like := range d.sorts {
 		if like.count == len(like.shown) {
@@ -102,6 +112,7 @@ func (d *digest) take(since func(engine.Time) int64) []scene.Event {
 			e.More += " at " + scene.Duration(at)
 		}
 	}
+	d.fanouts.sumUp(events, label)
 	events = slices.DeleteFunc(events, func(e scene.Event) bool { return e.Text == "" })
 	if d.others > 0 {
 		rest := scene.Event{Time: since(d.lastOther), Tone: scene.Notable, Text: fmt.Sprintf("… and %s other events", scene.Count(d.others))}
@@ -116,12 +127,12 @@ func (d *digest) take(since func(engine.Time) int64) []scene.Event {
 	return events
 }
 
-func sentence(ev *engine.Event) string {
+func (c *Camera) sentence(ev *engine.Event) string {
 	text := scene.Text(explain.Event(ev), scene.LongestText)
 	if ev.Msg == nil {
 		return text
 	}
-	return `"` + label(ev.Msg) + `" ` + text
+	return `"` + c.labels.of(ev.Msg) + `" ` + text
 }
 
 func toneOf(ev *engine.Event) scene.Tone {

@@ -78,7 +78,7 @@ func (c *Camera) spend(part any) {
 		c.film.extraBytes += len(text)
 	} else if c.film.bytes += len(text); c.film.bytes > MaxBytes {
 		c.giveUp(fmt.Sprintf("%d MiB of frames", MaxBytes>>20))
-	} else if len(c.run.Nodes) > MaxNodes {
+	} else if c.counted > MaxNodes {
 		c.giveUp(scene.Count(MaxNodes) + " queues, exchanges and consumers")
 	}
 }

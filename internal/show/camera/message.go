@@ -1,7 +1,6 @@
 package camera
 
 import (
-	"bytes"
 	"strings"
 	"time"
 
@@ -13,20 +12,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 )
 
-const (
-	longestLabel = 32
-	mostHeaders  = 50
-)
-
-// label names a message by the start of its body, or by its id if it has one and the body is no name.
-func label(m *message.Message) string {
-	start := m.Body[:min(len(m.Body), 8*longestLabel)]
-	start = bytes.TrimRight(start, script.Padding)
-	if id := m.ID(); id != "" && (len(start) == 0 || len(start) > longestLabel/2) {
-		return scene.Text(id, longestLabel)
-	}
-	return scene.Text(string(start), longestLabel)
-}
+const mostHeaders = 50
 
 // A version is a message with what a queue adds on delivering it.
 type version struct {
@@ -54,7 +40,7 @@ func (c *Camera) delivery(d *engine.Delivery) int {
 	if known {
 		return index
 	}
-	shown := scene.Message{Number: m.Number, Label: label(m), Size: len(m.Body), Priority: m.Priority}
+	shown := scene.Message{Number: m.Number, Label: c.labels.of(m), Size: len(m.Body), Priority: m.Priority}
 	if c.film != nil {
 		p := d.Properties()
 		shown.Body = scene.Text(string(m.Body[:min(len(m.Body), 4*scene.LongestText+1)]), scene.LongestText)
@@ -75,8 +61,8 @@ func properties(m *message.Message, p *message.Properties) (fields []scene.Field
 			fields = append(fields, scene.Field{Name: name, Value: scene.Text(value, scene.LongestText)})
 		}
 	}
-	add("exchange", script.Word(m.Exchange))
-	add("routing key", script.Word(m.Key))
+	add("exchange", field.Prose(script.Word(m.Exchange)))
+	add("routing key", field.Prose(script.Word(m.Key)))
 	for _, property := range p.Shown() {
 		add(property.Name, property.Text())
 	}
@@ -101,11 +87,11 @@ func headerValue(v any) string {
 	var lines []string
 	for _, item := range list[:min(len(list), most)] {
 		if t, isTable := item.(field.Table); isTable {
-			lines = append(lines, "• "+scene.Text(pairs(t), scene.LongestText))
+			lines = append(lines, "• "+scene.Prose(pairs(t), scene.LongestText))
 		}
 	}
 	if len(lines) == 0 || len(lines) < min(len(list), most) {
-		return scene.Text(script.Value(v), scene.LongestText)
+		return scene.Prose(script.Value(v), scene.LongestText)
 	}
 	if more := len(list) - most; more > 0 {
 		lines = append(lines, "… "+scene.Count(more)+" more")

@@ -60,6 +60,9 @@ func (c *Camera) node(key nodeKey) *node {
 		shown.Name = "(default)"
 	}
 	c.nodes[key], c.all, c.run.Nodes = n, append(c.all, n), append(c.run.Nodes, shown)
+	if key.kind == scene.Queue || key.kind == scene.Exchange || key.kind == scene.Consumer && key.name != "" {
+		c.counted++
+	}
 	c.touch(n)
 	if c.film != nil && key.owner == nil {
 		c.film.rewired = true

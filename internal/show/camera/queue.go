@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 
 	"github.com/rabbitsim/rabbitsim/clock"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
@@ -29,6 +31,7 @@ func (c *Camera) inspectQueue(q *engine.Queue, n *node) scene.State {
 		return s
 	}
 	s.Settings, s.Links = settings(q, s.MaxCount != nil || s.MaxBytes != nil), c.deadLetterLinks(q)
+	s.Facts = facts(q)
 	for _, consumer := range q.Consumers() {
 		c.consumerTray(n, &consumer.Consumer)
 	}
@@ -39,6 +42,16 @@ func (c *Camera) inspectQueue(q *engine.Queue, n *node) scene.State {
 		c.delayedTray(n)
 	}
 	return s
+}
+
+func facts(q *engine.Queue) []scene.Field {
+	flag := func(name string, f op.Flags) scene.Field {
+		return scene.Field{Name: name, Value: strconv.FormatBool(q.Flags.Has(f))}
+	}
+	return []scene.Field{
+		flag("durable", op.Durable), flag("auto-delete", op.AutoDelete), flag("exclusive", op.Exclusive),
+		{Name: "consumers", Value: scene.Count(len(q.Consumers()))},
+	}
 }
 
 func limit(q *engine.Queue, key string) *int64 {
@@ -127,7 +140,7 @@ func (c *Camera) chip(q *engine.Queue, d *engine.Delivery) scene.Chip {
 
 func settings(q *engine.Queue, limited bool) (all []scene.Setting) {
 	for _, s := range q.Config {
-		shown := scene.Setting{Name: "x-" + s.Key, Value: scene.Text(queue.Show(s.Value), scene.LongestText)}
+		shown := scene.Setting{Name: "x-" + s.Key, Value: scene.Prose(queue.Show(s.Value), scene.LongestText)}
 		switch s.Source {
 		case queue.FromArgument:
 		case queue.FromDefault:
@@ -138,7 +151,7 @@ func settings(q *engine.Queue, limited bool) (all []scene.Setting) {
 			if declared, overruled := q.Args[shown.Name]; overruled {
 				source += ", over " + shown.Name + "=" + queue.Show(declared)
 			}
-			shown.Name, shown.Source = s.Key, scene.Text(source, scene.LongestText)
+			shown.Name, shown.Source = s.Key, scene.Prose(source, scene.LongestText)
 		}
 		if slices.Contains([]string{queue.QueueType, queue.DeadLetterExchange, queue.DeadLetterRoutingKey}, s.Key) {
 			shown.Minor = true

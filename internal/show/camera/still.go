@@ -2,7 +2,9 @@ package camera
 
 import (
 	"fmt"
+	"iter"
 	"slices"
+	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
@@ -12,7 +14,6 @@ import (
 // The limits of a still.
 const (
 	stillQueues = 200
-	stillLosses = 20
 	stillListed = 2000
 )
 
@@ -20,11 +21,20 @@ const (
 type Focus struct {
 	// Message is the number of one whose story is wanted.
 	Message uint64
-	// Search is a part of the id or body of those to find.
+	// Search is a part of the id or body of the messages to find, or of the name of the queues.
 	Search string
-	// Node and its Owner, as [scene.Node] names them, is to list so many of the messages that are not drawn.
+	// Node and its Owner, as [scene.Node] names them, is to be drawn, and to list so many of the messages that are not.
 	Node, Owner string
 	Listed      int
+}
+
+// names reports whether the focus is on a queue, or on one of its trays.
+func (f Focus) names(q *engine.Queue) bool {
+	if f.Node == "" {
+		return false
+	}
+	name := scene.Text(q.Name, scene.LongestText)
+	return name == f.Node || name == f.Owner
 }
 
 // Still returns one frame of a virtual host as it stands, with its latest losses as the
@@ -33,27 +43,34 @@ func Still(e *engine.Engine, v *engine.VHost, focus Focus) *scene.Run {
 	c := &Camera{
 		vhost: v.Name, engine: e, line: -1, film: newFilm(func(error) {}, false),
 		stopped: true, // no limit of a film applies
-		nodes:   map[nodeKey]*node{}, messages: map[version]int{}, run: scene.Run{Stories: map[uint64]*scene.Story{}},
+		nodes:   map[nodeKey]*node{}, messages: map[version]int{}, run: newRun(""),
 	}
 	c.film.mostListed = 0
 	c.node(nodeKey{kind: scene.Publisher, name: "publisher"})
 	queues := v.Queues()
 	if len(queues) > stillQueues {
-		c.run.Notice = fmt.Sprintf("The first %d of %s queues are drawn. ", stillQueues, scene.Count(len(queues)))
+		c.run.Notice = fmt.Sprintf("The first %d of %s queues are drawn. The search finds the others by name. ", stillQueues, scene.Count(len(queues)))
 	}
-	for _, q := range queues[:min(len(queues), stillQueues)] {
-		c.queue(q.Name)
+	for i, q := range queues {
+		if i < stillQueues || focus.names(q) {
+			c.queue(q.Name)
+		}
+		if focus.Search != "" && len(c.run.FoundQueues) < mostFound && strings.Contains(q.Name, focus.Search) {
+			c.run.FoundQueues = append(c.run.FoundQueues, scene.Text(q.Name, scene.LongestText))
+		}
 	}
 	for _, x := range v.Exchanges() {
 		if _, total := v.Waiting(x.Name, 0); total > 0 {
 			c.waitingTray(x.Name)
 		}
 	}
-	losses := c.replay(v)
+	c.replay(v)
 	c.shoot()
 	frame := &c.run.Frames[0]
-	for _, ev := range losses[max(len(losses)-stillLosses, 0):] {
-		frame.Events = append(frame.Events, scene.Event{Time: c.since(ev.At), Text: sentence(&ev), Tone: scene.Loss, Message: c.message(ev.Msg)})
+	for _, ev := range v.LatestLosses() {
+		frame.Events = append(frame.Events, scene.Event{
+			Time: c.since(ev.At), Text: c.sentence(&ev), Tone: scene.Loss, Message: c.message(ev.Msg), Queue: scene.Text(ev.Place.Name, scene.LongestText),
+		})
 	}
 	for i, s := range frame.States {
 		if n := c.run.Nodes[s.Node]; n.Name == focus.Node && c.run.Nodes[n.Owner].Name == focus.Owner {
@@ -68,35 +85,42 @@ func Still(e *engine.Engine, v *engine.VHost, focus Focus) *scene.Run {
 	for _, number := range append(numbers, originals[focus.Message]) {
 		c.tell(number, originals[number])
 	}
+	c.relabel()
 	return &c.run
 }
 
-// replay takes in the events of messages that the broker has kept, and returns the losses among them.
-func (c *Camera) replay(v *engine.VHost) (losses []engine.Event) {
+// replay takes in the events of messages that the broker has kept.
+func (c *Camera) replay(v *engine.VHost) {
 	events, whole := v.Events()
 	consumers := c.consumersByTag(v)
 	if !whole {
 		c.run.Notice += "The trace has let older events go, so the trays and the stories do not reach back to the start."
-		first, dropped := v.Losses()
-		for ev := range events {
-			if ev.Lost {
-				dropped--
-			}
-		}
-		losses = slices.Clone(first[:max(min(dropped, len(first)), 0)])
-		for _, ev := range losses {
+		for _, ev := range lossesBefore(events, v) {
 			c.redraw(v, &ev, consumers)
 		}
 	}
 	for ev := range events {
-		if ev.Lost {
-			losses = append(losses, ev)
-		}
 		if ev.Msg != nil {
 			c.redraw(v, &ev, consumers)
 		}
 	}
-	return losses
+}
+
+// lossesBefore returns those of the first and the latest losses that the trace has let go.
+func lossesBefore(traced iter.Seq[engine.Event], v *engine.VHost) []engine.Event {
+	first, total := v.Losses()
+	latest, dropped := v.LatestLosses(), total
+	for ev := range traced {
+		if ev.Lost {
+			dropped--
+		}
+	}
+	first = first[:max(min(dropped, len(first)), 0)]
+	skipped := total - len(latest) // the number of the first of the latest
+	if from := max(len(first), skipped); from < dropped {
+		return slices.Concat(first, latest[from-skipped:dropped-skipped])
+	}
+	return first
 }
 
 type consumerName struct{ queue, tag string }

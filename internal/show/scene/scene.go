@@ -10,6 +10,7 @@ package scene
 type Show struct {
 	Title  string `json:"title"`
 	Intro  string `json:"intro,omitempty"`
+	Setup  []Line `json:"setup,omitempty"` // the lines that name a profile or plugins
 	Script []Line `json:"script"`
 	Runs   []Run  `json:"runs"` // one for each profile that behaves differently
 }
@@ -23,15 +24,18 @@ type Line struct {
 
 // A Run is one playing of a script.
 type Run struct {
-	Profile  string            `json:"profile"`
-	Nodes    []Node            `json:"nodes"`
-	Frames   []Frame           `json:"frames"`
-	Messages []Message         `json:"messages"`
-	Stories  map[uint64]*Story `json:"stories"`          // by message number
-	Untold   int               `json:"untold,omitempty"` // messages that there was no room to tell of
-	Found    []int             `json:"found,omitempty"`  // the messages that a live page has searched for
-	Notice   string            `json:"notice,omitempty"` // what was left out
-	Remarks  []Remark          `json:"remarks,omitempty"`
+	Profile string `json:"profile"`
+	// WrittenFor is the profile that the narration and the written results are for, unless this run is like its.
+	WrittenFor  string            `json:"writtenFor,omitempty"`
+	Nodes       []Node            `json:"nodes"`
+	Frames      []Frame           `json:"frames"`
+	Messages    []Message         `json:"messages"`
+	Stories     map[uint64]*Story `json:"stories"`               // by message number
+	Untold      int               `json:"untold,omitempty"`      // messages that there was no room to tell of
+	Found       []int             `json:"found,omitempty"`       // the messages that a live page has searched for
+	FoundQueues []string          `json:"foundQueues,omitempty"` // and the queues
+	Notice      string            `json:"notice,omitempty"`      // what was left out
+	Remarks     []Remark          `json:"remarks,omitempty"`
 }
 
 // A Remark points out a step that went wrong, or probably did.
@@ -45,10 +49,11 @@ type Remark struct {
 type RemarkKind string
 
 // The kinds of remark: a warning of the broker's, results written under a step that it did not give,
-// a fault in flight, and why a test never ended.
+// the same if they are for another profile, a fault in flight, and why a test never ended.
 const (
 	Warning  RemarkKind = "warning"
 	Mismatch RemarkKind = "expected"
+	Written  RemarkKind = "written"
 	Fault    RemarkKind = "fault"
 	Stuck    RemarkKind = "stuck"
 )
@@ -94,6 +99,7 @@ type State struct {
 	Gone     bool      `json:"gone,omitempty"`
 	Detail   string    `json:"detail,omitempty"` // a queue's or exchange's type, a consumer's prefetch
 	Settings []Setting `json:"settings,omitempty"`
+	Facts    []Field   `json:"facts,omitempty"` // of a queue: its flags and its consumers
 	Links    []Link    `json:"links,omitempty"`
 
 	Count     int    `json:"count,omitempty"`
@@ -148,7 +154,7 @@ type Message struct {
 	Headers    []Field `json:"headers,omitempty"`
 }
 
-// A Field is a property or a header.
+// A Field is a property, a header or a fact.
 type Field struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
@@ -171,6 +177,11 @@ type Event struct {
 	Text string `json:"text"`
 	Tone Tone   `json:"tone"`
 	More string `json:"more,omitempty"` // sums up the like events that it stands for
+	// Fanout tells of all the queues that the message entered along with this one.
+	// A caption gives that in place of the events that are Summed.
+	Fanout string `json:"fanout,omitempty"`
+	Summed bool   `json:"summed,omitempty"`
+	Queue  string `json:"queue,omitempty"` // of a live page's loss
 
 	Message int   `json:"m"`              // that moved along Path
 	Path    []int `json:"path,omitempty"` // nodes
@@ -181,6 +192,14 @@ type Story struct {
 	Chapters []Chapter `json:"chapters"`
 	Partial  bool      `json:"partial,omitempty"` // its beginning is not known
 	CopyOf   uint64    `json:"copyOf,omitempty"`  // the number of the message that a consumer seems to have copied
+	// Copies is empty unless one routing reached several queues. The first is the message as it was published.
+	Copies []Copy `json:"copies,omitempty"`
+}
+
+// A Copy is what one of several queues got of a message. It goes on through dead-lettering, until that reaches several again.
+type Copy struct {
+	Queue string `json:"queue"`
+	From  int    `json:"from"` // index in [Story.Copies]
 }
 
 // A Chapter is a line in a message's story.
@@ -190,4 +209,7 @@ type Chapter struct {
 	Text    string `json:"text"`
 	Tone    Tone   `json:"tone"`
 	Message int    `json:"m"` // its version by then
+	// Copy and Queue say, in a story with copies, which one it tells of, and where that was.
+	Copy  int    `json:"copy,omitempty"`
+	Queue string `json:"queue,omitempty"`
 }
