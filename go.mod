@@ -2,6 +2,9 @@ module github.com/rabbitsim/rabbitsim
 
 go 1.25
 
+// An npm package of the browser tests has Go files of its own.
+ignore node_modules
+
 require (
 	github.com/benbjohnson/clock v1.3.5
 	github.com/rabbitmq/amqp091-go v1.17.0

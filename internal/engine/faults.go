@@ -76,6 +76,12 @@ func (e *Engine) Refusing() bool { return e.faults.refusing }
 // Blocked reports whether publishers are blocked.
 func (e *Engine) Blocked() bool { return e.faults.blocked || e.memory.alarm }
 
+// Faults returns those that are on for the virtual host, its own and the whole broker's. The memory alarm is not one.
+func (v *VHost) Faults() (refusing, blocked bool, nacks uint64) {
+	own, all := v.faults, v.e.faults
+	return own.refusing || all.refusing, own.blocked || all.blocked, own.nacks + all.nacks
+}
+
 // ErrShutdown is what a stopping broker closes its connections with.
 func ErrShutdown() *queue.Error {
 	return queue.Errorf(queue.ConnectionForced, "broker forced connection closure with reason 'shutdown'")

@@ -163,3 +163,6 @@ func (h *Host) sleep() {
 
 // Real reports whether the host follows a clock that it cannot move.
 func (h *Host) Real() bool { return h.follower != nil && h.mock == nil }
+
+// Resets counts the times that the broker has been put back as it started.
+func (h *Host) Resets() uint64 { return h.resets.Load() }

@@ -1,12 +1,15 @@
 package server
 
 import (
+	"crypto/rand"
 	"net/http"
 	"net/url"
 	"strconv"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 	"github.com/rabbitsim/rabbitsim/internal/show/camera"
+	"github.com/rabbitsim/rabbitsim/internal/show/page"
 )
 
 // Handler returns the management HTTP API: RabbitMQ's routes under /api, and the
@@ -17,6 +20,10 @@ import (
 // (see [WithUser]), every request needs the credentials of one. Under
 // [sim.WithStrictAuth] it needs those of a user whose tags allow the route.
 func (s *Server) Handler() http.Handler { return s.api }
+
+func live() management.Live {
+	return management.Live{ID: rand.Text(), Page: page.WriteLive, Picture: picture}
+}
 
 func picture(e *engine.Engine, v *engine.VHost, query url.Values) any {
 	focus := camera.Focus{Search: query.Get("search"), Node: query.Get("node"), Owner: query.Get("owner")}

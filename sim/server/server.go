@@ -19,7 +19,6 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091"
 	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
 	"github.com/rabbitsim/rabbitsim/internal/serve/management"
-	"github.com/rabbitsim/rabbitsim/internal/show/page"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -95,7 +94,7 @@ func New(b *sim.Broker, options ...Option) *Server {
 	if s.users != nil {
 		s.protocol.Admits = s.admits
 	}
-	s.api = &management.Handler{Host: s.host, Faults: s.faults, Admits: s.protocol.Admits, Live: management.Live{Page: page.WriteLive, Picture: picture}}
+	s.api = &management.Handler{Host: s.host, Faults: s.faults, Admits: s.protocol.Admits, Live: live()}
 	s.detach = s.host.Attach(s.faults.Drain, s.settleTime)
 	return s
 }

@@ -42,8 +42,9 @@ type Lesson struct {
 type Editor struct {
 	Lessons []Lesson `json:"lessons"`
 	Help    []Topic  `json:"help"`
-	// MaxText is the longest scenario that the server takes, in bytes.
-	MaxText int `json:"maxText"`
+	// MaxText is the longest scenario that is played, in bytes, and MaxSeconds the longest run.
+	MaxText    int     `json:"maxText"`
+	MaxSeconds float64 `json:"maxSeconds"`
 }
 
 // A Topic is a part of the editor's reference.
@@ -62,12 +63,26 @@ type Mistake struct {
 // It posts a scenario to "run?name=LESSON", and expects in return a page from
 // [Write], or a [Mistake] as JSON.
 func WriteEditor(w io.Writer, editor Editor) error {
-	return write(w, document{Title: "rabbitsim play", Data: editor, Editor: true}, "editor.js")
+	return writeEditor(w, editor, "connect-src 'self'", "served.js")
+}
+
+// WritePlayground is [WriteEditor] for a static host. The page can connect to nothing:
+// it hands each scenario to the worker "worker.js", which is to end with [Worker].
+func WritePlayground(w io.Writer, editor Editor) error {
+	return writeEditor(w, editor, "worker-src 'self'", "static.js")
+}
+
+// Worker returns the script that loads "rabbitsim.wasm" and answers the playground. Go's wasm_exec.js must come before it.
+func Worker() string { return join("worker.js") }
+
+func writeEditor(w io.Writer, editor Editor, allowed, start string) error {
+	doc := document{Title: "rabbitsim play", Data: editor, Editor: true, Policy: allowed}
+	return write(w, doc, "drafts.js", "link.js", "compare.js", "editor.js", start)
 }
 
 // WriteLive writes the page that follows a running broker, through the routes under "sim/".
 func WriteLive(w io.Writer) error {
-	return write(w, document{Title: "Live broker", Live: true}, "live.js")
+	return write(w, document{Title: "Live broker", Live: true, Policy: "connect-src 'self'"}, "live.js")
 }
 
 type document struct {
@@ -75,20 +90,17 @@ type document struct {
 	Data   any // written as JSON
 	Editor bool
 	Live   bool
-	Policy string
+	Policy string // what it may do besides running its script
 	Style  template.CSS
 	Script template.JS
 }
 
-func write(w io.Writer, doc document, start string) error {
+func write(w io.Writer, doc document, scripts ...string) error {
 	style := join("page.css", "stage.css")
-	script := `"use strict";` + "\n" + join("dom.js", "stage.js", "wires.js", "motion.js", "inspector.js", "words.js", "player.js", start)
+	script := `"use strict";` + "\n" + join("dom.js", "stage.js", "wires.js", "motion.js", "copies.js", "inspector.js", "words.js", "player.js") + join(scripts...)
 	doc.Style, doc.Script = template.CSS(style), template.JS(script)
 	// Nothing but our own script may run, even if a body did reach the page as markup.
-	doc.Policy = fmt.Sprintf("default-src 'none'; img-src data:; style-src %s; script-src %s", hash(style), hash(script))
-	if doc.Editor || doc.Live {
-		doc.Policy += "; connect-src 'self'"
-	}
+	doc.Policy = fmt.Sprintf("default-src 'none'; img-src data:; style-src %s; script-src %s; %s", hash(style), hash(script), doc.Policy)
 	layout, err := template.ParseFS(assets, "assets/page.html")
 	if err != nil {
 		return err

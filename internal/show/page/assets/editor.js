@@ -1,25 +1,45 @@
-// The editor of `rabbitsim play`. It sends the scenario to the server, which
-// answers with a whole page: the player takes that page's show, and "Save page"
-// keeps it as it came.
+// The editor. It hands the scenario to a runner, which answers with a whole page:
+// the player takes that page's show, and "Save page" keeps it as it came.
 
 class Editor {
-  constructor({ lessons, help, maxText }) {
-    this.player = new Player();
+  player = new Player();
+  drafts = new Drafts((name, moved) => {
+    if (name === this.name) this.drafts.read(moved);
+    this.rename(name === this.name ? moved : this.name);
+  });
+  // The open entry: its name as it stands after the "#", its text as it came, and as it is now.
+  name = "";
+  source = "";
+  text = "";
+  /** @type {{source: string, show: Scene.Show} | undefined} */
+  last;
+  /** @type {Scene.Show | undefined} the show of the text before the last one */
+  earlier;
+  requests = 0;
+  // touches counts what the user does in the editor, so that a slow run can tell that they have gone on.
+  touches = 0;
+
+  /**
+   * @param {EditorData} data
+   * @param {Runner} runner
+   */
+  constructor({ lessons, help, maxText }, runner) {
     this.lessons = lessons;
     this.maxText = maxText;
-    this.requests = 0;
-    $("help").append(...help.map(topic => el("details", "", el("summary", "", topic.title), topic.lines.map(line => el("pre", "", line)))));
-    $("lessons").append(...lessons.map(lesson => new Option(lesson.name)));
+    this.runner = runner;
+    $("help").append(...help.map(topic => el("details", "", el("summary", "", topic.title), topic.lines.map(helpLine))));
     $("lessons").onchange = () => location.hash = $("lessons").value;
     $("view-steps").onclick = () => this.showEditor(false);
     $("view-editor").onclick = () => this.showEditor(true);
     $("run").onclick = () => this.run(true);
     $("save").onclick = () => this.save();
+    $("share").onclick = () => this.share();
     $("reset").onclick = () => {
-      if (this.text !== this.lesson.source && !confirm("Discard your edits to this lesson?")) return;
-      this.keep(this.lesson.source);
+      if (this.text !== this.source && !confirm("Discard your edits to this lesson?")) return;
+      this.keep(this.source);
       this.open();
     };
+    for (const type of ["focus", "pointerdown", "beforeinput"]) $("source").addEventListener(type, () => this.touches++);
     // A long paste is refused before the browser lays it out; oninput catches any other way in.
     $("source").onbeforeinput = e => {
       const { value, selectionStart, selectionEnd } = $("source");
@@ -37,37 +57,87 @@ class Editor {
     this.open();
   }
 
-  open() {
-    this.lesson = this.lessons.find(lesson => `#${lesson.name}` === location.hash) ?? this.lessons[0];
-    $("lessons").value = this.lesson.name;
-    $("source").value = this.text = this.lesson.edited ?? stored(storage => storage.getItem(this.lesson.name)) ?? this.lesson.source;
-    this.last = this.earlier = null;
-    this.player.chosen = null;
-    this.player.clear(this.lesson.name);
+  // title is the lesson's name, or "link".
+  get title() {
+    return this.name.startsWith(linkPrefix) ? "link" : lessonOf(this.name);
+  }
+
+  async open() {
+    const request = ++this.requests, wanted = location.hash.slice(1), lesson = this.lessons.find(({ name }) => name === lessonOf(wanted));
+    const linked = wanted.startsWith(linkPrefix), { name, source } = lesson ?? this.lessons[0];
+    $("run").setAttribute("aria-busy", "true");
+    const original = linked ? await unpackLink(lessonOf(wanted), this.maxText) : source;
+    if (request !== this.requests) return;
+    this.name = linked || lesson ? wanted : name;
+    this.source = typeof original === "string" ? original : "";
+    $("told").hidden = $("mistake").hidden = true;
+    this.rename(this.drafts.rescue(this.name));
+    $("source").value = this.text = this.drafts.read(this.name) ?? this.source;
+    this.last = this.earlier = undefined;
+    this.player.chosen = "";
+    this.player.clear(this.title);
     this.drawLines();
-    this.run(false);
+    if (typeof original === "string") return this.run(false);
+    $("run").removeAttribute("aria-busy");
+    this.showMistake(original);
   }
 
-  // keep remembers the text, also over a reload.
+  /**
+   * keep remembers the text, also over a reload.
+   * @param {string} text
+   */
   keep(text) {
-    const { name, source } = this.lesson;
-    this.text = this.lesson.edited = text;
-    stored(storage => text === source ? storage.removeItem(name) : storage.setItem(name, text));
+    this.text = text;
+    if ($("address").value) $("told").hidden = true; // the link is to the old text
+    const name = this.drafts.keep(this.name, text === this.source ? null : text);
+    if (name !== this.name) this.rename(name);
   }
 
-  // refuses reports whether a text is too long, and if so says so.
+  /**
+   * rename gives the open entry the name that its draft has now, and lists the entries.
+   * @param {string} name
+   */
+  rename(name) {
+    /** @param {string} name */
+    const label = name => name.replace(/^link=[^~]*/, "link").replace(/~(\d+)$/, " ($1)");
+    if (name !== this.name) {
+      history.replaceState(null, "", `#${name}`);
+      this.tell(`Another tab has changed this lesson, so this tab's text is kept as "${label(name)}".`);
+    }
+    this.name = name;
+    const names = new Set([...this.lessons.flatMap(lesson => [lesson.name, ...this.drafts.copiesOf(lesson.name)]), name]);
+    $("lessons").replaceChildren(...[...names].map(name => new Option(label(name), name)));
+    $("lessons").value = name;
+  }
+
+  /**
+   * @param {string} text
+   * @param {string} [address] to show for copying
+   */
+  tell(text, address = "") {
+    $("told").hidden = false;
+    one($("told"), "span").textContent = text;
+    $("address").value = address;
+    $("address").hidden = !address;
+  }
+
+  /**
+   * refuses reports whether a text is too long, and if so says so.
+   * @param {string} text
+   */
   refuses(text) {
     if (new TextEncoder().encode(text).length <= this.maxText) return false;
     this.showMistake({ cause: `That was not put in: the editor takes at most ${this.maxText / 1024} KiB of text.` });
     return true;
   }
 
+  /** @param {boolean} on */
   showEditor(on, focus = true) {
-    if (!on && document.activeElement === $("source")) $("caption").focus({ preventScroll: true });
+    if (!on && focused() === $("source")) $("caption").focus({ preventScroll: true });
     $("editor").hidden = $("help").hidden = !on;
     $("script").hidden = on;
-    $("view-editor").setAttribute("aria-pressed", on);
-    $("view-steps").setAttribute("aria-pressed", !on);
+    $("view-editor").setAttribute("aria-pressed", String(on));
+    $("view-steps").setAttribute("aria-pressed", String(!on));
     if (!on) return;
     this.player.pause();
     this.player.inspector.close();
@@ -79,52 +149,38 @@ class Editor {
     $("lines").replaceChildren(...$("source").value.split("\n").map(text => el("div", /^\s*#/.test(text) ? "comment" : "", text || " ")));
   }
 
-  // run plays the text, and returns its page unless that failed.
-  async run(edited, failure = "") {
-    const request = ++this.requests, source = this.text;
-    let response, text;
-    $("run").setAttribute("aria-busy", true);
-    try {
-      response = await fetch(`run?name=${encodeURIComponent(this.lesson.name)}`, {
-        method: "POST", headers: { "Content-Type": "text/plain; charset=utf-8" }, body: source,
-      });
-      text = await response.text();
-    } catch {
-      text = "rabbitsim play does not answer. Is it still running?";
-    }
+  /**
+   * run plays the text, and returns its page unless that failed. If the user has gone on editing meanwhile, it leaves the editor and the caret alone.
+   * @param {boolean} asked by the user
+   */
+  async run(asked, failure = "") {
+    const request = ++this.requests, { text: source, touches } = this;
+    $("run").setAttribute("aria-busy", "true");
+    const answer = await this.runner(this.title, source);
     if (request !== this.requests) return;
     $("run").removeAttribute("aria-busy");
-    if (!response?.ok) return this.showMistake({ cause: text }, edited, failure);
-    if (response.headers.get("Content-Type").startsWith("application/json")) return this.showMistake(JSON.parse(text), edited, failure);
+    const editing = touches !== this.touches || source !== this.text;
+    if ("cause" in answer) return this.showMistake(answer, { focus: asked && !editing, mark: !editing, failure });
 
-    const show = JSON.parse(new DOMParser().parseFromString(text, "text/html").getElementById("data").textContent);
+    /** @type {Scene.Show} */
+    const show = dataOf(new DOMParser().parseFromString(answer.page, "text/html"));
     if (source !== this.last?.source) this.earlier = this.last?.show;
     this.last = { source, show };
     $("mistake").hidden = true;
     this.drawLines();
-    this.showEditor(!source, false);
+    if (!editing) this.showEditor(!source, false);
     if (!source) $("help").open = true;
-    const before = new Map(this.earlier ? show.runs.map(run => [run, earlierResults(this.earlier, show, run.profile)]) : []);
-    this.player.load(show, runOf(show, this.player.chosen), before);
-    if (edited) this.player.goToLine(this.landing());
-    return text;
+    this.player.load(show, runOf(show, this.player.chosen), this.earlier && earlierResults(this.earlier, show));
+    if (asked) this.player.goToLine(landing(this.player, this.earlier));
+    if (asked && !editing && narrow()) $("caption").scrollIntoView({ block: "nearest" });
+    return answer.page;
   }
 
-  // landing picks the step to show after a run: a new error, or else the first surprise, or else the last.
-  landing() {
-    const { show, run, before, words: { results, differences, remarks } } = this.player;
-    const first = test => show.script.findIndex((_, i) => test(i));
-    return [
-      first(i => results.get(i)?.some(r => r.startsWith("error ") && !before.get(run)?.get(i)?.includes(r))),
-      first(i => remarks.get(i)?.some(remark => remark.kind === "expected")),
-      first(i => differences[i].some(d => /(^|, )before: /.test(d))),
-      first(i => remarks.has(i)),
-    ].find(i => i >= 0) ?? show.script.findLastIndex(line => !line.note);
-  }
-
-  showMistake({ line, cause }, focus = true, failure = "") {
+  /** @param {Mistake} mistake */
+  showMistake({ line = 0, cause }, { focus = true, mark = true, failure = "" } = {}) {
     $("mistake").textContent = failure + (line ? `Line ${line}: ${cause}` : cause);
     $("mistake").hidden = false;
+    if (!mark) return;
     this.showEditor(true, focus);
     $("mistake").scrollIntoView({ block: "nearest" });
     this.drawLines();
@@ -141,42 +197,26 @@ class Editor {
     if (!played) return;
     const { show, run } = this.player, page = played.replace('id="data"', `$& data-run="${show.runs.indexOf(run)}"`);
     const href = URL.createObjectURL(new Blob([page], { type: "text/html" }));
-    Object.assign(el("a"), { href, download: `${this.lesson.name}.html` }).click();
+    Object.assign(el("a", ""), { href, download: `${this.title}.html` }).click();
     URL.revokeObjectURL(href);
   }
-}
 
-// stored uses the browser's storage, which may be switched off or full.
-function stored(use) {
-  try {
-    return use(localStorage);
-  } catch {
-    return null;
+  // share shows a link to the text, and copies it if the browser allows that.
+  async share() {
+    const address = new URL(`#${await packLink(this.text)}`, location.href).href;
+    const copied = await navigator.clipboard?.writeText(address).then(() => true, () => false);
+    this.player.inspector.close();
+    this.tell(copied ? "This link holds the scenario, and has been copied." : "This link holds the scenario. Copy it.", address);
+    $("address").focus();
+    $("address").select();
   }
 }
 
-// runOf finds a profile's run. Profiles that agree share one, and those that agree with the first are not named.
-function runOf(show, profile) {
-  return show.runs.find(run => run.profile.split(", ").includes(profile?.split(", ")[0])) ?? show.runs[0];
+/**
+ * helpLine writes a line of the reference, and under it any meaning that follows a line break.
+ * @param {string} line
+ */
+function helpLine(line) {
+  const [text, meaning] = line.split("\n");
+  return el("pre", "", text, meaning && el("span", "meaning", `\n${meaning}`));
 }
-
-// earlierResults pairs the steps of an edited script with those of the last one,
-// and gives their results by the new index. Steps that read the same pair first,
-// in order; an edited one takes a step with its verb from the same gap between those.
-function earlierResults(old, show, profile) {
-  const steps = script => script.flatMap(({ text, note }, index) => note ? [] : [{ text, index, verb: text.match(/^(\S+: +)?\S+/)[0] }]);
-  const was = steps(old.script), now = steps(show.script), byText = Map.groupBy(was, step => step.text);
-  const pair = (step, twin) => {
-    if (twin) [step.twin, twin.taken] = [twin, true];
-  };
-  for (const step of now) pair(step, byText.get(step.text)?.shift());
-  let next = 0;
-  for (const step of now) {
-    for (let i = next; !step.twin && was[i] && !was[i].taken; i++) if (was[i].verb === step.verb) pair(step, was[i]);
-    if (step.twin) next = was.indexOf(step.twin) + 1;
-  }
-  const results = resultsByLine(runOf(old, profile));
-  return new Map(now.filter(step => step.twin).map(step => [step.index, results.get(step.twin.index)]));
-}
-
-new Editor(JSON.parse($("data").textContent));

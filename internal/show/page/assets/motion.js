@@ -1,11 +1,12 @@
 // Motion carries messages along the paths of a frame's events. The stage already
 // shows the frame's outcome: copies fly, and each real chip appears as its copy lands.
 
-const chipKey = chip => `${chip.closest(".node").dataset.node}:${chip.dataset.number}`;
+// drawnChips has each chip by its node and its message's number.
+const drawnChips = () => new Map(all($("board"), ".node").flatMap(node => all(node, ".chip").map(chip => [`${node.dataset.node}:${chip.dataset.number}`, chip])));
 
 // chipPlaces notes where each chip is, before the stage changes.
 function chipPlaces() {
-  return new Map([...$("board").querySelectorAll(".node .chip")].map(chip => [chipKey(chip), box(chip)]));
+  return new Map([...drawnChips()].map(([key, chip]) => [key, box(chip)]));
 }
 
 function stopMotion() {
@@ -13,25 +14,31 @@ function stopMotion() {
   for (const copy of $("board").querySelectorAll(".flying")) copy.remove();
 }
 
-// move starts the animations and returns how many milliseconds they take.
+/**
+ * move starts the animations and returns how many milliseconds they take.
+ * @param {Stage} stage
+ * @param {Scene.Event[]} events
+ * @param {Map<string, Box>} before
+ */
 function move(stage, events, before) {
   if (matchMedia("(prefers-reduced-motion: reduce)").matches) return 0;
-  const moves = events.filter(e => e.path?.length > 1);
-  const chips = new Map([...$("board").querySelectorAll(".node .chip")].map(chip => [chipKey(chip), chip]));
+  const moves = events.flatMap(({ m, path = [] }) => path.length > 1 ? [{ m, path, end: path[path.length - 1] }] : []);
+  const chips = drawnChips();
   const each = Math.min(650, 2000 / moves.length), total = moves.length ? each * moves.length : 0;
 
-  moves.forEach(({ m, path }, i) => {
+  moves.forEach(({ m, path, end }, i) => {
+    /** @param {number} node */
     const key = node => `${node}:${stage.run.messages[m].number}`;
-    const target = chips.get(key(path.at(-1)));
+    const target = chips.get(key(end));
     const start = before.get(key(path[0]));
     const points = [
       start ?? entrance(stage.boxes[path[0]]),
       ...path.slice(1).flatMap((to, hop) => stage.wires.points(path[hop], to)),
-      target ? box(target) : entrance(stage.boxes[path.at(-1)]),
+      target ? box(target) : entrance(stage.boxes[end]),
     ];
-    fly(stage.chip({ m }), points, { delay: i * each, duration: each, waits: !!start });
+    fly(stage.chip({ m }, end), points, { delay: i * each, duration: each, waits: !!start });
     target?.animate({ opacity: [0, 0] }, (i + 1) * each);
-    chips.delete(key(path.at(-1)));
+    chips.delete(key(end));
   });
 
   // The messages that stay close ranks.
@@ -43,16 +50,22 @@ function move(stage, events, before) {
   return total;
 }
 
+/** @param {HTMLElement} node */
 function entrance(node) {
   return box(node.querySelector(".slots") ?? node);
 }
 
-// fly moves a copy of a chip through the points at an even pace. One that waits
-// is shown at its start until its turn.
+/**
+ * fly moves a copy of a chip through the points at an even pace. One that waits
+ * is shown at its start until its turn.
+ * @param {HTMLElement} copy
+ * @param {{x: number, y: number}[]} points
+ * @param {{delay: number, duration: number, waits: boolean}} timing
+ */
 function fly(copy, points, { delay, duration, waits }) {
   copy.classList.add("flying");
   copy.tabIndex = -1;
-  copy.onpointerdown = copy.onclick; // it has moved on by the time the button is released
+  copy.onpointerdown = () => copy.click(); // it has moved on by the time the button is released
   $("board").append(copy);
   let length = 0;
   const marks = points.map((p, i) => length += i && Math.hypot(p.x - points[i - 1].x, p.y - points[i - 1].y));

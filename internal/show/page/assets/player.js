@@ -1,10 +1,16 @@
 // The player holds the position in a run, and moves it for the buttons, the
 // keys and the slider.
 
-// stopsOf lists the slider's positions: every frame, and between two frames
-// that are apart in time, moments at which only the clock and countdowns differ.
+/** @typedef {{frame: number, line: number, time: number, whole?: boolean}} Stop */
+
+/**
+ * stopsOf lists the slider's positions: every frame, and between two frames
+ * that are apart in time, moments at which only the clock and countdowns differ.
+ * @param {Scene.Run} run
+ */
 function stopsOf(run) {
   return run.frames.flatMap(({ line, time }, frame) => {
+    /** @type {Stop[]} */
     const stops = [{ frame, line, time, whole: true }], next = run.frames[frame + 1];
     const gap = next ? next.time - time : 0;
     const pace = [1, 10, 100, 250, 500, 1e3, 5e3, 15e3, 6e4, 3e5, 9e5, 36e5, 216e5, 864e5].find(p => gap / p <= 10) ?? Math.ceil(gap / 10);
@@ -14,13 +20,32 @@ function stopsOf(run) {
 }
 
 class Player {
+  /** @type {Scene.Show} */
+  show;
+  /** @type {Scene.Run} */
+  run;
+  /** @type {Stage} */
+  stage;
+  /** @type {Words} */
+  words;
+  /** @type {Stop[]} empty while there is no show */
+  stops = [];
+  /** @type {Map<Scene.Run, Results>} */
+  before = new Map();
+  position = 0;
+  timer = 0;
+  // chosen is the profile that the user has switched to.
+  chosen = "";
+
   constructor() {
     this.inspector = new Inspector(this);
+    /** @param {() => void} action */
     const by = action => () => {
-      if (!this.show) return;
+      if (!this.stops.length) return;
       this.pause();
       action();
     };
+    /** @type {Record<string, () => void>} */
     const keys = {
       ArrowLeft: by(() => this.step(-1)), PageUp: by(() => this.step(-1)),
       ArrowRight: by(() => this.step(1)), PageDown: by(() => this.step(1)),
@@ -33,16 +58,16 @@ class Player {
     $("play").onclick = keys[" "];
     $("slider").oninput = by(() => this.goTo(+$("slider").value));
     addEventListener("keydown", e => {
-      if (e.altKey || e.ctrlKey || e.metaKey || !Object.hasOwn(keys, e.key) || e.target.matches("textarea, select, summary, #search")) return;
+      if (e.altKey || e.ctrlKey || e.metaKey || !Object.hasOwn(keys, e.key) || targetOf(e).matches("textarea, select, summary, #search, #address")) return;
       // The slider keeps its own finer arrows, and Space presses a button that was reached by keyboard.
       if (e.target === $("slider") && e.key.startsWith("Arrow")) return;
-      if (e.key === " " && e.target.matches("button") && e.target !== this.clicked) return;
+      if (e.key === " " && targetOf(e).matches("button") && e.target !== this.clicked) return;
       e.preventDefault();
       keys[e.key]();
     });
-    addEventListener("pointerdown", e => this.clicked = e.target.closest("button"));
+    addEventListener("pointerdown", e => this.clicked = targetOf(e).closest("button"));
     addEventListener("resize", () => {
-      if (!this.show) return;
+      if (!this.stops.length) return;
       this.stage.resized();
       this.drawTicks();
       this.goTo(this.position);
@@ -53,7 +78,12 @@ class Player {
     return this.stops[this.position];
   }
 
-  // load starts a show at one of its runs. before, if given, holds earlier results to compare with, for each run.
+  /**
+   * load starts a show at one of its runs. before, if given, holds earlier results to compare with, for each run.
+   * @param {Scene.Show} show
+   * @param {Scene.Run} run
+   * @param {Map<Scene.Run, Results>} before
+   */
   load(show, run = show.runs[0], before = new Map()) {
     this.show = show;
     this.before = before;
@@ -70,19 +100,23 @@ class Player {
     this.goTo(0);
   }
 
-  // clear takes the show off the page.
+  /**
+   * clear takes the show off the page.
+   * @param {string} title
+   */
   clear(title) {
     this.pause();
     this.inspector.close();
-    this.show = this.run = null;
+    this.stops = [];
     for (const id of ["board", "caption", "script", "ticks"]) $(id).replaceChildren();
     $("title").textContent = $("title").title = title;
     document.title = `${title} · rabbitsim`;
     $("profiles").hidden = true;
     $("now").textContent = "0s";
-    $("slider").max = 0;
+    $("slider").max = "0";
   }
 
+  /** @param {Scene.Run} run */
   choose(run) {
     this.pause();
     this.inspector.close();
@@ -90,9 +124,10 @@ class Player {
     this.stops = stopsOf(run);
     this.stage = new Stage(run, this.inspector);
     const profiles = this.show.runs.filter(r => r !== run).map(r => ({ label: `profile ${r.profile}`, results: resultsByLine(r) }));
-    this.words = new Words(this, [...profiles, ...(this.before.has(run) ? [{ label: "before", results: this.before.get(run) }] : [])]);
-    this.show.runs.forEach((r, i) => $("profiles").children[i].setAttribute("aria-pressed", r === run));
-    $("slider").max = this.stops.length - 1;
+    const results = this.before.get(run);
+    this.words = new Words(this, results ? [...profiles, { label: "before", results }] : profiles);
+    this.show.runs.forEach((r, i) => $("profiles").children[i].setAttribute("aria-pressed", String(r === run)));
+    $("slider").max = String(this.stops.length - 1);
     this.drawTicks();
   }
 
@@ -110,8 +145,11 @@ class Player {
     });
   }
 
-  // goTo shows a position, and returns how long its animation takes.
-  goTo(position, animated) {
+  /**
+   * goTo shows a position, and returns how long its animation takes.
+   * @param {number} position
+   */
+  goTo(position, animated = false) {
     stopMotion();
     const before = animated && chipPlaces();
     this.position = position;
@@ -120,23 +158,30 @@ class Player {
     this.stage.draw(frame, time);
     this.inspector.draw();
     $("now").textContent = duration(time);
-    $("slider").value = position;
+    $("slider").value = String(position);
     $("slider").setAttribute("aria-valuetext", `${duration(time)}, frame ${frame} of ${this.run.frames.length - 1}`);
-    for (const [id, end] of [["first", 0], ["back", 0], ["next", this.stops.length - 1]]) $(id).setAttribute("aria-disabled", position === end);
-    return animated && whole ? move(this.stage, this.run.frames[frame].events ?? [], before) : 0;
+    for (const [id, end] of Object.entries({ first: 0, back: 0, next: this.stops.length - 1 })) $(id).setAttribute("aria-disabled", String(position === end));
+    return before && whole ? move(this.stage, this.run.frames[frame].events ?? [], before) : 0;
   }
 
+  /** @param {number} frame */
   goToFrame(frame) {
     this.pause();
     this.goTo(this.stops.findIndex(s => s.frame === frame));
   }
 
-  // goToLine shows the outcome of a step.
+  /**
+   * goToLine shows the outcome of a step.
+   * @param {number} line
+   */
   goToLine(line) {
     this.goToFrame(Math.max(0, this.run.frames.findLastIndex(f => f.line <= line)));
   }
 
-  // step goes to the next or the previous frame.
+  /**
+   * step goes to the next or the previous frame.
+   * @param {number} direction
+   */
   step(direction) {
     let position = this.position + direction;
     while (this.stops[position] && !this.stops[position].whole) position += direction;
@@ -144,7 +189,7 @@ class Player {
   }
 
   toggle() {
-    if (!this.show) return;
+    if (!this.stops.length) return;
     if (this.timer) return this.pause();
     if (this.position === this.stops.length - 1) this.goTo(0);
     $("play").textContent = "Pause";
@@ -162,7 +207,7 @@ class Player {
 
   pause() {
     clearTimeout(this.timer);
-    this.timer = null;
+    this.timer = 0;
     $("play").textContent = "Play";
   }
 }

@@ -1,13 +1,25 @@
 // Wires places the exchanges and draws the links between nodes: bindings,
 // dead-letter routes, and the short ways from a queue to its trays.
 
+/**
+ * A Route is a wire's SVG path, and where its label ends and how much room that has.
+ * @typedef {{d: string, labelAt?: number[]}} Route
+ */
+/** @typedef {{link: Scene.Link, labelAt: number[], used: boolean}} Label */
+
 class Wires {
+  /** @type {string[]} */
+  trunks = [];
+  /** @type {Map<string, SVGPathElement>} by the nodes at their ends */
+  paths = new Map();
+  longestKey = 0;
+
+  /** @param {Stage} stage */
   constructor(stage) {
     this.stage = stage;
-    this.trunks = [];
-    this.longestKey = 0;
     this.element = svg("svg", { id: "wires", "aria-hidden": "true" });
     // An exchange stands level with all that it is ever linked to.
+    /** @type {Set<number>[]} */
     this.neighbours = stage.run.nodes.map(() => new Set());
     for (const frame of stage.run.frames) {
       for (const s of frame.states ?? []) for (const link of s.links ?? []) {
@@ -21,7 +33,7 @@ class Wires {
   }
 
   placeExchanges() {
-    const { boxes, exchanges, run } = this.stage, column = $("board").querySelector(".exchanges");
+    const { boxes, exchanges, run } = this.stage, column = one($("board"), ".exchanges");
     if (narrow()) return;
     const space = box(column), gap = rem() * 0.6;
     const wanted = exchanges.map(id => {
@@ -39,13 +51,21 @@ class Wires {
     for (const w of wanted) boxes[w.id].style.top = `${w.top}px`;
   }
 
+  /**
+   * @param {Scene.State[]} states
+   * @param {Scene.Event[]} events
+   */
   draw(states, events) {
     this.placeExchanges();
     const { boxes, run } = this.stage, rects = boxes.map(box);
-    const used = new Set(events.flatMap(e => (e.path ?? []).slice(1).map((to, i) => `${e.path[i]}>${to}`)));
-    const lines = [], labels = [];
-    this.paths = new Map();
+    const used = new Set(events.flatMap(e => (e.path ?? []).slice(1).map((to, i) => `${e.path?.[i]}>${to}`)));
+    /** @type {SVGPathElement[]} */
+    const lines = [];
+    /** @type {Label[]} */
+    const labels = [];
+    this.paths.clear();
 
+    /** @type {(from: number, link: Scene.Link) => void} */
     const connect = (from, link) => {
       const key = `${from}>${link.to}`, route = narrow() ? this.gutterRoute : this.directRoute;
       const { d, labelAt } = route.call(this, from, link, rects);
@@ -65,15 +85,20 @@ class Wires {
     this.label(labels);
   }
 
-  // label writes the keys beside their wires. Where two would collide, the one in use is kept.
+  /**
+   * label writes the keys beside their wires. Where two would collide, the one in use is kept.
+   * @param {Label[]} labels
+   */
   label(labels) {
-    const taken = [], near = rem() * 0.8;
+    /** @type {number[][]} */
+    const taken = [];
+    const near = rem() * 0.8;
     let texts = [];
-    for (const { link, labelAt: [x, y, room] } of labels.sort((a, b) => b.used - a.used)) {
+    for (const { link, labelAt: [x, y, room] } of labels.sort((a, b) => Number(b.used) - Number(a.used))) {
       if (taken.some(([tx, ty]) => Math.abs(tx - x) < room && Math.abs(ty - y) < near)) continue;
       taken.push([x, y]);
-      const text = this.element.appendChild(svg("text", { x, y, class: link.dead ? "dead" : "" }, link.label));
-      texts.push({ text, room, letters: [...link.label] });
+      const text = this.element.appendChild(svg("text", { x, y, class: link.dead ? "dead" : "" }, link.label ?? ""));
+      texts.push({ text, room, letters: lettersOf(link.label ?? "") });
     }
     // All are measured and then all are shortened, so that the page is laid out once a round.
     while ((texts = texts.filter(t => t.letters.length > 1 && t.text.getComputedTextLength() > t.room)).length) {
@@ -84,7 +109,13 @@ class Wires {
     }
   }
 
-  // directRoute suits the wide layout, where messages flow from left to right.
+  /**
+   * directRoute suits the wide layout, where messages flow from left to right.
+   * @param {number} from
+   * @param {Scene.Link} link
+   * @param {Box[]} rects
+   * @returns {Route}
+   */
   directRoute(from, link, rects) {
     const a = rects[from], b = rects[link.to], unit = rem();
     if (this.stage.compact && from !== 0 && (b.left > a.right || b.right < a.left)) return this.trunkRoute(from, link, rects);
@@ -104,7 +135,13 @@ class Wires {
     return { d: `M${a.left},${y1} C${x},${y1} ${x},${y2} ${b.left},${y2}` };
   }
 
-  // trunkRoute keeps many wires apart: those of one exchange share a vertical trunk.
+  /**
+   * trunkRoute keeps many wires apart: those of one exchange share a vertical trunk.
+   * @param {number} from
+   * @param {Scene.Link} link
+   * @param {Box[]} rects
+   * @returns {Route}
+   */
   trunkRoute(from, link, rects) {
     const a = rects[from], b = rects[link.to], unit = rem(), lanes = 6;
     const trunk = link.dead ? `to ${link.to}` : `from ${from}`;
@@ -115,18 +152,29 @@ class Wires {
     return { d: elbow(a.right, a.y, a.right + offset, b.left, b.y), labelAt: [b.left - unit * 1.1, b.y - unit * 0.22, room] };
   }
 
-  // gutterRoute suits the narrow layout, where the nodes are stacked and the
-  // wires run down their left side, in a lane for each source.
+  /**
+   * gutterRoute suits the narrow layout, where the nodes are stacked and the
+   * wires run down their left side, in a lane for each source.
+   * @param {number} from
+   * @param {Scene.Link} link
+   * @param {Box[]} rects
+   * @returns {Route}
+   */
   gutterRoute(from, link, rects) {
     const a = rects[from], b = rects[link.to], unit = rem();
     if (from === 0) return { d: curve(a.left, a.y, b.right, b.y) };
     const gutter = rects[this.stage.queues[0]]?.left ?? unit * 2;
     const x = gutter - unit * (link.dead ? 0.9 + from % 2 * 0.35 : 1.7 + from % 2 * 0.35);
+    /** @type {(id: number, r: Box) => number} */
     const port = (id, r) => r.y + (link.dead ? r.height * (id === from ? 0.28 : -0.28) : 0);
     return { d: elbow(a.left, port(from, a), x, b.left, port(link.to, b)) };
   }
 
-  // points lists places along the wire between two nodes, if there is one.
+  /**
+   * points lists places along the wire between two nodes, if there is one.
+   * @param {number} from
+   * @param {number} to
+   */
   points(from, to) {
     const path = this.paths.get(`${from}>${to}`);
     if (!path) return [];
@@ -134,15 +182,21 @@ class Wires {
   }
 }
 
+/** @type {(x1: number, y1: number, x2: number, y2: number) => string} */
 const curve = (x1, y1, x2, y2) => `M${x1},${y1} C${(x1 + x2) / 2},${y1} ${(x1 + x2) / 2},${y2} ${x2},${y2}`;
 
-// elbow goes across to x, along it, and across again, with round corners.
+/**
+ * elbow goes across to x, along it, and across again, with round corners.
+ * @type {(x1: number, y1: number, x: number, x2: number, y2: number) => string}
+ */
 function elbow(x1, y1, x, x2, y2) {
   const r = Math.min(rem() / 2, Math.abs(y2 - y1) / 2), dy = Math.sign(y2 - y1) * r;
+  /** @param {number} end */
   const near = end => x + Math.sign(end - x) * r;
   return `M${x1},${y1} H${near(x1)} Q${x},${y1} ${x},${y1 + dy} V${y2 - dy} Q${x},${y2} ${near(x2)},${y2} H${x2}`;
 }
 
+/** @param {string} kind */
 function arrowhead(kind) {
   const size = rem() * 0.6;
   return svg("marker", {

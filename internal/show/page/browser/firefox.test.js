@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import puppeteer from "puppeteer-core";
-import { call, layoutFaults, pageOf, play, projector, publish, serve } from "./harness.js";
+import { call, layoutFaults, pageOf, play, playground, projector, publish, serve } from "./harness.js";
 
 const browser = await puppeteer.launch({ browser: "firefox", executablePath: process.env.FIREFOX, defaultViewport: projector.viewport, timeout: 120_000 });
 after(() => browser.close());
@@ -36,6 +36,17 @@ test("Firefox: the editor runs a scenario, and keeps it over a reload", async t 
   assert.equal(await text(page, ".queue .chip:not(.flying)"), "a");
   await page.reload();
   assert.equal(await text(page, ".queue .name"), "q");
+});
+
+test("Firefox: the playground runs a scenario, and opens it from a link", async t => {
+  const page = await open(t, `${await playground()}#blank`);
+  await page.waitForSelector("#source", { visible: true });
+  await page.type("#source", "queue q\npublish q a");
+  await page.click("#run");
+  assert.equal(await text(page, ".queue .chip:not(.flying)"), "a");
+  await page.click("#share");
+  const address = await page.waitForSelector("#address", { visible: true });
+  assert.equal(await text(await open(t, await address.evaluate(e => e.value)), ".queue .name"), "q");
 });
 
 test("Firefox: the live page shows a loss and its story", async t => {

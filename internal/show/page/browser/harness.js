@@ -1,15 +1,16 @@
 // Starts Chromium and rabbitsim for the tests.
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { after } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
-const { CHROMIUM, RABBITSIM } = process.env;
+const { CHROMIUM, PLAYGROUND, PYTHON, RABBITSIM } = process.env;
 export const projector = { viewport: { width: 1280, height: 720 } };
 export const phone = { viewport: { width: 375, height: 740 } };
 
@@ -22,7 +23,7 @@ const launch = () => chromium.launch({
 });
 after(async () => {
   await browser?.close();
-  for (const server of servers) server.kill();
+  for (const server of servers) server.kill("SIGKILL");
   rmSync(folder, { recursive: true });
 });
 
@@ -30,24 +31,25 @@ export const rabbitsim = (...args) => execFileSync(RABBITSIM, args, { encoding: 
 export const lessons = rabbitsim("demo").split("\n\n")[0].split("\n").map(line => line.split(" ")[0]);
 
 // pageOf writes the page of a lesson, or of a scenario in this folder.
-export function pageOf(name) {
-  const file = join(folder, `${name}.html`);
+export function pageOf(name, ...flags) {
+  const file = join(folder, `${name}${flags.join("")}.html`);
   const source = lessons.includes(name) ? ["demo", name] : ["run", fileURLToPath(new URL(`${name}.scenario`, import.meta.url))];
-  rabbitsim(...source, "--html", file);
+  rabbitsim(...source, ...flags, "--html", file);
   return pathToFileURL(file).href;
 }
 
 // open loads a page, and fails the test on any error in the console or request to elsewhere.
-export async function open(t, url, options = projector) {
+// With `outages`, a request may fail. With `beside`, the page is another tab of that one's browser.
+export async function open(t, url, { outages, beside, ...options } = projector) {
   browser ??= await launch();
-  const page = await browser.newPage({ reducedMotion: "reduce", ...options });
-  page.setDefaultTimeout(20_000);
+  const context = beside?.context() ?? await browser.newContext({ reducedMotion: "reduce", ...options }), page = await context.newPage();
+  page.setDefaultTimeout(30_000);
   const problems = [];
-  page.on("console", m => ["error", "warning"].includes(m.type()) && problems.push(m.text()));
+  page.on("console", m => ["error", "warning"].includes(m.type()) && !(outages && m.text().startsWith("Failed to load")) && problems.push(m.text()));
   page.on("pageerror", e => problems.push(e.stack));
-  page.on("request", r => r.url().startsWith(url) || /^(data|blob):/.test(r.url()) || problems.push(`requested ${r.url()}`));
+  page.on("request", r => r.url().startsWith(url.split("#")[0]) || /^(data|blob):/.test(r.url()) || problems.push(`requested ${r.url()}`));
   t.after(async () => {
-    await page.close();
+    await context.close();
     assert.deepEqual(problems, []);
   });
   await page.goto(url);
@@ -97,19 +99,38 @@ export function pageFrom(source, ...flags) {
   return pathToFileURL(page).href;
 }
 
-// addresses runs a server, and returns the addresses that it prints, of which the HTTP one is the last.
-async function addresses(...args) {
-  const server = spawn(RABBITSIM, args, { stdio: ["ignore", "pipe", "ignore"] });
+// start runs a server, and returns it with the addresses that it prints, of which the HTTP one is the last.
+async function start(program, ...args) {
+  const server = spawn(program, args, { stdio: ["ignore", "pipe", "ignore"] });
   servers.push(server);
   let amqp;
   for await (const line of createInterface(server.stdout)) {
     amqp ??= line.match(/amqp:\S+/)?.[0];
-    if (line.includes("http:")) return { amqp, url: new URL(line.match(/http:\S+/)[0]).origin + "/" };
+    if (line.includes("http:")) return { server, amqp, url: new URL(line.match(/http:[^\s)]+/)[0]).origin + "/" };
   }
 }
 
-export const play = async () => (await addresses("play")).url;
-export const serve = (...flags) => addresses("serve", "--amqp", "127.0.0.1:0", "--http", "127.0.0.1:0", ...flags);
+export const play = async () => (await start(RABBITSIM, "play")).url;
+export const serve = (...flags) => start(RABBITSIM, "serve", "--amqp", "127.0.0.1:0", "--http", "127.0.0.1:0", ...flags);
+
+// playground serves the static playground from a plain file server, below its root.
+export async function playground() {
+  const { url } = await start(PYTHON, "-u", "-m", "http.server", "--bind", "127.0.0.1", "--directory", dirname(PLAYGROUND), "0");
+  return `${url}${basename(PLAYGROUND)}/`;
+}
+
+// serveAgain stops a server from `serve`, and starts a new one at its address.
+export async function serveAgain({ server, url }, ...flags) {
+  server.kill();
+  await once(server, "exit");
+  return serve("--http", new URL(url).host, ...flags);
+}
+
+// inView reports whether all of an element shows, in the window and in each pane that it scrolls in.
+export const inView = locator => locator.evaluate(e => {
+  const r = e.getBoundingClientRect();
+  return [r.top + 2, r.bottom - 2].every(y => e.contains(document.elementFromPoint(r.left + r.width / 2, y)));
+});
 
 export async function search(page, wanted) {
   await page.fill("#search", wanted);
@@ -129,5 +150,27 @@ export async function call(url, method, path, body) {
   assert.ok(response.ok, await response.text());
 }
 
-export const publish = (url, key, payload, properties = {}) =>
-  call(url, "POST", "api/exchanges/%2F/amq.default/publish", { routing_key: key, payload, payload_encoding: "string", properties });
+export const declare = (url, name, args = {}, vhost = "%2F") => call(url, "PUT", `api/queues/${vhost}/${name}`, { durable: true, arguments: args });
+export const publish = (url, key, payload, properties = {}, vhost = "%2F") =>
+  call(url, "POST", `api/exchanges/${vhost}/amq.default/publish`, { routing_key: key, payload, payload_encoding: "string", properties });
+
+// pika runs statements with a channel, whose connection stays open until the test ends.
+export async function pika(t, amqp, statements) {
+  const program = `import pika, sys\nconnection = pika.BlockingConnection(pika.URLParameters(sys.argv[1]))\nchannel = connection.channel()
+${statements}\nchannel.exchange_declare("amq.direct", passive=True)\nprint(flush=True)\nconnection.sleep(600)`;
+  await new Promise((done, fail) => {
+    const client = execFile(PYTHON, ["-c", program, amqp], fail);
+    t.after(() => client.kill());
+    client.stdout.once("data", done);
+  });
+}
+
+export const idle = page => page.waitForSelector("#run:not([aria-busy])");
+
+// edit changes the editor's text, and presses a button unless that is null.
+export async function edit(page, change, press = "#run") {
+  await page.click("#view-editor");
+  await page.fill("#source", change(await page.inputValue("#source")));
+  if (press) await page.click(press);
+  await idle(page);
+}

@@ -4,22 +4,10 @@ import { execFile } from "node:child_process";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { bodies, call, open, phone, projector, publish, queue, search, serve, shot, text, tray, wires } from "./harness.js";
+import { bodies, call, declare, open, phone, pika, projector, publish, queue, search, serve, shot, text, tray, wires } from "./harness.js";
 
 const python = async (...args) => (await promisify(execFile)(process.env.PYTHON, args)).stdout;
 const overflow = amqp => python(fileURLToPath(new URL("pika_overflow.py", import.meta.url)), amqp);
-const declare = (url, name, args = {}) => call(url, "PUT", `api/queues/%2F/${name}`, { durable: true, arguments: args });
-
-// pika runs statements with a channel, whose connection stays open until the test ends.
-async function pika(t, amqp, statements) {
-  const program = `import pika, sys\nconnection = pika.BlockingConnection(pika.URLParameters(sys.argv[1]))\nchannel = connection.channel()
-${statements}\nchannel.exchange_declare("amq.direct", passive=True)\nprint(flush=True)\nconnection.sleep(600)`;
-  await new Promise((done, fail) => {
-    const client = execFile(process.env.PYTHON, ["-c", program, amqp], fail);
-    t.after(() => client.kill());
-    client.stdout.once("data", done);
-  });
-}
 
 // timeToStory runs in the browser. It opens the first loss that appears, and gives the times at which that and its story did.
 const timeToStory = () => new Promise(done => {

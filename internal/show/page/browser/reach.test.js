@@ -1,7 +1,7 @@
 // The page stays readable and reachable.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { bodies, goToStep, layoutFaults, open, pageFrom, pageOf, phone, projector, queue, search, shot, text } from "./harness.js";
+import { bodies, goToStep, inView, layoutFaults, open, pageFrom, pageOf, phone, projector, queue, search, shot, text } from "./harness.js";
 
 test("names and messages show at every width", async t => {
   const page = await open(t, pageOf("overflow"));
@@ -124,4 +124,50 @@ get q`));
   assert.deepEqual(await listed(), range("m", 31, 330));
   await page.click('#inspector [title="m300"]');
   assert.match(await text(page, "#inspector"), /Message m300[^]*entered "q"/);
+});
+
+test("the drawing scrolls to where a message goes", async t => {
+  const queues = Array.from({ length: 60 }, (_, i) => `queue q${i}\n`).join("");
+  const source = `queue top x-message-ttl=1000 x-dead-letter-exchange="" x-dead-letter-routing-key=q59\n${queues}publish q40 a\npublish top b\nadvance 5s`;
+  for (const screen of [projector, phone]) {
+    const page = await open(t, pageFrom(source), screen);
+    for (const [step, name] of [["publish q40", "q40"], ["advance", "q59"], ["publish top", "top"]]) {
+      await goToStep(page, step);
+      await page.evaluate(() => scrollTo(0, 0));
+      assert.ok(await inView(queue(page, name)), `${name} at ${screen.viewport.width}`);
+    }
+  }
+});
+
+test("x-death and the latest line of the story are in view", async t => {
+  const page = await open(t, pageOf("retry"));
+  await page.keyboard.press("End");
+  await page.locator(".consumer .chip").last().click();
+  assert.ok(await inView(page.locator("#inspector dd", { hasText: "count=2" })));
+  assert.ok(await inView(page.locator(".story .event").last()));
+});
+
+test("the keyboard does not reach what the panel covers", async t => {
+  const page = await open(t, pageOf("retry"));
+  await page.keyboard.press("End");
+  await queue(page, "parking").locator(".chip").click();
+  const reached = new Set();
+  for (let i = 0; i < 60; i++) {
+    await page.keyboard.press("Tab");
+    reached.add(await page.evaluate(() => document.activeElement.closest("aside > *")?.id));
+  }
+  assert.deepEqual([...reached].filter(Boolean), ["inspector"]);
+  await page.keyboard.press("Escape");
+  assert.deepEqual(await search(page, "job"), ["job", "job"]);
+});
+
+test("a queue is found by its name, and its panel has its flags and consumers", async t => {
+  const page = await open(t, pageFrom("queue other\nqueue jobs durable=false auto-delete=true\nprefetch 2\nconsume worker jobs\npublish jobs a b c"));
+  await page.keyboard.press("End");
+  await search(page, "job");
+  await page.click(".found-queue");
+  assert.match(await text(page, "#inspector"), /durable\s+false\s+auto-delete\s+true\s+exclusive\s+false\s+consumers\s+1\s+ready\s+1\s+unacknowledged\s+2/);
+  await shot(page, "queue");
+  await page.locator("#inspector").getByRole("button", { name: "worker" }).click();
+  assert.deepEqual(await page.locator("#inspector .label").allTextContents(), ["a", "b"]);
 });

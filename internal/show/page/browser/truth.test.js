@@ -5,7 +5,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { folder, goToStep, lessons, open, pageFrom, pageOf, queue, shot, text, wires } from "./harness.js";
+import { bodies, folder, goToStep, layoutFaults, lessons, open, pageFrom, pageOf, queue, search, shot, text, wires } from "./harness.js";
 
 const litRoute = page => wires(page, ".active");
 
@@ -188,4 +188,54 @@ test("--vhost takes the name that an export of one vhost gives as its own", asyn
     await page.keyboard.press("End");
     assert.equal(await queue(page, "orders").locator(".chip").innerText(), "a");
   }
+});
+
+test("another profile's results are not wrong, and the narration says whose it is", async t => {
+  const page = await open(t, pageOf("upgrade"));
+  assert.equal(await page.locator(".written-for").count(), 0);
+  await page.getByRole("button", { name: "4.3", exact: true }).click();
+  await goToStep(page, "inspect parked");
+  assert.equal(await page.locator(".unexpected, .remark").count(), 0);
+  assert.match(await text(page, "#caption .answer"), /ready=0[^]*profile 3.13.*: ready=1/);
+  assert.match(await text(page, ".section.current .note"), /^Written for 3.13, not for 4.3: So the second nack/);
+  await shot(page, "other-profile");
+
+  const policy = await open(t, pageOf("policy", "--profile", "textbook"));
+  assert.equal(await policy.locator(".unexpected, .remark.expected").count(), 0);
+  assert.match(await text(policy, "#caption .note"), /^Written for 4.2, not for textbook/);
+
+  const alone = await open(t, pageFrom("profile 3.13\nqueue q x-queue-type=quorum\npublish q a b\nget q\nreject requeue=true\nget q\n> b", "--profile", "4.2"));
+  await alone.keyboard.press("End");
+  assert.match(await text(alone, "#caption .remark"), /^written: for profile 3.13, b/);
+  assert.equal(await alone.locator(".unexpected").count(), 0);
+});
+
+test("a countdown has two units, and room for them", async t => {
+  const page = await open(t, pageFrom("queue q x-max-priority=5 x-expires=172740000\npublish q a expiration=7140000\npublish q b expiration=3599000 priority=5"));
+  await page.keyboard.press("End");
+  assert.deepEqual(await page.locator(".countdown").allTextContents(), ["1d23h", "59m59s", "1h59m"]);
+  assert.deepEqual(await page.evaluate(layoutFaults), []);
+});
+
+test("the caption of a fanout names every queue, or counts them", async t => {
+  const fanout = count => Array.from({ length: count }, (_, i) => `queue q${i} ${i ? "" : "x-message-ttl=1000"}\nbind q${i} amq.fanout k\n`).join("");
+  for (const [count, sent, want] of [
+    [8, "a", /"a" entered 8 queues: "q0", "q1", "q2", "q3", "q4", "q5", "q6", "q7"\s[^]*"q0", to expire/],
+    [8, "m{1..50}", /"m4" entered 8 queues: .*"q7" … and 46 more like it/], [50, "a", /entered 50 queues: .* and 30 more/],
+  ]) {
+    const page = await open(t, pageFrom(`${fanout(count)}publish k ${sent} exchange=amq.fanout`));
+    await page.keyboard.press("End");
+    assert.match(await text(page, "#caption"), want);
+    if (sent === "a") assert.ok(await page.locator("#caption").evaluate(e => e.scrollHeight <= e.clientHeight));
+  }
+});
+
+test("bodies with one long start look different, in the drawing, the caption and the search", async t => {
+  const body = id => JSON.stringify(`{"type":"order.created","customer":{"id":${id}},"currency":"EUR","version":1}`);
+  const page = await open(t, pageFrom(`queue q\npublish q ${body(17)}\npublish q ${body(28)} ${body(39)}`));
+  await goToStep(page, "publish q");
+  assert.match(await text(page, "#caption .event >> nth=0"), /"id":17/);
+  await page.keyboard.press("End");
+  assert.deepEqual((await bodies(page, "q")).map(label => label.slice(0, 3)), ["…17", "…28", "…39"]);
+  assert.deepEqual((await search(page, "order")).map(label => label.match(/\d\d/)[0]), ["17", "28", "39"]);
 });
