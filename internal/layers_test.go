@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"internal/play/..."},
 	{"internal/show/...", "internal/atomicfile"},
 	{"sim", "sim/server", "sim/simtest", "sim/scenario", "proptest/..."},
-	{"cmd/...", "docs/examples/..."},
+	{"cmd/...", "internal/lessons", "internal/playground", "packaging/...", "docs/examples/..."},
 }
 
 // brokerLayer is the last of those that make the state machine.

@@ -14,6 +14,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/lessons"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 	"github.com/rabbitsim/rabbitsim/sim"
@@ -22,9 +23,9 @@ import (
 
 // Each lesson is played again with no camera, and that engine is the judge of the page's frames.
 func TestPagesAgreeWithTheEngine(t *testing.T) {
-	for _, name := range lessonNames {
+	for _, name := range lessons.Names {
 		t.Run(name, func(t *testing.T) {
-			s, err := scenario.Parse(name, []byte(lessonText(name)))
+			s, err := scenario.Parse(name, []byte(lessons.Text(name)))
 			require.NoError(t, err)
 			profile, _ := s.Profile()
 			var html bytes.Buffer

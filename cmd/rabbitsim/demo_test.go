@@ -11,24 +11,25 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rabbitsim/rabbitsim/internal/lessons"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
 )
 
 func TestDemoListsEveryLesson(t *testing.T) {
-	files, err := lessonFiles.ReadDir("lessons")
+	files, err := filepath.Glob("../../internal/lessons/*.scenario")
 	require.NoError(t, err)
-	require.Len(t, files, len(lessonNames))
+	require.Len(t, files, len(lessons.Names))
 	out, status := shown(t, nil, "demo")
 	assert.Zero(t, status)
 	for _, file := range files {
-		assert.Regexp(t, `(?m)^`+strings.TrimSuffix(file.Name(), ".scenario")+` +\w`, out)
+		assert.Regexp(t, `(?m)^`+strings.TrimSuffix(filepath.Base(file), ".scenario")+` +\w`, out)
 	}
 }
 
 func TestLessons(t *testing.T) {
 	const twoScreens = 2 * 30
-	for _, name := range lessonNames {
+	for _, name := range lessons.Names {
 		t.Run(name, func(t *testing.T) {
 			source, _ := shown(t, nil, "demo", name, "--source")
 			require.Contains(t, source, "\n> ")
@@ -55,7 +56,7 @@ func TestLessons(t *testing.T) {
 
 func TestLessonsRaiseOnlyTheWarningsThatTheyTeach(t *testing.T) {
 	taught := map[string][]string{"expires": {"queue-expired-with-messages"}, "policy": {"policy-conflict"}, "ttl": {"ttl-behind-longer"}}
-	for _, name := range lessonNames {
+	for _, name := range lessons.Names {
 		source, _ := shown(t, nil, "demo", name, "--source")
 		out, _ := shown(t, strings.NewReader(source), "run", "-")
 		_, warnings, _ := strings.Cut(out, "\nWarnings")

@@ -66,7 +66,7 @@ func TestPlaygroundMistakesAndLimits(t *testing.T) {
 
 func TestPlaygroundGivesUpOnARunInTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		busy := playground{turn: make(chan struct{})}
+		busy := playServer{turn: make(chan struct{})}
 		w := postScenario(t.Context(), http.HandlerFunc(busy.run), "queues", "", "")
 		assert.JSONEq(t, `{"cause":"a run may take at most 10s"}`, w.Body.String())
 	})
