@@ -50,7 +50,11 @@ func New(options ...Option) *Broker {
 	}
 	c.engine.Profile = c.profile.value().On(c.node)
 	c.engine.Profile.Rules.QuorumOvershoot = c.overshoot
-	return &Broker{host.New(c.engine, c.clock), c.engine.Access.Filled().VHost, c.profile, false}
+	b := &Broker{host.New(c.engine, c.clock), c.engine.Access.Filled().VHost, c.profile, false}
+	if c.parsed != nil {
+		b.warnOfConfig(c.parsed)
+	}
+	return b
 }
 
 // Profile returns the profile that the broker follows.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/conf"
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 )
 
 // ParseConfig returns the option that sets a broker up as the text of a rabbitmq.conf does:
@@ -15,9 +16,15 @@ import (
 // docs/reference/rabbitmq-conf.md in the repository lists the keys. It also returns those that it
 // passes over, among them any that name a file: for those see [Broker.LoadDefinitions]
 // and simtest.WithTLS. As in RabbitMQ, $(NAME) may stand for an environment variable.
+//
+// It refuses a text that no simulated RabbitMQ boots with. One that only the RabbitMQ of
+// the broker's profile refuses is named in [Broker.Warnings].
 func ParseConfig(text string) (o Option, passedOver []string, err error) {
-	var file conf.Config
-	if err := file.Read([]byte(text), os.LookupEnv); err != nil {
+	file, err := conf.Read(os.LookupEnv, conf.File{Data: []byte(text)})
+	if err == nil {
+		err = file.Usable(&profile.RabbitMQ42)
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	for _, key := range file.Used {
@@ -25,10 +32,30 @@ func ParseConfig(text string) (o Option, passedOver []string, err error) {
 			file.PassedOver = append(file.PassedOver, key)
 		}
 	}
-	file.HasTLS = file.TLS.Cert != ""
+	return option(func(c *config) {
+		configured(file).apply(c)
+		c.parsed = file
+	}), file.PassedOver, nil
+}
+
+func init() { conf.Option = func(file *conf.Config) any { return configured(file) } }
+
+func configured(file *conf.Config) Option {
 	return option(func(c *config) {
 		first := &c.engine.Access
 		first.User, first.Password, first.VHost = cmp.Or(file.User, first.User), cmp.Or(file.Password, first.Password), cmp.Or(file.VHost, first.VHost)
 		c.node = file.Node
-	}), file.PassedOver, nil
+		c.node.HasTLS = file.TLS.Cert != ""
+	})
+}
+
+// warnOfConfig raises what the broker's own RabbitMQ has against a text of [ParseConfig].
+func (b *Broker) warnOfConfig(file *conf.Config) {
+	e := b.host.Lock()
+	defer b.host.Unlock()
+	for _, m := range file.Mistakes(e.Profile()) {
+		w := m.Warning(e.Profile())
+		w.VHost = b.vhost
+		b.host.Warn(w)
+	}
 }

@@ -96,6 +96,7 @@ func TestDefinitionsReadTheSameHoweverSaved(t *testing.T) {
 func TestARefusedFileNamesTheCauseAndChangesNothing(t *testing.T) {
 	const sound = `{"vhosts": [{"name": "new"}], "exchanges": [{"name": "new", "type": "direct"}],
 		"policies": [{"name": "work", "pattern": "", "definition": {"max-length": 0, "ha-mode": "all"}}], `
+	named := strings.ReplaceAll(sound, `[{"name"`, `[{"vhost": "/", "name"`)
 	for file, want := range map[string]string{
 		"":                            "it is empty",
 		"[]":                          "it is a list, and must be a JSON object",
@@ -115,14 +116,24 @@ func TestARefusedFileNamesTheCauseAndChangesNothing(t *testing.T) {
 		sound + `"queues": [{"name": "audit\n", "durable": false}]}`:                  `its name has a line break`,
 		sound + `"queues": [{"name": ""}]}`:                                           `its name is empty`,
 		sound + `"queues": [{"name": "a", "durable": 1}]}`:                            `queue "a": "durable" is 1, and must be true or false`,
-		sound + `"queues": [{"name": "a", "vhost": "old"}]}`:                          `vhost "old" does not exist`,
+		named + `"queues": [{"name": "a", "vhost": "old"}]}`:                          `vhost "old" does not exist`,
 		sound + `"queues": [{"name": "a", "arguments": {"x-message-ttl": "5"}}]}`:     `queue "a": invalid arg 'x-message-ttl'`,
 		sound + `"queues": [{"name": "a", "arguments": {"x-message-ttl": 5.0}}]}`:     "expected integer, got double",
 		sound + `"queues": [{"name": "a", "arguments": {"x-expires": null}}]}`:        `"x-expires": RabbitMQ does not allow null`,
 		sound + `"queues": [{"name": "a", "arguments": {"n": 9223372036854775808}}]}`: "does not fit in 64 bits",
 
+		named + `"queues": [{"name": "a"}]}`:                                                                      `queue "a": "vhost" is missing`,
+		sound + `"users": [{"tags": []}]}`:                                                                        `user number 1: "name" is missing`,
+		sound + `"users": [{"name": "u"}]}`:                                                                       `user "u": "tags" is missing`,
+		sound + `"users": [{"name": "u", "tags": [], "password_hash": "${HASH}"}]}`:                               `nothing fills in`,
+		sound + `"permissions": [{"user": "u", "configure": "", "write": "", "read": ""}]}`:                       `user "u": there is no such user`,
+		sound + `"permissions": [{"user": "guest", "configure": "(", "write": "", "read": ""}]}`:                  `missing closing )`,
+		sound + `"topic_permissions": [{"user": "guest", "exchange": "x"}]}`:                                      `"write" is missing`,
+		sound + `"bindings": [{"source": "new", "destination": "r", "destination_type": "queue"}]}`:               `there is no queue "r"`,
+		sound + `"parameters": [{"component": "vhost-limits", "name": "limits", "value": {"max-queues": null}}]}`: `max-queues`,
+
 		// These two are refused only for what the broker has already.
-		sound + `"queues": [{"name": "a", "vhost": "büro", "arguments": {"x-queue-mode": "lazy"}}]}`:                                          `queue "a" in vhost "büro": invalid arg 'x-queue-mode'`,
+		named + `"queues": [{"name": "a", "vhost": "büro", "arguments": {"x-queue-mode": "lazy"}}]}`:                                          `queue "a" in vhost "büro": invalid arg 'x-queue-mode'`,
 		sound + `"bindings": [{"source": "by-size", "destination": "audit", "destination_type": "queue", "arguments": {"x-match": "most"}}]}`: `binding number 1 ("by-size" to "audit")`,
 
 		sound + `"parameters": [{"component": "operator_policy", "name": "o", "value": {"pattern": "("}}]}`: `parameter "o": "definition" is missing`,
@@ -146,11 +157,11 @@ func TestWhatIsNotLoadedIsNamed(t *testing.T) {
 		{"not-simulated", "limits (max-queues)", `"parameters": [{"component": "vhost-limits", "name": "limits", "value": {"max-queues": 1}}]`},
 		{"import-refused", "ha-mode, for queue mirroring", `"policies": [{"name": "p", "pattern": "", "definition": {"ha-mode": "all"}}]`},
 		{"not-simulated", "federation-upstream-set", `"policies": [{"name": "p", "pattern": "", "definition": {"federation-upstream-set": "all"}}]`},
-		{"not-simulated", `user "u"`, `"permissions": [{"user": "u", "configure": "", "write": ".*", "read": ".*"}]`},
-		{"import-refused", "topic permissions", `"topic_permissions": [{"user": "u", "exchange": "x"}]`},
+		{"not-simulated", `user "guest"`, `"permissions": [{"user": "guest", "configure": "", "write": ".*", "read": ".*"}]`},
 		{"not-simulated", "mqtt_default_vhosts", `"global_parameters": [{"name": "cluster_name"}, {"name": "mqtt_default_vhosts", "value": {}}]`},
 		{"not-simulated", `"x-recent-history"`, `"exchanges": [{"name": "x", "type": "x-recent-history"}], "bindings": [{"source": "x", "destination": "q", "destination_type": "queue"}]`},
-		{"binding-dangling", `no queue "r"`, `"bindings": [{"source": "amq.topic", "destination": "r", "destination_type": "queue"}]`},
+		{"no-effect", `move it into "arguments"`, `"queues": [{"name": "q", "x-message-ttl": 5}]`},
+		{"no-effect", `write "routing_key": ""`, `"bindings": [{"source": "amq.direct", "destination": "q", "destination_type": "queue"}]`},
 		{"no-effect", `rename it to "bindings"`, `"binding": []`},
 		{"no-effect", `move it into the vhost's "metadata"`, `"vhosts": [{"name": "/", "default_queue_type": "quorum"}]`},
 		{"no-effect", `rename it to "arguments"`, `"queues": [{"name": "q", "args": {}}]`},
@@ -169,6 +180,14 @@ func TestWhatIsNotLoadedIsNamed(t *testing.T) {
 		require.Len(t, b.Queues(), 1)
 		assert.Equal(t, "classic", b.Queues()[0].Type)
 	}
+}
+
+func TestAFileThatOnlyAnotherVersionImportsLoadsWithAWarning(t *testing.T) {
+	b := sim.New(sim.WithProfile(sim.RabbitMQ313))
+	require.NoError(t, b.LoadDefinitions([]byte(`{"exchanges": [{"name": "x", "type": "x-local-random", "durable": true}], "queues": [{"name": "q"}]}`)))
+	assert.Len(t, b.Queues(), 1)
+	require.Equal(t, []string{"import-refused"}, warningCodes(b))
+	assert.Contains(t, b.Warnings()[0].Cause, "RabbitMQ 3.13.7 refuses the import")
 }
 
 func TestAPolicyKeepsItsEffectBesideKeysThatAreNotSimulated(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/benbjohnson/clock"
 
+	"github.com/rabbitsim/rabbitsim/internal/config/conf"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 )
@@ -23,6 +24,7 @@ type config struct {
 	profile   Profile
 	overshoot int
 	node      profile.Node
+	parsed    *conf.Config
 }
 
 type option func(*config)

@@ -109,22 +109,14 @@ func TestBadUsersAndPermissionsChangeNothing(t *testing.T) {
 		`"nobody" does not exist`:    b.SetPermission(sim.Permission{User: "nobody"}),
 		"no user 'nobody'":           b.DeleteUser("nobody"),
 		"no topic permission":        b.DeleteTopicPermission("app", "x"),
-		`"password" must be text`:    b.LoadDefinitions([]byte(`{"users":[{"name":"a"},{"name":"b","password":["hunter2"]}]}`)),
-		`user "b": the password has`: b.LoadDefinitions([]byte(`{"users":[{"name":"b","password_hash":"hunter2!"}]}`)),
-		`user "c" does not exist`:    b.LoadDefinitions([]byte(`{"users":[{"name":"b"}],"permissions":[{"user":"c","configure":"","write":"","read":""}]}`)),
+		`"password" must be text`:    b.LoadDefinitions([]byte(`{"users":[{"name":"a","tags":[]},{"name":"b","tags":[],"password":["hunter2"]}]}`)),
+		`user "b": the password has`: b.LoadDefinitions([]byte(`{"users":[{"name":"b","tags":[],"password_hash":"hunter2!"}]}`)),
+		`"c": there is no such user`: b.LoadDefinitions([]byte(`{"users":[{"name":"b","tags":[]}],"permissions":[{"user":"c","configure":"","write":"","read":""}]}`)),
 	} {
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
 	assert.Equal(t, string(before), string(b.Definitions()))
-}
-
-func TestAnOpenBrokerLoadsAFileWithPlaceholdersForHashes(t *testing.T) {
-	b := sim.New()
-	require.NoError(t, b.LoadDefinitions([]byte(`{"users":[{"name":"app","password_hash":"${HASH}"}],"queues":[{"name":"q"}]}`)))
-	assert.Len(t, b.Queues(), 1)
-	assert.Equal(t, "app", b.Users()[0].Name)
-	assert.Empty(t, b.Warnings())
 }
 
 func TestUsersSurviveAnExport(t *testing.T) {
@@ -143,7 +135,7 @@ func TestNoPasswordOrHashIsRecorded(t *testing.T) {
 	const hash = "c2VjcmV0LWhhc2gh"
 	b := sim.New(sim.WithStrictAuth())
 	transcript := scenario.Transcribe(b)
-	require.NoError(t, b.LoadDefinitions([]byte(`{"users":[{"name":"a","password":"hunter2"},{"name":"b","password_hash":"`+hash+`"}]}`)))
+	require.NoError(t, b.LoadDefinitions([]byte(`{"users":[{"name":"a","tags":[],"password":"hunter2"},{"name":"b","tags":[],"password_hash":"`+hash+`"}]}`)))
 	require.NoError(t, b.SetPermission(sim.Permission{User: "b"}))
 	require.ErrorIs(t, publishAs(t, b, "b", "amq.topic", "k"), sim.ErrAccessRefused)
 	require.NoError(t, b.DeleteUser("b"))

@@ -91,8 +91,14 @@ func trySteps(t *testing.T, steps string, options ...sim.Option) (b *sim.Broker,
 	return b, refused
 }
 
-func tryFile(_ *testing.T, file string) ([]sim.Warning, error) {
+func tryFile(t *testing.T, file string) ([]sim.Warning, error) {
 	b := sim.New()
+	if first, second, two := strings.Cut(file, "a minute later"); two {
+		b = sim.New(sim.WithProfile(sim.RabbitMQ43)) // where a new policy does not count as use
+		require.NoError(t, b.LoadDefinitions([]byte(first)))
+		require.NoError(t, b.Advance(time.Minute))
+		file = second
+	}
 	err := b.LoadDefinitions([]byte(file))
 	return b.Warnings(), err
 }

@@ -4,17 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rabbitsim/rabbitsim/internal/config/conf"
 	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/config/upgrade"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 	"github.com/rabbitsim/rabbitsim/internal/text/spell"
@@ -30,23 +31,24 @@ type checkFlags struct {
 func newCheckCommand() *cobra.Command {
 	var f checkFlags
 	cmd := &cobra.Command{
-		Use:   "check FILE...",
-		Short: "Print the effective settings and the warnings of a definitions.json",
-		Long: `Load each RabbitMQ definitions.json, or standard input for -, and print each queue's
-effective settings and the warnings that can be known without traffic. A *.conf is
-read as a rabbitmq.conf: its settings apply, and the definitions that it names are checked.
+		Use:   "check PATH...",
+		Short: "Say whether RabbitMQ boots with some files, and print the queues' settings and the warnings",
+		Long: `Check a RabbitMQ definitions.json (or standard input, for -), a *.conf, an enabled_plugins,
+or a folder of them. It prints what would keep the RabbitMQ of --profile from booting, each
+queue's effective settings, and the warnings that can be known without traffic. The settings
+of a *.conf apply, and the definitions that it names are checked.
 
 With --from, report instead what an upgrade from that version to the one in
---profile does to the topology: what is refused, and what is treated differently.
+--profile does: what is refused, and what is treated differently.
 
-It exits with 0 if there is no warning, 1 if there is, and 2 if a file does not load.`,
+It exits with 0 if there is no warning, 1 if there is, and 2 if a file is refused.`,
 		Example: `  rabbitsim check definitions.json
   rabbitsim check --json --ignore not-simulated,no-effect:archive definitions.json
   rabbitsim check --sarif rabbitmq.conf
   rabbitsim check definitions.json --from 3.13 --profile 4.3`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return errors.New("check needs one definitions file or more, a rabbitmq.conf, or - for standard input")
+				return errors.New("check needs one definitions file or more, a rabbitmq.conf, a folder, or - for standard input")
 			}
 			return nil
 		},
@@ -66,15 +68,11 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.checkCodes(cmd); err != nil {
 		return err
 	}
-	topologies, options, err := checkInputs(cmd, args)
-	if err != nil {
-		return err
-	}
 	r := &checkReport{Queues: []checkedQueue{}, Warnings: []checkedWarning{}}
-	var faults []error
-	for _, files := range topologies {
-		faults = append(faults, f.check(cmd, r, files, options))
+	if err := f.checkAll(cmd, r, args); err != nil {
+		return err // a report that lacks a file would pass for a clean one
 	}
+	var faults []error
 	for _, refusal := range r.Refusals {
 		faults = append(faults, fmt.Errorf("%s: %s", refusal.location, field.Printable(refusal.Cause)))
 	}
@@ -119,50 +117,72 @@ func checkCode(flag, code string) error {
 	return fmt.Errorf("%s: no warning has the code %.60q; the nearest is %s", flag, code, nearest)
 }
 
-// checkInputs returns the files of each topology to check, and the options that any rabbitmq.conf asks for.
-func checkInputs(cmd *cobra.Command, args []string) (topologies [][]string, options []sim.Option, err error) {
-	var given containerFlags
-	for _, path := range args {
-		if strings.EqualFold(filepath.Ext(path), ".conf") {
-			given.configs = append(given.configs, path)
-		} else {
-			topologies = append(topologies, []string{path})
-		}
-	}
-	if given.configs == nil {
-		return topologies, nil, nil
-	}
-	c, err := given.readSettings(cmd)
+// checkAll fills the report. Its error is that of a file which cannot be read.
+func (f *checkFlags) checkAll(cmd *cobra.Command, r *checkReport, args []string) error {
+	in, err := sortInputs(args)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	if topologies != nil { // they stand in for those that it names
-		return topologies, c.options, nil
+	c := &container{Config: &conf.Config{}}
+	if in.configs != nil || in.plugins != "" {
+		c, err = in.readSettings(cmd)
+		if m := (conf.Mistake{}); errors.As(err, &m) {
+			r.Refusals = append(r.Refusals, checkedRefusal{m.Cause, settingLocation(m)})
+			return nil
+		} else if err != nil {
+			return err
+		}
+		f.checkSettings(cmd, r, c, in.configs)
 	}
-	name := given.configs[0]
-	if c.Definitions == "" {
-		return nil, nil, fmt.Errorf("%s: this is a rabbitmq.conf with no load_definitions: give a definitions file after it", name)
+	topologies, err := in.topologies(c.Definitions)
+	for _, t := range topologies {
+		err = cmp.Or(err, f.check(cmd, r, t, c))
 	}
-	// The path is usually that of a container, where the file beside this one is mounted.
-	for _, path := range []string{filepath.Join(filepath.Dir(name), filepath.Base(c.Definitions)), c.Definitions} {
-		if _, err := os.Stat(path); err == nil {
-			files, err := filesIn(path, ".json")
-			if err != nil {
-				return nil, nil, err
-			}
-			topologies = [][]string{files}
+	return err
+}
+
+// checkSettings adds to the report what the profile's RabbitMQ, and that of any --from, has against the configuration.
+func (f *checkFlags) checkSettings(cmd *cobra.Command, r *checkReport, c *container, configs []string) {
+	to := profile.All[profileOf(cmd)]
+	from, upgrading := to, cmd.Flags().Changed("from")
+	if upgrading {
+		from = profile.All[f.from.Profile]
+	}
+	c.Plugins.Names = append(c.Plugins.Names, exchange.PluginNames(cmd.Flag("plugins").Value.(*pluginsFlag).plugins)...)
+	warnings, refused := c.doubts(to, configs), map[string]bool{}
+	for _, m := range c.Mistakes(from) {
+		refused[m.Key] = true
+		if m.Spoilt {
+			warnings = append(warnings, settingWarning(m, m.Warning(from)))
+		} else {
+			r.Refusals = append(r.Refusals, checkedRefusal{m.Warning(from).Cause, settingLocation(m)})
 		}
 	}
-	if topologies == nil {
-		err = fmt.Errorf("%s: this is a rabbitmq.conf, and its load_definitions names %s, which is neither there nor beside it: give that file after it", name, c.Definitions)
+	for _, m := range c.Mistakes(to) {
+		if !refused[m.Key] {
+			cause := fmt.Sprintf("%s boots with the configuration, and %s does not, as %s", from.Name, to.Name, m.Cause)
+			warnings = append(warnings, settingWarning(m, explain.Warning{Code: explain.CodeUpgradeRefused, Cause: cause, Fix: m.Fix()}))
+		}
 	}
-	return topologies, c.options, err
+	for _, m := range c.Unsimulated {
+		if !refused[m.Key] && !upgrading {
+			cause := m.Cause + "; RabbitMQ boots all the same"
+			warnings = append(warnings, settingWarning(m, explain.Warning{Code: explain.CodeNotSimulated, Cause: cause, Fix: "correct it, or give the simulator a file without it"}))
+		}
+	}
+	for _, w := range warnings {
+		if f.keeps(w.Code, w.Name) {
+			r.Warnings = append(r.Warnings, w)
+		}
+	}
+	c.PassedOver = slices.DeleteFunc(c.PassedOver, func(key string) bool { return refused[key] })
+	c.passOver(cmd)
 }
 
 // check adds one topology to the report. Of one with refusals it adds no settings, as they may be incomplete.
-func (f *checkFlags) check(cmd *cobra.Command, r *checkReport, files []string, options []sim.Option) error {
+func (f *checkFlags) check(cmd *cobra.Command, r *checkReport, t topology, c *container) error {
 	newBroker := func(p sim.Profile) *sim.Broker {
-		return sim.New(append([]sim.Option{sim.WithProfile(p), pluginsOf(cmd), sim.WithTraceLimit(0)}, options...)...)
+		return sim.New(append([]sim.Option{sim.WithProfile(p), pluginsOf(cmd), sim.WithTraceLimit(0)}, c.options...)...)
 	}
 	b, upgrading := newBroker(profileOf(cmd)), cmd.Flags().Changed("from")
 	loaded := b
@@ -174,14 +194,21 @@ func (f *checkFlags) check(cmd *cobra.Command, r *checkReport, files []string, o
 		object explain.Object
 	}
 	h, vhost := host.Of(loaded)
+	if t.atBoot {
+		err := definitions.Unseed(h, h.Lock())
+		h.Unlock()
+		if err != nil {
+			return err
+		}
+	}
 	locations, refused, first := map[identity]location{}, len(r.Refusals), ""
-	for _, path := range files {
+	for _, path := range t.files {
 		name, data, err := readInput(cmd, path, jsonobject.MaxSize)
 		if err != nil {
 			return err
 		}
 		first = cmp.Or(first, name)
-		entries := definitions.Survey(h, h.Lock(), data, definitions.Target{VHost: vhost})
+		entries := definitions.Survey(h, h.Lock(), data, definitions.Target{VHost: vhost, Boot: t.atBoot, Lacks: c.Plugins.Lack})
 		h.Unlock()
 		for _, e := range entries {
 			at := location{name, e.Line, e.Column, e.Object.Kind, e.Object.Name}
@@ -199,7 +226,7 @@ func (f *checkFlags) check(cmd *cobra.Command, r *checkReport, files []string, o
 			w.Object = explain.Object{Kind: "queue", Name: w.Queue}
 		}
 		at := cmp.Or(locations[identity{w.VHost, w.Object}], location{first, 1, 1, w.Object.Kind, w.Object.Name})
-		if f.keeps(w) {
+		if f.keeps(w.Code, w.Object.Name) {
 			r.Warnings = append(r.Warnings, checkedWarning{w.Code, w.VHost, w.Queue, w.Cause, w.Fix, at})
 		}
 	}
@@ -209,9 +236,9 @@ func (f *checkFlags) check(cmd *cobra.Command, r *checkReport, files []string, o
 	return r.addQueues(b)
 }
 
-func (f *checkFlags) keeps(w explain.Warning) bool {
-	ignored := slices.Contains(f.ignore, w.Code) || slices.Contains(f.ignore, w.Code+":"+w.Object.Name)
-	return !ignored && (len(f.only) == 0 || slices.Contains(f.only, w.Code))
+func (f *checkFlags) keeps(code, name string) bool {
+	ignored := slices.Contains(f.ignore, code) || slices.Contains(f.ignore, code+":"+name)
+	return !ignored && (len(f.only) == 0 || slices.Contains(f.only, code))
 }
 
 // findings returns a broker's warnings. Given another, which is empty, it moves the topology there and says what that changes.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -25,8 +26,10 @@ func TestCheckAsALinter(t *testing.T) {
 "bindings": [{"source": "x", "destination": "a", "destination_type": "queue", "routing_key": "#"}]}`,
 		"mirrored.json": `{"policies": [{"name": "p", "pattern": "", "definition": {"ha-mode": "all"}}]}`,
 		"quorum.json":   `{"queues": [{"name": "q", "arguments": {"x-queue-type": "quorum"}}]}`,
-		"rabbitmq.conf": "load_definitions = /no/such/folder/doubtful.json\nconsumer_timeout = 7200000",
-		"lost.conf":     "load_definitions = lost.json",
+		"rabbitmq.conf": "load_definitions = /no/such/folder/whole.json\nconsumer_timeout = 7200000",
+		"whole.json": `{"vhosts": [{"name": "/"}], "queues": [
+ {"name": "a", "vhost": "/", "arguments": {"x-ttl": 1}}]}`,
+		"lost.conf": "load_definitions = lost.json",
 	} {
 		require.NoError(t, os.WriteFile(name, []byte(text), 0o600))
 	}
@@ -44,7 +47,8 @@ func TestCheckAsALinter(t *testing.T) {
 		{"quorum.json --from 4.2 --profile 4.3 --ignore upgrade-behaviour:q", 0, nil},
 		{"mirrored.json --ignore not-simulated", 1, []string{"mirrored.json:1:15: warning import-refused"}},
 		{"mirrored.json --profile 3.13", 0, []string{"warnings: 0"}},
-		{"rabbitmq.conf", 1, []string{"x-consumer-timeout=7200000", "doubtful.json:2:2"}},
+		{"rabbitmq.conf", 1, []string{"x-consumer-timeout=7200000", "whole.json:2:2"}},
+		{"rabbitmq.conf quorum.json", 2, []string{`"vhost" is missing`}},
 		{"lost.conf", 2, []string{"this is a rabbitmq.conf", "lost.json"}},
 		{"doubtful.json --json", 1, []string{`"line": 4`, `"kind": "binding"`}},
 	} {
@@ -59,7 +63,12 @@ func TestCheckAsALinter(t *testing.T) {
 	var log sarifLog
 	require.NoError(t, json.Unmarshal([]byte(out), &log))
 	result := log.Runs[0].Results[0]
+	assert.True(t, slices.ContainsFunc(log.Runs[0].Tool.Driver.Rules, func(r sarifRule) bool { return r.ID == result.RuleID }))
 	assert.Equal(t, newSARIFResult("import-refused", "warning", result.Message.Text, location{File: "mirrored.json", Line: 1, Column: 15}), result)
+
+	out, status := shown(t, nil, "check", "--sarif", "mirrored.json", "missing.json")
+	assert.Equal(t, 2, status)
+	assert.NotContains(t, out, "runs", "a run without the file would close its alerts")
 }
 
 func TestCheckWarnsOfTheRestOfARefusedFile(t *testing.T) {

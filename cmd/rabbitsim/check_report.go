@@ -8,8 +8,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rabbitsim/rabbitsim/internal/config/conf"
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -63,6 +65,20 @@ func (l location) String() string {
 	return fmt.Sprintf("%s:%d:%d", field.Printable(l.File), l.Line, l.Column)
 }
 
+func settingLocation(m conf.Mistake) location {
+	if m.Key == "" {
+		return location{File: m.File, Line: m.Line, Column: 1}
+	}
+	return location{m.File, m.Line, 1, "setting", m.Key}
+}
+
+// settingWarning puts a warning at the place of a mistake.
+func settingWarning(m conf.Mistake, w explain.Warning) checkedWarning {
+	return checkedWarning{w.Code, "/", "", field.Printable(w.Cause), w.Fix, settingLocation(m)}
+}
+
+func (w checkedWarning) String() string { return fmt.Sprintf("%s: warning %s", w.location, w.text()) }
+
 func (w checkedWarning) text() string {
 	return sim.Warning{Code: w.Code, VHost: w.VHost, Cause: w.Cause, Fix: w.Fix}.String()
 }
@@ -115,7 +131,7 @@ func (r *checkReport) writeText(w io.Writer) error {
 func (r *checkReport) writeWarnings(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	for _, warning := range r.Warnings {
-		fmt.Fprintf(out, "%s: warning %s\n\n", warning.location, warning.text())
+		fmt.Fprintf(out, "%s\n\n", warning)
 	}
 	fmt.Fprintf(out, "queues: %d, warnings: %d\n", len(r.Queues), len(r.Warnings))
 	return out.Flush()

@@ -17,8 +17,9 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/host"
-	"github.com/rabbitsim/rabbitsim/internal/text/textfile"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -42,115 +43,117 @@ func (f *containerFlags) addTo(cmd *cobra.Command) {
 
 // A container is what those files and the environment say.
 type container struct {
-	conf.Config
+	*conf.Config
 	options []sim.Option
 	// tls is nil without a certificate.
 	tls *tls.Config
 }
 
-// read names on standard error what it passes over.
+// read refuses what the simulator cannot start with, and names on standard error what it passes over.
 func (f *containerFlags) read(cmd *cobra.Command) (*container, error) {
 	c, err := f.readSettings(cmd)
 	if err != nil {
 		return nil, err
 	}
+	p := profile.All[profileOf(cmd)]
+	if err := c.Usable(p); err != nil {
+		return nil, err
+	}
+	for _, m := range c.Mistakes(p) {
+		fmt.Fprintln(cmd.ErrOrStderr(), settingWarning(m, m.Warning(p)))
+	}
+	for _, w := range c.doubts(p, f.configs) {
+		fmt.Fprintln(cmd.ErrOrStderr(), w)
+	}
+	c.passOver(cmd)
 	if c.tls, err = f.serverTLS(c.TLS); err == nil && c.tls == nil && cmd.Flag("amqps").Changed {
 		err = errors.New("--amqps needs a certificate: give --tls-cert and --tls-key")
 	}
 	return c, err
 }
 
-// readSettings is read without the certificates.
+// readSettings reads the files, and judges none of their values.
 func (f *containerFlags) readSettings(cmd *cobra.Command) (*container, error) {
-	c := &container{}
-	var all strings.Builder
+	var files []conf.File
 	for _, given := range f.configs {
 		paths, err := filesIn(given, ".conf")
-		for _, path := range paths {
-			if err == nil {
-				err = c.readConfig(cmd, path, &all)
-			}
-		}
 		if err != nil {
 			return nil, err
 		}
-	}
-	for _, key := range []string{"default_user", "default_pass", "default_vhost"} { // the environment wins
-		if name := "RABBITMQ_" + strings.ToUpper(key); os.Getenv(name) != "" {
-			line := key + " = $(" + name + ")\n"
-			if err := c.Read([]byte(line), os.LookupEnv); err != nil {
-				return nil, fmt.Errorf("%s: %w", name, err)
+		for _, path := range paths {
+			name, data, err := readInput(cmd, path, conf.MaxSize)
+			if err != nil {
+				return nil, err
 			}
-			all.WriteString(line)
+			files = append(files, conf.File{Name: name, Data: data})
 		}
 	}
-	option, _, err := sim.ParseConfig(all.String())
+	settings, err := conf.Read(os.LookupEnv, files...)
 	if err != nil {
 		return nil, err
 	}
-	passOver(cmd, "settings", c.PassedOver)
-	plugins, err := f.readPlugins(cmd)
-	if err != nil {
+	c := &container{Config: settings}
+	c.User = cmp.Or(os.Getenv("RABBITMQ_DEFAULT_USER"), c.User)
+	c.Password = cmp.Or(os.Getenv("RABBITMQ_DEFAULT_PASS"), c.Password)
+	c.VHost = cmp.Or(os.Getenv("RABBITMQ_DEFAULT_VHOST"), c.VHost)
+	if c.Plugins, err = f.readPlugins(cmd); err != nil {
 		return nil, err
 	}
-	c.options = []sim.Option{option, sim.WithPlugins(plugins...)}
+	c.options = []sim.Option{conf.Option(settings).(sim.Option)}
+	for _, name := range c.Plugins.Names {
+		if p, err := sim.ParsePlugin(name); err == nil {
+			c.options = append(c.options, sim.WithPlugins(p))
+		}
+	}
 	return c, nil
 }
 
-// readConfig also adds the file's text to all. A relative path in it is taken from its folder.
-func (c *container) readConfig(cmd *cobra.Command, path string, all *strings.Builder) error {
-	name, data, err := readInput(cmd, path, conf.MaxSize)
-	if err != nil {
-		return err
-	}
-	paths := []*string{&c.Definitions, &c.TLS.Cert, &c.TLS.Key, &c.TLS.CA}
-	var before []string
-	for _, p := range paths {
-		before = append(before, *p)
-	}
-	if err := c.Read(data, os.LookupEnv); err != nil {
-		return pathError(name, err)
-	}
-	for i, p := range paths {
-		if *p != before[i] && !filepath.IsAbs(*p) {
-			*p = filepath.Join(filepath.Dir(path), *p)
+// besideConfigs returns the first file of that name that is beside one of the configurations, or "".
+func besideConfigs(configs []string, name string) string {
+	for _, config := range configs {
+		path := filepath.Join(filepath.Dir(filepath.Clean(config)), name)
+		if _, err := os.Stat(path); err == nil && !isSpecial(path) {
+			return path
 		}
 	}
-	text, err := textfile.Decode(data)
-	all.WriteString(text + "\n")
-	return err
+	return ""
 }
 
-// readPlugins returns those of the enabled_plugins file that add something to the simulator.
-func (f *containerFlags) readPlugins(cmd *cobra.Command) (plugins []sim.Plugin, err error) {
-	path := f.plugins
-	for _, config := range f.configs {
-		beside := filepath.Join(filepath.Dir(filepath.Clean(config)), "enabled_plugins")
-		if _, err := os.Stat(beside); err == nil && !isSpecial(beside) {
-			path = cmp.Or(path, beside)
-		}
-	}
+func (f *containerFlags) readPlugins(cmd *cobra.Command) (conf.Plugins, error) {
+	path := cmp.Or(f.plugins, besideConfigs(f.configs, "enabled_plugins"))
 	if path == "" {
-		return nil, nil
+		return conf.Plugins{}, nil
 	}
-	file, data, err := readInput(cmd, path, conf.MaxSize)
+	name, data, err := readInput(cmd, path, conf.MaxSize)
 	if err != nil {
-		return nil, err
+		return conf.Plugins{}, err
 	}
-	names, err := conf.Plugins(data)
-	if err != nil {
-		return nil, pathError(file, err)
+	return conf.ReadPlugins(conf.File{Name: name, Data: data})
+}
+
+// doubts warns of what RabbitMQ boots with: a plugin that is misspelt, and a file of Erlang terms, which only RabbitMQ reads.
+func (c *container) doubts(p *profile.Profile, configs []string) (all []checkedWarning) {
+	for _, m := range c.Plugins.Misspelt(p) {
+		all = append(all, settingWarning(m, explain.Warning{Code: explain.CodeNoEffect, Cause: m.Cause, Fix: "correct the name"}))
 	}
-	var others []string
-	for _, name := range names {
-		if p, err := sim.ParsePlugin(name); err == nil {
-			plugins = append(plugins, p)
-		} else if name != "rabbitmq_management" && name != "rabbitmq_auth_mechanism_ssl" { // these are always on
-			others = append(others, name)
+	for _, name := range []string{"advanced.config", "rabbitmq.config"} {
+		path := besideConfigs(configs, name)
+		if data, err := os.ReadFile(path); err == nil && conf.HasTerms(data) {
+			all = append(all, settingWarning(conf.Mistake{Place: conf.Place{File: path, Line: 1}, Key: name}, explain.Warning{
+				Code: explain.CodeNotSimulated, Cause: name + " is not read, and on RabbitMQ what it sets wins over rabbitmq.conf",
+				Fix: "move its settings to rabbitmq.conf where that has keys for them, and test the rest against a real broker",
+			}))
 		}
 	}
-	passOver(cmd, "plugins", others)
-	return plugins, nil
+	return all
+}
+
+func (c *container) passOver(cmd *cobra.Command) {
+	passOver(cmd, "settings", c.PassedOver)
+	passOver(cmd, "plugins", slices.DeleteFunc(slices.Clone(c.Plugins.Names), func(name string) bool {
+		_, err := sim.ParsePlugin(name)
+		return err == nil || name == "rabbitmq_management" || name == "rabbitmq_auth_mechanism_ssl" // these two are always on
+	}))
 }
 
 func passOver(cmd *cobra.Command, what string, names []string) {
@@ -193,8 +196,8 @@ func (f *containerFlags) serverTLS(t conf.TLS) (*tls.Config, error) {
 }
 
 // readDefinitions reads a file, or a folder of them, and returns what loads them into the broker once that is locked.
-// A node whose configuration has it load definitions makes no default user, which matters only where users are checked.
-func (c *container) readDefinitions(cmd *cobra.Command, b *sim.Broker, path string, checksUsers bool) (boot func(*engine.Engine) error, err error) {
+// With atBoot, the configuration has named them.
+func (c *container) readDefinitions(cmd *cobra.Command, b *sim.Broker, path string, atBoot bool) (boot func(*engine.Engine) error, err error) {
 	names, err := filesIn(path, ".json")
 	if err != nil {
 		return nil, err
@@ -211,13 +214,13 @@ func (c *container) readDefinitions(cmd *cobra.Command, b *sim.Broker, path stri
 	}
 	h, vhost := host.Of(b)
 	return func(e *engine.Engine) error {
-		if checksUsers && (slices.Contains(c.Used, "load_definitions") || slices.Contains(c.Used, "definitions.local.path")) {
-			if err := e.DeleteUser(cmp.Or(c.User, "guest")); err != nil {
+		if atBoot {
+			if err := definitions.Unseed(h, e); err != nil {
 				return err
 			}
 		}
 		for i, file := range files {
-			if err := definitions.Load(h, e, file, definitions.Target{VHost: vhost}); err != nil {
+			if err := definitions.Load(h, e, file, definitions.Target{VHost: vhost, Boot: atBoot}); err != nil {
 				return pathError(names[i], err)
 			}
 		}

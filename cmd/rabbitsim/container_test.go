@@ -49,7 +49,7 @@ func TestServeFollowsAContainersFiles(t *testing.T) {
 			auth_mechanisms.1 = PLAIN
 			auth_mechanisms.2 = EXTERNAL`,
 		"enabled_plugins":          "[rabbitmq_management,rabbitmq_prometheus,rabbitmq_random_exchange].",
-		"etc/topology/orders.json": `{"queues": [{"name": "orders", "vhost": "/", "durable": true}]}`,
+		"etc/topology/orders.json": `{"vhosts": [{"name": "/"}], "queues": [{"name": "orders", "vhost": "/", "durable": true}]}`,
 	})
 	client := saveCertificate(t, "etc/both.pem")
 	next, stop := servingLines(t, "", "--config", "etc", "--amqps", "127.0.0.1:0")
@@ -80,7 +80,7 @@ func TestServeNamesWhatIsWrongWithAContainersFiles(t *testing.T) {
 		"no *.conf file in this folder":              "--config empty",
 		"missing.json: ":                             "--config missing.conf",
 		"settings are passed over: log.console":      "--config missing.conf",
-		"bad.conf: expected a list of names":         "--enabled-plugins bad.conf",
+		"bad.conf: line 1: expected a list of names": "--enabled-plugins bad.conf",
 		"plugins are passed over: rabbitmq_shovel\n": "--enabled-plugins plugins --config missing.conf",
 		"--amqps needs a certificate":                "--amqps 127.0.0.1:0",
 		"TLS needs a certificate":                    "--tls-key both.pem",
@@ -97,7 +97,7 @@ func TestServeNamesWhatIsWrongWithAContainersFiles(t *testing.T) {
 func TestServeTakesItsFirstUserFromTheEnvironment(t *testing.T) {
 	saveScenarios(t, map[string]string{
 		"user.conf": "default_user = bob\ndefault_pass = other", "load.conf": "load_definitions = users.json",
-		"users.json": `{"users": [{"name": "eve", "password": "own", "tags": []}],
+		"users.json": `{"vhosts": [{"name": "a/shop"}], "users": [{"name": "eve", "password": "own", "tags": []}],
 			"permissions": [{"user": "eve", "vhost": "a/shop", "configure": "", "write": "", "read": ""}]}`,
 	})
 	t.Setenv("RABBITMQ_DEFAULT_USER", "ann")

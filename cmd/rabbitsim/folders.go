@@ -48,10 +48,19 @@ func scenarioFiles(cmd *cobra.Command, paths []string) ([]string, error) {
 
 // filesIn returns the files of a folder that end so, by name, or else the path itself.
 // They are the parts of one configuration, so none but a hidden one is passed over.
-func filesIn(path, extension string) (files []string, err error) {
+func filesIn(path, extension string) ([]string, error) {
 	if !isFolder(path) {
 		return []string{path}, nil // reading it reports any fault
 	}
+	files, err := listFolder(path, extension)
+	if err == nil && files == nil {
+		err = fmt.Errorf("%s: no *%s file in this folder", path, extension)
+	}
+	return files, err
+}
+
+// listFolder is filesIn for a folder, which may have none.
+func listFolder(path, extension string) (files []string, err error) {
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {
 		if name := entry.Name(); filepath.Ext(name) == extension && name[0] != '.' {
@@ -61,9 +70,6 @@ func filesIn(path, extension string) (files []string, err error) {
 			}
 			files = append(files, file)
 		}
-	}
-	if err == nil && files == nil {
-		err = fmt.Errorf("%s: no *%s file in this folder", path, extension)
 	}
 	return files, err
 }

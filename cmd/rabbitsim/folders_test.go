@@ -16,7 +16,7 @@ func TestUntidyFolders(t *testing.T) {
 	const appleDouble = "\x00\x05\x16\x07"
 	saveScenarios(t, map[string]string{
 		"s/a.scenario": "queue q", "s/.hidden.scenario": "queue q", "s/._a.scenario": appleDouble, "elsewhere/b.scenario": "queue q",
-		"tidy/rabbitmq.conf": "load_definitions = defs", "tidy/defs/._a.json": appleDouble, "elsewhere/a.json": `{"queues": [{"name": "q"}]}`,
+		"tidy/rabbitmq.conf": "load_definitions = defs", "tidy/defs/._a.json": appleDouble, "elsewhere/a.json": `{"queues": [{"name": "q", "vhost": "/"}], "vhosts": [{"name": "/"}]}`,
 		"piped/rabbitmq.conf": "load_definitions = .", "broken/notes.txt": "",
 	})
 	for link, to := range map[string]string{

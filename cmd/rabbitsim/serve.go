@@ -91,7 +91,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 
 	api := serve.Of(s).API
 	if path := cmp.Or(f.definitions, c.Definitions); path != "" {
-		if api.Boot, err = c.readDefinitions(cmd, b, path, f.strictAuth && f.definitions == ""); err != nil {
+		if api.Boot, err = c.readDefinitions(cmd, b, path, f.definitions == ""); err != nil {
 			return err
 		}
 		err = api.Boot(api.Host.Lock())

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
@@ -56,8 +57,24 @@ func (e *Engine) addVHost(name string) *VHost {
 		v.addExchange(&exchanges[i], x.name, x.kind, x.flags|op.Durable, nil)
 	}
 	v.BeginAfresh()
+	v.takeDefaults()
 	e.vhosts[name] = v
 	return v
+}
+
+// takeDefaults gives a new vhost every policy of the configuration that matches it, and the first limits that do.
+func (v *VHost) takeDefaults() {
+	for _, d := range v.e.Profile().Node.Defaults {
+		switch {
+		case !d.Matches(v.Name):
+		case d.Policy != nil:
+			if p, err := policy.New(*d.Policy, v.e.Types(), v.e.Profile().PolicyKeys); err == nil { // reading the configuration reports an error
+				v.operator.Put(p)
+			}
+		case v.Limits == nil:
+			v.Limits = maps.Clone(d.Limits)
+		}
+	}
 }
 
 // VHost returns the virtual host with that name, or nil.

@@ -1,16 +1,15 @@
+// Package conf reads the files that configure a RabbitMQ node, rabbitmq.conf and enabled_plugins,
+// and says whether a version of RabbitMQ boots with them.
 package conf
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 )
 
@@ -21,10 +20,22 @@ type Config struct {
 	// Definitions is a file, or a folder of them.
 	Definitions string
 	TLS         TLS
+	// Plugins is for the caller to fill in, if there is an enabled_plugins file.
+	Plugins Plugins
 	// Used and PassedOver have the keys, each once, in the order of the files.
 	Used, PassedOver []string
+	// Unsimulated has the settings that the simulator would follow, but for their values.
+	Unsimulated []Mistake
 
-	values map[string]string
+	keys     []string
+	settings map[string]*setting
+	// size counts the bytes that have been read and filled in.
+	size int
+	// forms and tripleQuotes have what only some versions can read.
+	forms        []form
+	tripleQuotes []*setting
+	// unfilled has the settings whose variables cannot be filled in.
+	unfilled map[string]error
 }
 
 // TLS has the paths of the files for it, and says what is asked of a client's certificate.
@@ -33,120 +44,161 @@ type TLS struct {
 	Verify, Require bool
 }
 
-// Read adds a file, whose settings win over earlier ones. After an error c is of no use.
-func (c *Config) Read(data []byte, environment func(string) (string, bool)) error {
-	text, err := decode(data)
-	if err != nil {
-		return err
-	}
-	all, err := lines(text)
-	if err != nil {
-		return err
-	}
-	if c.values == nil {
-		c.values = map[string]string{}
-	}
-	last := map[string]int{}
-	for _, l := range all {
-		if _, seen := c.values[l.key]; !seen && c.reader(l.key) == nil {
-			c.PassedOver = append(c.PassedOver, l.key)
-		} else if !seen {
-			c.Used = append(c.Used, l.key)
+// Option returns the sim.Option, a type that this package cannot name, which sets a broker up as a configuration says. Package sim fills it in.
+var Option func(*Config) any
+
+// Read takes files of which the later win. Its error is a [Mistake] that keeps a file from being
+// read at all; [Config.Mistakes] and [Config.Usable] have the rest.
+func Read(environment func(string) (string, bool), files ...File) (*Config, error) {
+	c := &Config{settings: map[string]*setting{}, unfilled: map[string]error{}}
+	for _, f := range files {
+		if err := c.parse(f, 0); err != nil {
+			return nil, err
 		}
-		c.values[l.key], last[l.key] = l.value, l.number
 	}
-	lookup := func(name string) (string, bool) {
-		if value, set := c.values[name]; set && !variable.MatchString(value) {
-			return value, true
-		}
-		return environment(name)
+	values := make([]string, len(c.keys))
+	for i, key := range c.keys {
+		values[i], c.unfilled[key] = c.expand(c.settings[key].value, environment, 0)
 	}
-	mechanisms := map[string]string{}
-	for _, l := range all {
-		read := c.reader(l.key)
-		if read == nil || last[l.key] != l.number {
+	for i, key := range c.keys {
+		s := c.settings[key]
+		s.value = values[i]
+		read := c.reader(s)
+		if read == nil {
+			c.PassedOver = append(c.PassedOver, key)
 			continue
 		}
-		value, err := expand(l.value, lookup)
-		if err == nil {
-			err = read(value)
-		}
-		if err != nil {
-			return fmt.Errorf("line %d: %.80s %w", l.number, l.key, err)
-		}
-		if strings.HasPrefix(l.key, "auth_mechanisms.") {
-			mechanisms[l.key] = value
+		c.Used = append(c.Used, key)
+		if err := read(s.value); err != nil {
+			c.Unsimulated = append(c.Unsimulated, s.mistake("%v", err))
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(mechanisms)) {
-		if !slices.Contains(c.Mechanisms, mechanisms[key]) {
-			c.Mechanisms = append(c.Mechanisms, mechanisms[key])
+	for _, s := range c.under("auth_mechanisms.") {
+		if !slices.Contains(c.Mechanisms, s.value) {
+			c.Mechanisms = append(c.Mechanisms, s.value)
 		}
+	}
+	c.readDefaults()
+	return c, nil
+}
+
+// Usable says why the simulator cannot start with the configuration: no RabbitMQ that it
+// simulates boots with it, or a value is not simulated. The error is in the terms of one profile.
+func (c *Config) Usable(p *profile.Profile) error {
+	first := func(p *profile.Profile) error {
+		for _, m := range c.Mistakes(p) {
+			if !m.Spoilt {
+				return m
+			}
+		}
+		return nil
+	}
+	err := first(p)
+	if err != nil && !slices.ContainsFunc(profile.All, func(other *profile.Profile) bool { return first(other) == nil }) {
+		return err
+	}
+	if len(c.Unsimulated) > 0 {
+		return c.Unsimulated[0]
 	}
 	return nil
 }
 
+// under returns the settings whose keys begin so, by key.
+func (c *Config) under(prefix string) (all []*setting) {
+	for _, key := range c.keys {
+		if strings.HasPrefix(key, prefix) {
+			all = append(all, c.settings[key])
+		}
+	}
+	slices.SortFunc(all, func(a, b *setting) int { return cmp.Compare(a.key, b.key) })
+	return all
+}
+
+// value returns "" for a key that is not set.
+func (c *Config) value(key string) string { return cmp.Or(c.settings[key], &setting{}).value }
+
 type reader func(value string) error
 
-// reader returns what takes a key's value, or nil if the key is passed over.
-func (c *Config) reader(key string) reader {
-	switch key {
+var localBackends = []string{"local_filesystem", "local", "rabbit_definitions_import_local_filesystem", "rabbitmq_definitions_import_local_filesystem"}
+
+// reader returns what takes a setting's value, or nil if it is passed over.
+func (c *Config) reader(s *setting) reader {
+	path := func(to *string) reader { return text(func(value string) { *to = beside(s.File, value) }) }
+	switch s.key {
 	case "load_definitions", "management.load_definitions", "definitions.local.path":
-		return text(&c.Definitions)
+		return path(&c.Definitions)
 	case "definitions.import_backend":
-		return oneOf(func(string) {}, "local_filesystem", "local", "rabbit_definitions_import_local_filesystem", "rabbitmq_definitions_import_local_filesystem")
+		return oneOf(func(string) {}, localBackends...)
 	case "default_user":
-		return text(&c.User)
+		return text(func(name string) { c.User = name })
 	case "default_pass":
-		return text(&c.Password)
+		return text(func(password string) { c.Password = password })
 	case "default_vhost":
-		return text(&c.VHost)
+		return text(func(name string) { c.VHost = name })
 	case "default_queue_type":
-		return oneOf(func(name string) { c.DefaultQueueType = name }, "classic", "quorum", "stream")
+		return c.readQueueType
 	case "consumer_timeout":
-		return number(func(n int64) { c.ConsumerTimeout = n }, 1, math.MaxInt64)
+		return between(1, math.MaxInt64/2, func(n int64) { c.ConsumerTimeout = n })
 	case "max_message_size":
-		return number(func(n int64) { c.MaxMessageSize = int(n) }, 1, message.LargestBody)
+		return between(1, 512<<20, func(n int64) { c.MaxMessageSize = int(n) })
 	case "heartbeat":
-		return number(point(&c.Heartbeat), 0, math.MaxUint16)
-	case "channel_max":
-		return number(point(&c.ChannelMax), 0, math.MaxUint16)
+		return between(0, math.MaxUint16, point(&c.Heartbeat))
+	case "channel_max", "max_channels_per_connection":
+		return between(0, math.MaxUint16, point(&c.ChannelMax))
 	case "frame_max":
-		return withUnits(number(point(&c.FrameMax), 8192, 128<<20))
+		if number(s.value) == 0 {
+			return between(0, 0, point(&c.FrameMax))
+		}
+		return between(4096, math.MaxInt32, point(&c.FrameMax))
 	case "ssl_options.certfile":
-		return text(&c.TLS.Cert)
+		return path(&c.TLS.Cert)
 	case "ssl_options.keyfile":
-		return text(&c.TLS.Key)
+		return path(&c.TLS.Key)
 	case "ssl_options.cacertfile":
-		return text(&c.TLS.CA)
+		return path(&c.TLS.CA)
 	case "ssl_options.verify":
-		return oneOf(func(how string) { c.TLS.Verify = how == "verify_peer" }, "verify_peer", "verify_none")
+		return text(func(how string) { c.TLS.Verify = how == "verify_peer" })
 	case "ssl_options.fail_if_no_peer_cert":
-		return boolean(func(on bool) { c.TLS.Require = on })
+		return text(func(on string) { c.TLS.Require = on == "true" })
 	case "ssl_cert_login_from":
-		return oneOf(func(part string) { c.LoginFrom = part }, "distinguished_name", "common_name")
+		return text(func(part string) { c.LoginFrom = part })
+	case "ssl_cert_login_san_type":
+		return oneOf(func(kind string) { c.AlternativeKind = kind }, "dns", "email", "uri")
+	case "ssl_cert_login_san_index":
+		return between(0, math.MaxInt32, func(n int64) { c.AlternativeIndex = int(n) })
 	}
-	if strings.HasPrefix(key, "auth_mechanisms.") {
+	feature, isFeature := strings.CutPrefix(s.key, "deprecated_features.permit.")
+	switch {
+	case strings.HasPrefix(s.key, "auth_mechanisms."):
 		return oneOf(func(string) {}, "PLAIN", "AMQPLAIN", "ANONYMOUS", "EXTERNAL")
-	}
-	if feature, is := strings.CutPrefix(key, "deprecated_features.permit."); is &&
-		slices.Contains([]string{profile.TransientQueues, profile.GlobalQos, profile.MasterLocator}, feature) {
-		return boolean(func(on bool) {
+	case strings.HasPrefix(s.key, defaultPolicies), strings.HasPrefix(s.key, defaultLimits):
+		return func(string) error { return nil } // readDefaults takes them together
+	case isFeature && slices.Contains([]string{profile.TransientQueues, profile.GlobalQos, profile.MasterLocator}, feature):
+		return text(func(on string) {
 			if c.Permits == nil {
 				c.Permits = map[string]bool{}
 			}
-			c.Permits[feature] = on
+			c.Permits[feature] = on == "true"
 		})
 	}
 	return nil
 }
 
-func text(to *string) reader {
+func (c *Config) readQueueType(name string) error {
+	t := profile.RabbitMQ42.Types.Known(name)
+	if t == nil {
+		return fmt.Errorf("is %.40q, and must be one of classic, quorum, stream", name)
+	}
+	c.DefaultQueueType = t.Name
+	return nil
+}
+
+func text(set func(string)) reader {
 	return func(value string) error {
 		if strings.HasPrefix(value, "encrypted:") {
 			return errors.New("is encrypted, which is not simulated")
 		}
-		*to = value
+		set(value)
 		return nil
 	}
 }
@@ -161,17 +213,13 @@ func oneOf(set func(string), choices ...string) reader {
 	}
 }
 
-func boolean(set func(bool)) reader {
-	return oneOf(func(value string) { set(value == "true") }, "true", "false")
-}
-
-func number(set func(int64), least, most int64) reader {
+func between(least, most int64, set func(int64)) reader {
 	return func(value string) error {
-		n, err := strconv.ParseInt(value, 10, 64)
-		if err != nil || n < least || n > most {
+		n := number(value)
+		if n < float64(least) || n > float64(most) || n != math.Trunc(n) {
 			return fmt.Errorf("is %.40q, and must be a whole number from %d to %d", value, least, most)
 		}
-		set(n)
+		set(int64(n))
 		return nil
 	}
 }
@@ -180,18 +228,5 @@ func point(to **int) func(int64) {
 	return func(n int64) {
 		value := int(n)
 		*to = &value
-	}
-}
-
-var sized = regexp.MustCompile(`^(\d{1,9})(KB|MB|kb|mb)$`)
-
-// withUnits also takes a size such as 128KB.
-func withUnits(read reader) reader {
-	return func(value string) error {
-		if parts := sized.FindStringSubmatch(value); parts != nil {
-			n, _ := strconv.ParseInt(parts[1], 10, 64)
-			value = strconv.FormatInt(n<<map[string]int{"KB": 10, "MB": 20}[strings.ToUpper(parts[2])], 10)
-		}
-		return read(value)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/conf"
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 )
 
 const sample = `# the shop's broker
@@ -20,8 +21,8 @@ consumer_timeout = later
 	consumer_timeout=60000 # the last one counts
 frame_max = 64KB
 heartbeat = 0
-log.console = true
 log.console = $(NOT_SET)
+log.console = true
 auth_mechanisms.2 = EXTERNAL
 auth_mechanisms.1 = PLAIN
 ssl_options.verify = verify_peer
@@ -30,9 +31,12 @@ deprecated_features.permit.ram_node_type = false
 management.load_definitions = definitions.json
 `
 
-func read(text string) (c conf.Config, err error) {
-	err = c.Read([]byte(text), func(name string) (string, bool) { return "ann", name == "SEED_USER" })
-	return c, err
+func read(text string) (*conf.Config, error) {
+	c, err := conf.Read(func(name string) (string, bool) { return "ann", name == "SEED_USER" }, conf.File{Data: []byte(text)})
+	if err != nil {
+		return nil, err
+	}
+	return c, c.Usable(&profile.RabbitMQ42)
 }
 
 func TestAFileAsPeopleSaveIt(t *testing.T) {
@@ -63,14 +67,16 @@ func TestMistakesAreNamedWithoutThePassword(t *testing.T) {
 		"default_pass = hunter2$(TYPO)":      "uses $(TYPO)",
 		"default_user = $(default_user)":     "uses $(default_user)",
 		"consumer_timeout = 30m":             `consumer_timeout is "30m", and must be a whole number`,
-		"consumer_timeout = 0":               "from 1 to",
+		"consumer_timeout = 0":               "of 1 or more",
 		"max_message_size = 536870913":       "to 536870912",
 		"default_queue_type = lazy":          "one of classic, quorum, stream",
 		"definitions.import_backend = https": "must be one of local_filesystem",
 		"include conf.d/*.conf":              "not followed",
 		"[{rabbit, [{heartbeat, 5}]}].":      "not the format of rabbitmq.conf",
 		strings.Repeat("#", conf.MaxSize+1):  "larger than the limit",
-		"a = " + strings.Repeat("x", 2000) + "\ndefault_user = " + strings.Repeat("$(a)", 1000): "grows past the limit",
+		"consumer_timout = 5":                "did you mean consumer_timeout?",
+		"default_pass = 'hunter2' x":         "more text after the quote",
+		"cluster_name = " + strings.Repeat("x", 4000) + "\ndefault_user = " + strings.Repeat("$(cluster_name)", 1000): "grows past the limit",
 	} {
 		_, err := read(text)
 		require.ErrorContains(t, err, want)
@@ -78,12 +84,33 @@ func TestMistakesAreNamedWithoutThePassword(t *testing.T) {
 	}
 }
 
-func TestPlugins(t *testing.T) {
-	names, err := conf.Plugins([]byte("% ours\r\n[rabbitmq_management,\r\n 'rabbitmq_random_exchange'].\r\n"))
+func TestSoundSettingsAreRead(t *testing.T) {
+	c, err := read(`cluster_name = $( SEED_USER )
+default_vhost = $(cluster_name)-shop
+default_user = $(default_vhost)
+default_pass = '''it's # mine'''
+default_queue_type = rabbit_quorum_queue
+ssl_cert_login_from = subject_alternative_name
+frame_max = 0`)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"rabbitmq_management", "rabbitmq_random_exchange"}, names)
+	assert.Equal(t, []string{"ann-shop", "it's # mine", "quorum", "subject_alternative_name"}, []string{c.User, c.Password, c.DefaultQueueType, c.LoginFrom})
+	assert.Zero(t, *c.FrameMax)
+	assert.Empty(t, c.Mistakes(&profile.RabbitMQ42))
+}
+
+func TestEachVersionHasItsOwnSettings(t *testing.T) {
+	c, err := read("classic_queue.default_version = 1")
+	require.NoError(t, err, "one version boots with it")
+	assert.Empty(t, c.Mistakes(&profile.RabbitMQ313))
+	assert.Len(t, c.Mistakes(&profile.RabbitMQ42), 1)
+}
+
+func TestPlugins(t *testing.T) {
+	plugins, err := conf.ReadPlugins(conf.File{Data: []byte("% ours\r\n[rabbitmq_management,\r\n 'rabbitmq_random_exchange'].\r\n")})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"rabbitmq_management", "rabbitmq_random_exchange"}, plugins.Names)
 	for _, text := range []string{"[a]", "a, b", "[a b].", "[a,]."} {
-		_, err := conf.Plugins([]byte(text))
+		_, err := conf.ReadPlugins(conf.File{Data: []byte(text)})
 		assert.ErrorContains(t, err, "ends with a full stop", text)
 	}
 }
@@ -92,13 +119,13 @@ func FuzzRead(f *testing.F) {
 	f.Add(sample)
 	f.Add("[rabbitmq_management].")
 	f.Fuzz(func(t *testing.T, text string) {
-		_, _ = conf.Plugins([]byte(text))
+		_, _ = conf.ReadPlugins(conf.File{Data: []byte(text)})
 		c, err := read(text)
 		if err != nil || strings.ContainsAny(text, "\r\x00") || !strings.Contains(text, "\n") || !utf8.ValidString(text) {
 			return
 		}
 		twice, err := read(text + "\n" + text)
 		require.NoError(t, err)
-		require.Equal(t, c, twice, "a setting that is repeated changes nothing")
+		require.Equal(t, []any{c.User, c.Password, c.Used, c.PassedOver}, []any{twice.User, twice.Password, twice.Used, twice.PassedOver}, "a setting that is repeated changes nothing")
 	})
 }

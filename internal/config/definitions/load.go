@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
@@ -14,7 +13,6 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
-	"github.com/rabbitsim/rabbitsim/internal/text/spell"
 )
 
 // A Target says where a file's objects go.
@@ -23,6 +21,12 @@ type Target struct {
 	VHost string
 	// Only sends all of them there, whatever they name.
 	Only bool
+	// Boot loads the file as a node does when it starts, which needs each object to name its vhost.
+	Boot bool
+	// Exact refuses all that the profile's RabbitMQ refuses, even if that of another profile loads the file.
+	Exact bool
+	// Lacks, if set, reports whether the node is known to be without a plugin.
+	Lacks func(plugin string) bool
 }
 
 func (l *loader) do(v *engine.VHost, o op.Op) error {
@@ -48,9 +52,15 @@ type loader struct {
 	// tried says that a stand-in has taken the file. A declare that is refused all the same is of
 	// something that existed then, and has expired under one of the file's policies since.
 	tried bool
+	// lenient leaves out what is refused, with a warning.
+	lenient bool
+	// named says that some of the file's objects name their vhost, and listed has the file's own vhosts and users.
+	named  bool
+	listed map[explain.Object]bool
 	// current is the entry being loaded.
 	current explain.Object
-	// The rest are nil but in a Survey.
+	// The rest are zero but in a Survey. whole says that the file lists vhosts, as that of a whole node does.
+	whole           bool
 	refusedPatterns []vhostPattern
 	positions       map[string][]jsonobject.Position
 	entries         []Entry
@@ -62,22 +72,24 @@ type section struct {
 	load      func(*loader, *engine.VHost, *jsonobject.Object) error
 	// optional are the fields whose misspelling would otherwise go unnoticed.
 	optional []string
+	// table is the field that has its settings, if it has any.
+	table string
 }
 
 // Policies come first, so that each queue is made with its own.
 var sections = []section{
-	{"permissions", "permission", (*loader).permission, nil},
-	{"topic_permissions", "topic permission", (*loader).topicPermission, nil},
-	{"policies", "policy", (*loader).policy, []string{"apply-to", "priority"}},
-	{"parameters", "parameter", (*loader).parameter, nil},
-	{"exchanges", "exchange", (*loader).exchange, []string{"arguments", "durable", "auto_delete", "internal"}},
-	{"queues", "queue", (*loader).queue, []string{"arguments", "durable", "auto_delete"}},
-	{"bindings", "binding", (*loader).binding, []string{"arguments", "routing_key"}},
+	{"permissions", "permission", (*loader).permission, nil, ""},
+	{"topic_permissions", "topic permission", (*loader).topicPermission, nil, ""},
+	{"policies", "policy", (*loader).policy, []string{"apply-to", "priority"}, "definition"},
+	{"parameters", "parameter", (*loader).parameter, nil, ""},
+	{"exchanges", "exchange", (*loader).exchange, []string{"arguments", "durable", "auto_delete", "internal"}, "arguments"},
+	{"queues", "queue", (*loader).queue, []string{"arguments", "durable", "auto_delete"}, "arguments"},
+	{"bindings", "binding", (*loader).binding, []string{"arguments", "routing_key"}, "arguments"},
 }
 
 func (l *loader) load(file *jsonobject.Object) error {
-	l.leftOut, l.policies = map[queue.Resource]bool{}, map[*engine.VHost]int{}
-	if err := l.checkKeys(file); err != nil {
+	l.leftOut, l.policies, l.listed = map[queue.Resource]bool{}, map[*engine.VHost]int{}, map[explain.Object]bool{}
+	if err := l.checkFile(file); err != nil {
 		return err
 	}
 	if !l.to.Only {
@@ -104,63 +116,26 @@ func (l *loader) load(file *jsonobject.Object) error {
 // each loads the entries of one list.
 func (l *loader) each(file *jsonobject.Object, key, noun string, load func(*jsonobject.Object) error) error {
 	defer func() { l.current = explain.Object{} }()
+	file.Must(key, jsonobject.Absent|jsonobject.List, "a list")
 	for i, o := range file.List(key) {
 		l.current = identify(noun, o.Apart())
+		l.listed[l.current] = true
 		err := load(o)
 		if err != nil {
 			err = refusal(noun, i, o, err)
 		}
-		if l.positions == nil {
-			if err != nil {
-				return err
-			}
-			continue
-		}
-		entry := Entry{o.Apart().Text("vhost", l.to.VHost), l.current, l.positions[key][i], err}
+		entry := Entry{VHost: o.Apart().Text("vhost", l.to.VHost), Object: l.current, Refusal: err}
 		if noun == "vhost" {
 			entry.VHost = entry.Object.Name
 		}
-		if l.entries = append(l.entries, entry); err != nil {
-			l.makeUpFor(entry, o.Apart())
-		}
-	}
-	return nil
-}
-
-// checkFields catches a misspelt field, which an import passes over.
-func (l *loader) checkFields(s section, v *engine.VHost, o *jsonobject.Object) {
-	missing := slices.DeleteFunc(slices.Clone(s.optional), o.Has)
-	if len(missing) == 0 {
-		return
-	}
-	for _, key := range o.Keys() {
-		meant := key
-		if key == "args" {
-			meant = "arguments"
-		}
-		if nearest, edits := spell.Nearest(meant, missing); edits <= 2 {
-			l.warn(explain.CodeNoEffect, v, "", fmt.Sprintf("rename it to %q", nearest),
-				"the field %q in %q has no effect: an import does not read it", key, s.key)
-		}
-	}
-}
-
-// checkKeys catches the wrong file, and a misspelt section.
-func (l *loader) checkKeys(file *jsonobject.Object) error {
-	known := []string{"vhosts", "users", "global_parameters"}
-	for _, s := range sections {
-		known = append(known, s.key)
-	}
-	keys := file.Keys()
-	if len(keys) > 0 && !slices.ContainsFunc(known, file.Has) {
-		return errors.New(`this is not a definitions file: it has no "queues", "exchanges", "policies" or other section of one`)
-	}
-	for _, key := range keys {
-		if nearest, edits := spell.Nearest(key, known); edits <= 3 && !slices.Contains(known, key) && key != "limits" {
-			l.h.Warn(explain.Warning{
-				Code: explain.CodeNoEffect, VHost: l.to.VHost,
-				Cause: fmt.Sprintf("the section %q has no effect: RabbitMQ does not know it", key), Fix: fmt.Sprintf("rename it to %q", nearest),
-			})
+		switch {
+		case l.positions != nil:
+			entry.Position = l.positions[key][i]
+			l.note(entry, o.Apart())
+		case err != nil && l.lenient:
+			l.warnOfRefusal(entry.VHost, "correct it for this version, or choose the profile that the file is meant for", "%v", err)
+		case err != nil:
+			return err
 		}
 	}
 	return nil
@@ -183,12 +158,8 @@ func (l *loader) node(file *jsonobject.Object) error {
 	if err := l.each(file, "global_parameters", "global parameter", l.globalParameter); err != nil {
 		return err
 	}
-	users := file.Apart()
-	if err := l.each(users, "users", "user", l.user); err != nil {
+	if err := l.each(file, "users", "user", l.user); err != nil {
 		return err
-	}
-	if users.Err() != nil && l.e.Strict() {
-		return users.Err()
 	}
 	return file.Err()
 }
@@ -202,20 +173,35 @@ func (l *loader) vhostName(o *jsonobject.Object) string {
 
 func (l *loader) vhostOf(o *jsonobject.Object) (*engine.VHost, error) {
 	name := l.vhostName(o)
-	if v := l.e.VHost(name); v != nil {
-		return v, nil
+	v := l.e.VHost(name)
+	switch {
+	case l.to.Only:
+	case !o.Has("vhost") && (l.named || l.to.Boot):
+		return nil, errors.New(`"vhost" is missing: only an import into one vhost does without it`)
+	case !o.Has("vhost"):
+		l.doubtBoot(`some objects have no "vhost"`, `give each its "vhost"`)
+	case v != nil && !l.listed[explain.Object{Kind: "vhost", Name: name}]:
+		l.doubtBoot(fmt.Sprintf(`vhost %q is not in "vhosts"`, name), "add it")
 	}
-	return nil, fmt.Errorf(`vhost %.255q does not exist: add it to "vhosts"`, name)
+	if v == nil {
+		return nil, fmt.Errorf(`vhost %.255q does not exist: add it to "vhosts"`, name)
+	}
+	return v, nil
 }
 
 // refusal names the object, by its place in its list if it has no name.
 func refusal(noun string, i int, o *jsonobject.Object, err error) error {
+	if quiet := (unnoticed{}); errors.As(err, &quiet) {
+		return unnoticed{refusal(noun, i, o, quiet.error), quiet.code}
+	}
 	if amqp := queue.AsError(err); amqp != nil {
 		err = errors.New(Reason(amqp))
 	}
 	what := fmt.Sprintf("%s number %d", noun, i+1)
 	if name := o.Text("name", ""); name != "" {
 		what = fmt.Sprintf("%s %.255q", noun, name)
+	} else if user := o.Text("user", ""); user != "" {
+		what = fmt.Sprintf("%s of user %.255q", noun, user)
 	} else if o.Has("source") && o.Has("destination") {
 		what += fmt.Sprintf(" (%.255q to %.255q)", o.Text("source", ""), o.Text("destination", ""))
 	}

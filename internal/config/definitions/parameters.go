@@ -38,19 +38,16 @@ func PutGlobalParameter(h *host.Host, e *engine.Engine, name string, o *jsonobje
 	return nil
 }
 
+// globalParameter refuses next to nothing, as RabbitMQ imports any value, or none.
 func (l *loader) globalParameter(o *jsonobject.Object) error {
-	o.Need("name")
+	if l.nameless(l.to.VHost, o) {
+		return nil
+	}
 	name := o.Text("name", "")
 	if o.Err() != nil || name == engine.ClusterID || !o.Has("value") && slices.Contains(labels, name) {
 		return o.Err()
 	}
-	err := PutGlobalParameter(l.h, l.e, name, o, "value")
-	if err == nil || l.e.Strict() {
-		return err
-	}
-	l.h.Warn(explain.Warning{ // RabbitMQ imports any value, or none
-		Code: explain.CodeNotSimulated, VHost: l.to.VHost, Object: l.current, Cause: fmt.Sprintf("global parameter %.255q: left out, as %v", name, err), Fix: "correct its value",
-	})
+	l.useless(l.to.VHost, PutGlobalParameter(l.h, l.e, name, o.Apart(), "value"))
 	return nil
 }
 

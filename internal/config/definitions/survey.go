@@ -1,6 +1,7 @@
 package definitions
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -28,8 +29,10 @@ type Entry struct {
 func Survey(h *host.Host, e *engine.Engine, data []byte, to Target) []Entry {
 	l := &loader{h: h, e: e, to: to}
 	file, err := jsonobject.Parse(data)
-	if err == nil {
-		l.positions = jsonobject.Positions(data)
+	if len(data) == 0 {
+		err = unnoticed{err, explain.CodeNoEffect}
+	} else if err == nil {
+		l.positions, l.whole = jsonobject.Positions(data), file.Has("vhosts")
 		err = l.load(file)
 	}
 	for _, p := range l.refusedPatterns[:min(len(l.refusedPatterns), MaxPolicies)] {
@@ -38,9 +41,24 @@ func Survey(h *host.Host, e *engine.Engine, data []byte, to Target) []Entry {
 	if syntax := (*jsonobject.SyntaxError)(nil); errors.As(err, &syntax) {
 		return []Entry{{Position: syntax.Position, Refusal: errors.New(syntax.Cause)}}
 	} else if err != nil {
-		l.entries = append(l.entries, Entry{Position: jsonobject.Position{Line: 1, Column: 1}, Refusal: err})
+		l.note(Entry{Position: jsonobject.Position{Line: 1, Column: 1}, Refusal: err}, nil)
 	}
 	return l.entries
+}
+
+// note adds an entry to the survey. What RabbitMQ boots with is no refusal there.
+func (l *loader) note(entry Entry, o *jsonobject.Object) {
+	if quiet := (unnoticed{}); errors.As(entry.Refusal, &quiet) {
+		entry.Refusal = nil
+		l.h.Warn(explain.Warning{
+			Code: quiet.code, VHost: cmp.Or(entry.VHost, l.to.VHost), Object: entry.Object,
+			Cause: quiet.Error() + "; RabbitMQ boots all the same", Fix: "correct it, as the simulator does not load the file",
+		})
+		l.h.LeftOut(entry.VHost, entry.Object)
+	} else if entry.Refusal != nil {
+		l.makeUpFor(entry, o)
+	}
+	l.entries = append(l.entries, entry)
 }
 
 // makeUpFor keeps a refusal from causing warnings about the rest of the file.

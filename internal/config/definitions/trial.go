@@ -2,32 +2,51 @@ package definitions
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
+	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 )
 
 // Load adds a file's objects to a locked host's engine, or refuses the file and changes nothing.
-// To be sure of that, it first loads the file into a stand-in.
+// If only the RabbitMQ of another profile loads it, what this one refuses is left out, with a warning.
 func Load(h *host.Host, e *engine.Engine, file *jsonobject.Object, to Target) error {
-	scratch := host.New(engine.Options{Profile: e.Options().Profile, Access: e.Options().Access}, nil)
-	trial := &loader{h: scratch, e: scratch.Lock(), to: to}
-	if err := trial.standIn(e, file.Apart()); err != nil {
+	err := try(e, *e.Profile(), file, to)
+	lenient := err != nil && !to.Exact && !errors.As(err, new(unnoticed)) &&
+		slices.ContainsFunc(profile.All, func(other *profile.Profile) bool { return try(e, other.On(e.Profile().Node), file, to) == nil })
+	if err != nil && !lenient {
 		return err
 	}
-	if err := trial.load(file); err != nil {
-		return err
-	}
-	l := &loader{h: h, e: e, to: to, tried: true}
+	l := &loader{h: h, e: e, to: to, tried: !lenient, lenient: lenient}
 	if err := l.load(file); err != nil || l.runaway == nil {
 		return err
 	}
 	return fmt.Errorf("the file was loaded, but under its policies %w", l.runaway)
+}
+
+// Unseed takes the first user and the first vhost from a new broker, as a node that is to load definitions makes neither.
+func Unseed(h *host.Host, e *engine.Engine) error {
+	first := e.Options().Access
+	delete(e.Users(), first.User)
+	_, err := h.Admin(e.VHost(first.VHost), op.DeleteVHost{})
+	return err
+}
+
+// try loads the file into a stand-in for e that has another profile, or the same.
+func try(e *engine.Engine, p profile.Profile, file *jsonobject.Object, to Target) error {
+	scratch := host.New(engine.Options{Profile: p, Access: e.Options().Access, Plugins: e.Plugins()}, nil)
+	trial := &loader{h: scratch, e: scratch.Lock(), to: to}
+	if err := trial.standIn(e, file.Apart()); err != nil {
+		return err
+	}
+	return trial.load(file.Apart())
 }
 
 // standIn makes the loader's engine refuse the file if e would. That depends on no more than the

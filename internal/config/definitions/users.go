@@ -84,62 +84,97 @@ func WarnOfUserLimits(h *host.Host, e *engine.Engine, u *access.User) {
 	}
 }
 
-// spare turns a fault in what the broker does not enforce into a warning, so that the rest of the file loads.
-func (l *loader) spare(what string, err error) error {
-	if err == nil || l.e.Strict() {
-		return err
-	}
-	code := explain.CodeImportRefused
-	if errors.Is(err, policy.ErrNotSimulated) {
-		code = explain.CodeNotSimulated
-	}
-	l.h.Warn(explain.Warning{
-		Code: code, VHost: l.to.VHost, Object: l.current, Cause: fmt.Sprintf("%s: left out, as %v", what, err), Fix: "correct it before you enforce users and permissions",
-	})
-	return nil
-}
-
-// user keeps what it can of a faulty one, unless the broker is strict: a checked-in
-// file often has a placeholder for each hash, and no password is asked for.
+// user is stricter than PutUser, as an import is.
 func (l *loader) user(o *jsonobject.Object) error {
 	o.Need("name")
 	name := o.Text("name", "")
-	err := PutUser(l.e, name, o)
-	if err != nil && !l.e.Strict() {
-		_, _ = l.e.Users().Put(name, access.Password{}, o.Words("tags")) // one with no name is left out
-		return nil
+	if !o.Has("administrator") { // which is how RabbitMQ 2.5 wrote them
+		o.Must("tags", jsonobject.Text|jsonobject.List, `a list, such as []`)
 	}
-	return err
+	o.Must("limits", jsonobject.Absent|jsonobject.Map, "an object, such as {}")
+	if o.Is("password", jsonobject.Null) || o.Is("password_hash", jsonobject.Null) {
+		return errors.New("its password or password hash is null, and must be text")
+	}
+	if _, err := access.ParseHash(o.Secret("password_hash"), ""); err != nil && strings.Contains(o.Secret("password_hash"), "${") {
+		return fmt.Errorf("%w, and nothing fills in ${…}", err)
+	}
+	algorithm := o.Apart()
+	_, err := access.ParseHash("", algorithm.Text("hashing_algorithm", ""))
+	if err = cmp.Or(algorithm.Err(), err); err != nil { // RabbitMQ looks for the algorithm only at a login
+		if o.Has("password_hash") {
+			l.useless(l.to.VHost, err)
+		}
+		o = o.Without("hashing_algorithm", "password_hash")
+	}
+	if name == "" && o.Err() == nil {
+		return unnoticed{errors.New("its name is empty"), explain.CodeNoEffect}
+	}
+	return PutUser(l.e, name, o)
 }
 
 func (l *loader) permission(v *engine.VHost, o *jsonobject.Object) error {
-	return l.grant("permissions", v, o, false)
+	return l.grant(v, o, false)
 }
 
 func (l *loader) topicPermission(v *engine.VHost, o *jsonobject.Object) error {
-	if !o.Has("exchange") && !l.e.Strict() { // RabbitMQ imports it
-		l.warn(explain.CodeNoEffect, v, "", "name the exchange", `the topic permissions of user %.255q have no effect, as "exchange" is missing`, o.Text("user", ""))
-		return nil
+	const textual = jsonobject.Text | jsonobject.List | jsonobject.Null | jsonobject.Boolean
+	if !l.e.Profile().Files.AnyExchangeName {
+		o.Must("exchange", jsonobject.Text|atom, "text")
 	}
-	return l.grant("topic permissions", v, o.Apart(), true)
+	o.Must("write", textual, "text")
+	o.Must("read", textual, "text")
+	odd := o.Apart()
+	for _, key := range []string{"exchange", "write", "read"} {
+		odd.Must(key, jsonobject.Text, "text")
+	}
+	if odd.Err() == nil {
+		return l.grant(v, o, true)
+	}
+	if o.Err() == nil {
+		l.useless(v.Name, odd.Err())
+	}
+	_, err := l.userOf(o)
+	return err
 }
 
-func (l *loader) grant(what string, v *engine.VHost, o *jsonobject.Object, topic bool) error {
+func (l *loader) userOf(o *jsonobject.Object) (string, error) {
+	o.Need("user")
 	user := o.Text("user", "")
-	p, err := ReadPermission(o, user, v.Name, topic)
-	if err == nil {
-		err = Grant(l.h, l.e, p)
+	if l.e.Users()[user] == nil {
+		return "", errors.New(`there is no such user: add it to "users"`)
 	}
-	return l.spare(fmt.Sprintf("the %s of user %.255q", what, user), err)
+	if !l.listed[explain.Object{Kind: "user", Name: user}] {
+		l.doubtBoot(fmt.Sprintf(`user %q is not in "users"`, user), "add it")
+	}
+	return user, nil
 }
 
-func (l *loader) vhostLimits(v *engine.VHost, o *jsonobject.Object) error {
-	limits, err := readLimits(o.Apart(), access.VHostLimits)
+func (l *loader) grant(v *engine.VHost, o *jsonobject.Object, topic bool) error {
+	user, err := l.userOf(o)
+	if err != nil {
+		return err
+	}
+	p, err := ReadPermission(o, user, v.Name, topic)
+	if errors.Is(err, policy.ErrNotSimulated) && !l.e.Strict() {
+		l.notSimulated(v, "write the pattern more simply", "user %.255q is permitted nothing, as %v", user, err)
+		p, err = access.NewPermission(user, v.Name, "", "", "") // what the pattern forbids must not be allowed
+		if topic {
+			p, err = access.NewTopicPermission(user, v.Name, o.Text("exchange", ""), "", "")
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return Grant(l.h, l.e, p)
+}
+
+func (l *loader) vhostLimits(v *engine.VHost, o *jsonobject.Object) (err error) {
+	limits, err := readLimits(o, access.VHostLimits)
 	if err == nil {
 		v.Limits = limits
 		WarnOfVHostLimits(l.h, v)
 	}
-	return l.spare("the vhost's limits", err)
+	return err
 }
 
 // User describes a user, with its hash.

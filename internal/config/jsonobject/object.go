@@ -18,6 +18,8 @@ type Object struct {
 	fields map[string]any
 	parent *Object
 	err    error
+	// Form is what [textfile.Form] says of the document, if the object is one.
+	Form string
 }
 
 // Err returns the first fault found in the object, or in those that its Object method returned.

@@ -51,7 +51,7 @@ func Parse(data []byte) (*Object, error) {
 	if !isObject {
 		return nil, fmt.Errorf("it is %s, and must be a JSON object", describe(value))
 	}
-	return &Object{fields: fields}, nil
+	return &Object{fields: fields, Form: textfile.Form(data)}, nil
 }
 
 const space = " \t\r\n"

@@ -80,6 +80,16 @@ func (types Types) Named(name string) *Type {
 	return nil
 }
 
+// Known returns the type that a file means by a name, which may be that of its module, or nil.
+func (types Types) Known(name string) *Type {
+	for _, t := range types {
+		if t.Name == name || t.Module == name {
+			return t
+		}
+	}
+	return nil
+}
+
 // CheckArguments validates the arguments of a new queue, which have an
 // x-queue-type, and returns that type. Unknown arguments pass.
 func (types Types) CheckArguments(q Resource, args field.Table) (*Type, error) {

@@ -26,6 +26,8 @@ type Policy struct {
 // Invalid is the error of New.
 type Invalid struct{ error }
 
+func (i Invalid) Unwrap() error { return i.error }
+
 // New validates a policy for a broker with those queue types and keys.
 func New(s op.SetPolicy, types queue.Types, keys Keys) (*Policy, error) {
 	p := &Policy{SetPolicy: s}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
@@ -18,10 +19,22 @@ type Node struct {
 	// Mechanisms are the ways to log in, and LoginFrom is the part of a certificate that names its user.
 	Mechanisms []string
 	LoginFrom  string
+	// AlternativeKind, which is "dns" if empty, and AlternativeIndex pick one of a certificate's alternative names.
+	AlternativeKind  string
+	AlternativeIndex int
 	// HasTLS says that the configuration sets TLS up, and so would name EXTERNAL if it were wanted.
 	HasTLS bool
 	// Permits says, by name, whether a deprecated feature may be used.
 	Permits map[string]bool
+	// Defaults are given to each new vhost.
+	Defaults []VHostDefault
+}
+
+// A VHostDefault is an operator policy, or else limits, for the vhosts whose names it matches.
+type VHostDefault struct {
+	Matches func(vhost string) bool
+	Policy  *op.SetPolicy
+	Limits  map[string]int64
 }
 
 // The deprecated features that a node can permit or deny.

@@ -36,6 +36,8 @@ type Profile struct {
 	Atoms []string
 	// Management is how its HTTP API differs.
 	Management Management
+	// Files is how it reads its files.
+	Files Files
 
 	// RefusesTransient refuses a new queue that is neither durable nor exclusive.
 	RefusesTransient bool

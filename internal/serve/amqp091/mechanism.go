@@ -36,15 +36,18 @@ var attributeNames = map[string]string{
 	"2.5.4.4": "SN", "2.5.4.42": "GIVENNAME", "2.5.4.12": "TITLE",
 }
 
-// certifiedUser returns the certificate's common name or, by default, its whole subject, last part first.
+// certifiedUser returns the certificate's common name, an alternative name or, by default, its whole subject, last part first.
 // With no certificate it returns "".
 func (c *conn) certifiedUser() string {
 	if c.certificate() == nil {
 		return ""
 	}
 	subject := c.certificate().Subject
-	if c.broker.Profile().Node.LoginFrom == "common_name" {
+	switch node := &c.broker.Profile().Node; node.LoginFrom {
+	case "common_name":
 		return subject.CommonName
+	case "subject_alternative_name", "subject_alt_name":
+		return alternativeName(c.certificate(), node.AlternativeKind, node.AlternativeIndex)
 	}
 	var parts []string
 	for _, attribute := range slices.Backward(subject.Names) {
@@ -55,6 +58,25 @@ func (c *conn) certifiedUser() string {
 		parts = append(parts, part)
 	}
 	return strings.Join(parts, ",")
+}
+
+// alternativeName returns "" if the certificate has too few of the kind.
+func alternativeName(certificate *x509.Certificate, kind string, index int) string {
+	var names []string
+	switch kind {
+	case "email":
+		names = certificate.EmailAddresses
+	case "uri":
+		for _, uri := range certificate.URIs {
+			names = append(names, uri.String())
+		}
+	default:
+		names = certificate.DNSNames
+	}
+	if index >= len(names) {
+		return ""
+	}
+	return names[index]
 }
 
 // admitted checks a password, or under EXTERNAL that the certificate names a user.

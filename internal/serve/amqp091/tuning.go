@@ -31,7 +31,7 @@ func (c *conn) tune() {
 	m, most := &c.method, c.proposal()
 	if c.negotiated("frame_max", int64(m.FrameMax), int64(c.broker.Profile().MinFrame), int64(most.FrameMax)) &&
 		c.negotiated("channel_max", int64(m.ChannelMax), 1, int64(most.ChannelMax)) {
-		c.frameMax, c.channelMax = int(m.FrameMax), int(cmp.Or(m.ChannelMax, math.MaxUint16))
+		c.frameMax, c.channelMax = int(min(cmp.Or(m.FrameMax, math.MaxInt32), math.MaxInt32)), int(cmp.Or(m.ChannelMax, math.MaxUint16))
 		c.heartbeat, c.state = time.Duration(m.Heartbeat)*time.Second, opening
 	}
 }

@@ -82,5 +82,6 @@ func loadDefinitions(r *request) (any, error) {
 	if r.v != nil {
 		to = definitions.Target{VHost: r.v.Name, Only: true}
 	}
+	to.Exact = true
 	return done, definitions.Load(r.Host, r.e, r.body, to)
 }

@@ -43,6 +43,26 @@ func Decode(data []byte) (string, error) {
 	return strings.ReplaceAll(text, "\r\n", "\n"), nil
 }
 
+// The forms that [Decode] reads, and many programs do not.
+const (
+	Marked = "UTF-8 with a byte-order mark"
+	UTF16  = "UTF-16"
+	OldMac = "saved with CR alone for its line ends"
+)
+
+// Form returns which of those data has, or "".
+func Form(data []byte) string {
+	switch {
+	case bytes.HasPrefix(data, []byte("\xff\xfe")), bytes.HasPrefix(data, []byte("\xfe\xff")):
+		return UTF16
+	case bytes.HasPrefix(data, []byte("\ufeff")):
+		return Marked
+	case bytes.Contains(data, []byte("\r")) && !bytes.Contains(data, []byte("\n")):
+		return OldMac
+	}
+	return ""
+}
+
 // EncodeLike undoes [Decode]: it returns text with the encoding, the byte-order
 // mark and the line ends of model. Where those are mixed, the first line's count.
 func EncodeLike(model []byte, text string) ([]byte, error) {
