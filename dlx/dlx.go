@@ -1,9 +1,8 @@
-// Package dlx reads and writes the history that RabbitMQ keeps on a
+// Package dlx reads the history that RabbitMQ keeps on a
 // dead-lettered message.
 //
 // [Deaths] and [Count] read the x-death header of any delivery, from the
-// simulator or from a real broker. [History] is the writing side, with the rule
-// that detects a cycle.
+// simulator or from a real broker.
 package dlx
 
 import (
@@ -88,19 +87,4 @@ func readDeath(entry any) (Death, bool) {
 		}
 	}
 	return d, hasQueue && hasReason && hasCount
-}
-
-func (d *Death) table() field.Table {
-	keys := make([]any, len(d.RoutingKeys))
-	for i, key := range d.RoutingKeys {
-		keys[i] = key
-	}
-	t := field.Table{
-		"queue": d.Queue, "reason": string(d.Reason), "count": d.Count,
-		"exchange": d.Exchange, "routing-keys": keys, "time": d.Time,
-	}
-	if d.OriginalExpiration != "" {
-		t["original-expiration"] = d.OriginalExpiration
-	}
-	return t
 }

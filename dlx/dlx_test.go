@@ -10,14 +10,13 @@ import (
 	"github.com/rabbitsim/rabbitsim/dlx"
 )
 
-// Build the headers of a message on its second retry, and read them as a worker would.
+// A worker counts its failed attempts from the headers of a delivery.
 func Example() {
-	var h dlx.History
-	for range 2 {
-		h = h.Add(dlx.Death{Queue: "work", Reason: dlx.Rejected})
-		h = h.Add(dlx.Death{Queue: "wait", Reason: dlx.Expired})
-	}
-	fmt.Println(dlx.Count(h.Headers(), "work", dlx.Rejected))
+	headers := amqp.Table{"x-death": []any{
+		amqp.Table{"queue": "wait", "reason": "expired", "count": int64(2)},
+		amqp.Table{"queue": "work", "reason": "rejected", "count": int64(2)},
+	}}
+	fmt.Println(dlx.Count(headers, "work", dlx.Rejected))
 	// Output: 2
 }
 
@@ -36,15 +35,7 @@ func TestForgedHeaderIsAnError(t *testing.T) {
 		_, err := dlx.Deaths(amqp.Table{"x-death": forged})
 		require.ErrorContains(t, err, "x-death")
 	}
-	deaths, err := dlx.Deaths(dlx.History{}.Headers())
+	deaths, err := dlx.Deaths(amqp.Table{})
 	require.NoError(t, err)
 	require.Empty(t, deaths)
-}
-
-func TestARejectionExcusesOnlyItsOwnLap(t *testing.T) {
-	rejected := dlx.History{}.Add(dlx.Death{Queue: "work", Reason: dlx.Rejected}).Add(dlx.Death{Queue: "wait", Reason: dlx.Expired})
-	expired := rejected.Add(dlx.Death{Queue: "work", Reason: dlx.Expired})
-	require.True(t, expired.Cycles("wait"))
-	require.False(t, expired.Cycles("elsewhere"))
-	require.False(t, rejected.Cycles("work"), "and a history is not changed by what grows from it")
 }

@@ -52,18 +52,16 @@ func TestAPluginThatIsOffIsNamed(t *testing.T) {
 }
 
 func TestPluginNames(t *testing.T) {
-	p, err := sim.ParsePlugin("rabbitmq_random_exchange")
-	require.NoError(t, err)
-	assert.Equal(t, sim.RandomExchange, p)
 	for name, says := range map[string]string{
 		"rabbitmq_random_exchang": "did you mean rabbitmq_random_exchange",
 		"x-delayed-message":       "did you mean rabbitmq_delayed_message_exchange",
 		"rabbitmq_shovel":         "is not simulated",
 	} {
-		_, err := sim.ParsePlugin(name)
-		assert.ErrorContains(t, err, says)
+		func() {
+			defer func() { assert.Contains(t, recover(), says) }()
+			sim.New(sim.WithPlugins(sim.Plugin(name)))
+		}()
 	}
-	assert.Panics(t, func() { sim.New(sim.WithPlugins("rabbitmq_shovel")) })
 }
 
 func TestRandomPicksComeFromTheSeed(t *testing.T) {

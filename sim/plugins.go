@@ -16,14 +16,8 @@ const (
 	RandomExchange Plugin = "rabbitmq_random_exchange"
 )
 
-// ParsePlugin returns the plugin with that name, or an error if it is not simulated.
-func ParsePlugin(name string) (Plugin, error) {
-	p, err := exchange.ParsePlugin(name)
-	return Plugin(p.Name), err
-}
-
 // WithPlugins switches plugins on, besides those of earlier options. As in RabbitMQ, none is on
-// by default. [New] panics on one that is not simulated, so pass a user's text through [ParsePlugin].
+// by default. [New] panics on one that is not simulated.
 func WithPlugins(plugins ...Plugin) Option {
 	return option(func(c *config) {
 		for _, name := range plugins {

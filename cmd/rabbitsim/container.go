@@ -17,6 +17,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
@@ -101,8 +102,8 @@ func (f *containerFlags) readSettings(cmd *cobra.Command) (*container, error) {
 	}
 	c.options = []sim.Option{conf.Option(settings).(sim.Option)}
 	for _, name := range c.Plugins.Names {
-		if p, err := sim.ParsePlugin(name); err == nil {
-			c.options = append(c.options, sim.WithPlugins(p))
+		if _, err := exchange.ParsePlugin(name); err == nil {
+			c.options = append(c.options, sim.WithPlugins(sim.Plugin(name)))
 		}
 	}
 	return c, nil
@@ -151,7 +152,7 @@ func (c *container) doubts(p *profile.Profile, configs []string) (all []checkedW
 func (c *container) passOver(cmd *cobra.Command) {
 	passOver(cmd, "settings", c.PassedOver)
 	passOver(cmd, "plugins", slices.DeleteFunc(slices.Clone(c.Plugins.Names), func(name string) bool {
-		_, err := sim.ParsePlugin(name)
+		_, err := exchange.ParsePlugin(name)
 		return err == nil || name == "rabbitmq_management" || name == "rabbitmq_auth_mechanism_ssl" // these two are always on
 	}))
 }

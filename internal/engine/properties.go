@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/core/xdeath"
 )
 
 // inline are the properties that a Message holds itself.
@@ -63,7 +63,7 @@ func resumeDeaths(m *message.Message, headers field.Table) field.Table {
 	if !isArray {
 		return headers
 	}
-	history := dlx.Resume(entries)
+	history := xdeath.Resume(entries)
 	m.Path = cmp.Or(m.Path, &message.Path{})
 	m.Path.Claimed = &history
 	headers = maps.Clone(headers)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/dlx"
+	"github.com/rabbitsim/rabbitsim/internal/core/xdeath"
 )
 
 // Letters makes one queue's dead letters. Messages mostly die as the one
@@ -64,7 +65,7 @@ func (d *death) path(queue string) *Path {
 // chain of them is not searched at each step. Its copies share it, so it may have too many.
 type lap struct {
 	// start is the history up to where queues begins.
-	start  dlx.History
+	start  xdeath.History
 	queues map[string]struct{}
 }
 
@@ -82,7 +83,7 @@ func (p *Path) extendLap(queue string, reason dlx.Reason) {
 	}
 }
 
-// Cycles is [dlx.History.Cycles].
+// Cycles is [xdeath.History.Cycles].
 func (p *Path) Cycles(queue string) bool {
 	if p.lap != nil {
 		if _, died := p.lap.queues[queue]; !died {

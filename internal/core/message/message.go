@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/xdeath"
 )
 
 // A Message is immutable, and shared by every queue that holds a copy. What few
@@ -83,9 +83,9 @@ type Path struct {
 	// Blind are the BCC keys, which x-death must not show.
 	Blind []string
 	// Deaths is the zero History until the message is dead-lettered.
-	Deaths dlx.History
+	Deaths xdeath.History
 	// Claimed is the history in a publisher's x-death, where the broker carries that on. It may be nil.
-	Claimed *dlx.History
+	Claimed *xdeath.History
 	// lap is nil until lapLength, which counts the deaths since the last rejection, shows a need for it.
 	lap       *lap
 	lapLength uint8
@@ -98,7 +98,7 @@ type Path struct {
 }
 
 // Dead reports whether m is a dead letter.
-func (m *Message) Dead() bool { return m.Path != nil && m.Path.Deaths != dlx.History{} }
+func (m *Message) Dead() bool { return m.Path != nil && m.Path.Deaths != xdeath.History{} }
 
 // Keys is an iterator over the routing keys: Key, then those from CC and BCC.
 func (m *Message) Keys(yield func(string) bool) {

@@ -1,17 +1,19 @@
-package dlx
+// Package xdeath writes the history of a dead-lettered message, and finds cycles in it. Package dlx reads it.
+package xdeath
 
 import (
 	"slices"
 	"time"
 
+	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 )
 
 // A History is the broker's record of a message's deaths. It is immutable, and
-// the zero value has none. Use it to build the headers of a dead letter.
+// the zero value has none.
 type History struct {
 	latest *link
-	first  *Death
+	first  *dlx.Death
 	// lastExchange is kept apart because a repeated entry keeps its first exchange.
 	lastExchange string
 	// A death is added without a search for an earlier one like it. fresh counts such
@@ -25,11 +27,12 @@ type History struct {
 // does when a message is published with one. It leaves out entries that are not whole.
 // Its Headers never have x-first-death-*, which such a message brings along itself.
 func Resume(entries []any) History {
-	var deaths []Death
+	var deaths []dlx.Death
 	for _, entry := range entries {
 		t, _ := field.AsTable(entry)
-		if d, ok := readDeath(entry); ok && t["exchange"] != nil && t["routing-keys"] != nil && t["time"] != nil {
-			deaths = append(deaths, d)
+		read, err := dlx.Deaths(field.Table{"x-death": []any{entry}})
+		if err == nil && t["exchange"] != nil && t["routing-keys"] != nil && t["time"] != nil {
+			deaths = append(deaths, read...)
 		}
 	}
 	h := History{resumed: true}
@@ -42,7 +45,7 @@ func Resume(entries []any) History {
 
 // A link shares the older entries with the histories that it grew from.
 type link struct {
-	Death
+	dlx.Death
 	older *link
 	// key is room for the usual single routing key, which saves an allocation.
 	key [1]string
@@ -51,8 +54,8 @@ type link struct {
 // Add returns the history with one more death; d.Count is not read. If the
 // message has died in that queue for that reason before, the old entry moves to
 // the front and only its count changes.
-func (h History) Add(d Death) History {
-	head := &link{older: h.latest, Death: Death{
+func (h History) Add(d dlx.Death) History {
+	head := &link{older: h.latest, Death: dlx.Death{
 		Queue: d.Queue, Reason: d.Reason, Count: 1, Exchange: d.Exchange,
 		Time: time.Unix(d.Time.Unix(), 0).UTC(), OriginalExpiration: d.OriginalExpiration,
 	}}
@@ -61,14 +64,15 @@ func (h History) Add(d Death) History {
 		h.first = &head.Death
 	}
 	h.latest, h.lastExchange = head, d.Exchange
-	if h.fresh++; h.fresh > h.merged+8 {
+	h.fresh++
+	if h.fresh > h.merged+8 {
 		h.restart(h.deaths())
 	}
 	return h
 }
 
 // restart has the history go on from those entries.
-func (h *History) restart(deaths []Death) {
+func (h *History) restart(deaths []dlx.Death) {
 	links := make([]link, len(deaths))
 	h.latest, h.fresh, h.merged = nil, 0, int32(len(deaths))
 	for i := range slices.Backward(links) {
@@ -79,12 +83,12 @@ func (h *History) restart(deaths []Death) {
 }
 
 // deaths returns the entries of x-death, the latest first.
-func (h History) deaths() []Death {
+func (h History) deaths() []dlx.Death {
 	type kind struct {
 		queue  string
-		reason Reason
+		reason dlx.Reason
 	}
-	deaths, places := make([]Death, 0, h.fresh+h.merged), map[kind]int{}
+	deaths, places := make([]dlx.Death, 0, h.fresh+h.merged), map[kind]int{}
 	for l, n := h.latest, int32(0); l != nil; l, n = l.older, n+1 {
 		k := kind{l.Queue, l.Reason}
 		i, repeated := places[k]
@@ -106,7 +110,7 @@ func (h History) deaths() []Death {
 // Cycles reports whether entering the queue would close a loop in which no
 // consumer rejected the message. RabbitMQ drops such a copy.
 func (h History) Cycles(queue string) bool {
-	for l := h.latest; l != nil && l.Reason != Rejected; l = l.older {
+	for l := h.latest; l != nil && l.Reason != dlx.Rejected; l = l.older {
 		if l.Queue == queue {
 			return true
 		}
@@ -122,7 +126,7 @@ func (h History) Headers() map[string]any {
 	}
 	var entries []any
 	for _, d := range h.deaths() {
-		entries = append(entries, d.table())
+		entries = append(entries, table(&d))
 	}
 	headers := map[string]any{
 		"x-death":               entries,
@@ -136,4 +140,19 @@ func (h History) Headers() map[string]any {
 		headers["x-first-death-exchange"] = h.first.Exchange
 	}
 	return headers
+}
+
+func table(d *dlx.Death) field.Table {
+	keys := make([]any, len(d.RoutingKeys))
+	for i, key := range d.RoutingKeys {
+		keys[i] = key
+	}
+	t := field.Table{
+		"queue": d.Queue, "reason": string(d.Reason), "count": d.Count,
+		"exchange": d.Exchange, "routing-keys": keys, "time": d.Time,
+	}
+	if d.OriginalExpiration != "" {
+		t["original-expiration"] = d.OriginalExpiration
+	}
+	return t
 }

@@ -1,4 +1,4 @@
-package dlx_test
+package xdeath_test
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/xdeath"
 )
 
 // Long histories are merged late and searched through an index, and must still follow the plain rule.
@@ -41,4 +42,12 @@ func TestLongHistoriesFollowTheRule(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, got)
 	})
+}
+
+func TestARejectionExcusesOnlyItsOwnLap(t *testing.T) {
+	rejected := xdeath.History{}.Add(dlx.Death{Queue: "work", Reason: dlx.Rejected}).Add(dlx.Death{Queue: "wait", Reason: dlx.Expired})
+	expired := rejected.Add(dlx.Death{Queue: "work", Reason: dlx.Expired})
+	require.True(t, expired.Cycles("wait"))
+	require.False(t, expired.Cycles("elsewhere"))
+	require.False(t, rejected.Cycles("work"), "and a history is not changed by what grows from it")
 }
