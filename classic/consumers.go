@@ -81,7 +81,7 @@ func (q *machine) remove(now queue.Time, consumers []*queue.Consumer) {
 	q.lastUsed = now
 }
 
-func (q *machine) rejoin(c *queue.Consumer) {
+func (q *machine) joinIfReady(c *queue.Consumer) {
 	if !c.Cancelled && !c.Stalled && hasCredit(c) {
 		q.ring.Join(c)
 	}
@@ -95,7 +95,7 @@ func (q *machine) Settle(now queue.Time, deliveries []queue.Delivery, how queue.
 		if q.stalled > 0 && c.Channel.AtLimit() && !c.Cancelled && !c.Stalled && !q.ring.Has(c) {
 			q.stall(c, fx) // it now waits for the shared prefetch, and keeps its place among those that do
 		}
-		q.rejoin(c)
+		q.joinIfReady(c)
 	}
 	if how.Failed() {
 		fail(deliveries)

@@ -35,7 +35,8 @@ func byPlace(a, b waiter) int {
 func (q *machine) stall(c *queue.Consumer, fx *queue.Effects) {
 	l := q.lines[c.Channel]
 	if l == nil {
-		if l = (&line{}); q.lines == nil {
+		l = &line{}
+		if q.lines == nil {
 			q.lines = map[*queue.Channel]*line{}
 		}
 		q.lines[c.Channel] = l
@@ -75,9 +76,10 @@ func (q *machine) Resume(now queue.Time, consumers []*queue.Consumer, fx *queue.
 			room = ch.Limit - ch.Volume
 		}
 		for room > 0 && len(l.waiters) > 0 && l.waiters[0].priority == level {
-			if w := heap.Pop(&l.waiters, byPlace); w.Stalled && w.Turn() == w.turn { // or it has been cancelled since
+			w := heap.Pop(&l.waiters, byPlace)
+			if w.Stalled && w.Turn() == w.turn { // or it has been cancelled since
 				q.unstall(w.Consumer)
-				q.rejoin(w.Consumer)
+				q.joinIfReady(w.Consumer)
 				room--
 			}
 		}

@@ -55,10 +55,10 @@ func (q *machine) serve(c *queue.Consumer) {
 		c.Counted = true
 		q.counted++
 	}
-	q.rejoin(c)
+	q.joinIfReady(c)
 }
 
-func (q *machine) rejoin(c *queue.Consumer) {
+func (q *machine) joinIfReady(c *queue.Consumer) {
 	if c.Credit > 0 && !c.Cancelled && !c.Stalled && c.Overdue == 0 && (!q.single || c == q.active && !q.yielding) {
 		q.ring.Join(c)
 	}
@@ -67,7 +67,7 @@ func (q *machine) rejoin(c *queue.Consumer) {
 func (q *machine) Resume(now queue.Time, consumers []*queue.Consumer, fx *queue.Effects) {
 	for _, c := range consumers {
 		c.Stalled = false
-		q.rejoin(c)
+		q.joinIfReady(c)
 	}
 	q.run(now, fx)
 }
@@ -79,7 +79,7 @@ func (q *machine) Cancel(now queue.Time, c *queue.Consumer, fx *queue.Effects) {
 
 func (q *machine) remove(now queue.Time, c *queue.Consumer) {
 	q.ring.Leave(c)
-	q.dismiss(c)
+	q.removeConsumer(c)
 	if c.Counted && c.Out == 0 {
 		q.uncount(c)
 		q.lastUsed = now
@@ -103,7 +103,7 @@ func (q *machine) settled(now queue.Time, c *queue.Consumer, n int) {
 		q.lastUsed = now
 	}
 	c.Credit = min(c.Credit+n, prefetch(c))
-	q.rejoin(c)
+	q.joinIfReady(c)
 }
 
 func (q *machine) Settle(now queue.Time, deliveries []queue.Delivery, how queue.Settlement, fx *queue.Effects) {
@@ -148,7 +148,7 @@ func (q *machine) TimeOut(now queue.Time, overdue []queue.Delivery, fx *queue.Ef
 	for _, d := range overdue {
 		if c := d.Consumer; c != nil {
 			q.ring.Leave(c)
-			q.dismiss(c)
+			q.removeConsumer(c)
 		}
 		q.giveBack(now, d.Entry, false, fx)
 		q.settled(now, d.Consumer, 1)
@@ -160,7 +160,7 @@ func (q *machine) Revive(now queue.Time, c *queue.Consumer, fx *queue.Effects) {
 	if q.single {
 		q.wait(c)
 	} else {
-		q.rejoin(c)
+		q.joinIfReady(c)
 	}
 	q.run(now, fx)
 }

@@ -18,8 +18,8 @@ type standby struct {
 	waiting []*queue.Consumer
 }
 
-// succession prefers the highest priority, then the largest prefetch, then the oldest.
-func (s *standby) succession(a, b *queue.Consumer) int {
+// byPrecedence prefers the highest priority, then the largest prefetch, then the oldest.
+func (s *standby) byPrecedence(a, b *queue.Consumer) int {
 	if s.byAge {
 		return cmp.Compare(b.Order, a.Order)
 	}
@@ -27,19 +27,19 @@ func (s *standby) succession(a, b *queue.Consumer) int {
 }
 
 func (s *standby) wait(c *queue.Consumer) {
-	i, _ := slices.BinarySearchFunc(s.waiting, c, s.succession)
+	i, _ := slices.BinarySearchFunc(s.waiting, c, s.byPrecedence)
 	s.waiting = slices.Insert(s.waiting, i, c)
 }
 
-func (s *standby) dismiss(c *queue.Consumer) {
+func (s *standby) removeConsumer(c *queue.Consumer) {
 	if c == s.active {
 		s.active, s.yielding = nil, false
-	} else if i, found := slices.BinarySearchFunc(s.waiting, c, s.succession); found {
+	} else if i, found := slices.BinarySearchFunc(s.waiting, c, s.byPrecedence); found {
 		s.waiting = slices.Delete(s.waiting, i, i+1)
 	}
 }
 
-// activate settles who is served.
+// activate decides who is served.
 func (q *machine) activate() {
 	if old := q.active; old != nil {
 		if n := len(q.waiting); n > 0 && !q.byAge && q.waiting[n-1].Priority > old.Priority {
@@ -49,7 +49,7 @@ func (q *machine) activate() {
 		if !q.yielding || old.Out > 0 {
 			return
 		}
-		q.dismiss(old)
+		q.removeConsumer(old)
 		q.uncount(old)
 		q.wait(old)
 	}

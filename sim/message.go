@@ -113,7 +113,7 @@ func (d *Delivery) set(from *engine.Delivery) {
 	if from.Consumer != nil {
 		d.ConsumerTag = from.Consumer.Tag
 	}
-	if from.Bare() {
+	if from.NoProperties() {
 		return
 	}
 	p := from.Properties()

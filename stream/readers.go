@@ -79,7 +79,7 @@ func (q *machine) read(r *reader, fx *queue.Effects) {
 		case rec == nil:
 			r.waiting = true
 			q.waiting = append(q.waiting, r)
-		case rec.offset < r.from || !r.wants(rec):
+		case rec.offset < r.from || !r.matchesFilter(rec):
 			r.index++
 		case r.Channel.Window.Full():
 			fx.Stalled(r.Consumer)
@@ -93,8 +93,8 @@ func (q *machine) read(r *reader, fx *queue.Effects) {
 	}
 }
 
-// wants applies x-stream-filter. RabbitMQ's own filter may let more through.
-func (r *reader) wants(rec *record) bool {
+// matchesFilter applies x-stream-filter. RabbitMQ's own filter may let more through.
+func (r *reader) matchesFilter(rec *record) bool {
 	filters, isList := r.Args[filterArgument].([]any)
 	if one, ok := r.Args[filterArgument].(string); ok {
 		filters = []any{one}

@@ -13,7 +13,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
 )
 
-// A guard checks one user's operations in a vhost. Where RabbitMQ finds another fault before it
+// A guard checks one user's operations in a vhost. Where RabbitMQ finds another mistake before it
 // looks at permissions, the guard lets the operation through to fail for that.
 type guard struct {
 	v    *VHost

@@ -56,8 +56,8 @@ func (x *Exchange) Bindings() []*Binding { return oldestFirst(x.bindings) }
 // BindingCount returns how many there are.
 func (x *Exchange) BindingCount() int { return len(x.bindings) }
 
-// Onward returns the exchanges that it is bound to, and its alternate.
-func (x *Exchange) Onward() (next []*Exchange) {
+// NextExchanges returns the exchanges that it is bound to, and its alternate.
+func (x *Exchange) NextExchanges() (next []*Exchange) {
 	for _, b := range x.Bindings() {
 		if b.To.exchange != nil {
 			next = append(next, b.To.exchange)

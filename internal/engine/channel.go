@@ -125,7 +125,7 @@ func (ch *Channel) end(err error) error {
 	return firstError(err, ch.e.finish())
 }
 
-// Fail closes the channel, or its connection, for a fault that an adapter found.
+// Fail closes the channel, or its connection, for a mistake that an adapter found.
 func (ch *Channel) Fail(err *queue.Error) {
 	if ch.err == nil {
 		note(ch, op.CloseChannel{})
@@ -134,7 +134,7 @@ func (ch *Channel) Fail(err *queue.Error) {
 }
 
 func (ch *Channel) abort(err *queue.Error, cause *queue.Setting) {
-	if err.Hard() {
+	if err.ClosesConnection() {
 		ch.conn.abort(err)
 		return
 	}

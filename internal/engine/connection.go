@@ -168,7 +168,7 @@ func (c *Conn) close(reason error) {
 	e := c.v.e
 	c.err = cmp.Or(c.err, reason)
 	e.note(c.v, c, op.Disconnect{})
-	c.mute()
+	c.stopDeliveries()
 	for _, ch := range c.Channels() {
 		ch.release(reason)
 	}
@@ -179,13 +179,13 @@ func (c *Conn) close(reason error) {
 	e.announce(&Event{Kind: ConnectionEnded, Place: &c.v.place}, Involved{Conn: c})
 }
 
-// mute fills the window for good.
-func (c *Conn) mute() { c.window = queue.Window{Size: 1, Used: 1} }
+// stopDeliveries fills the window for good.
+func (c *Conn) stopDeliveries() { c.window = queue.Window{Size: 1, Used: 1} }
 
 // closeConnections aborts connections all at once: none is sent what another returns.
 func (e *Engine) closeConnections(conns []*Conn, err *queue.Error) {
 	for _, c := range conns {
-		c.mute()
+		c.stopDeliveries()
 	}
 	for _, c := range conns {
 		c.abort(err)

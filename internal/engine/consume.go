@@ -43,7 +43,8 @@ func (ch *Channel) consume(o op.Consume) error {
 		return ch.consumeReplies(tag, flags)
 	}
 	q, err := ch.findQueue(o.Queue)
-	if err = firstError(err, checkLength("consumer tag", tag)); err != nil {
+	err = firstError(err, checkLength("consumer tag", tag))
+	if err != nil {
 		return err
 	}
 	priority, err := ch.e.Types().CheckConsumerArguments(q.resource(), q.Type, args)
@@ -73,7 +74,9 @@ func (ch *Channel) consume(o op.Consume) error {
 func (ch *Channel) cancel(tag string) {
 	if c := ch.consumers[tag]; c != nil && !c.Cancelled {
 		ch.unsubscribe(c, 0)
-		if q := c.Queue; !q.deleteIfAbandoned() {
+		q := c.Queue
+		deleted := q.deleteIfAbandoned()
+		if !deleted {
 			q.machine.Cancel(ch.e.Now(), &c.Consumer, q.effects())
 			q.collect()
 		}
@@ -105,7 +108,7 @@ func (ch *Channel) get(o op.Get) (d Delivery, remaining int, err error) {
 	}
 	d, found, err := q.machine.Get(ch.e.Now(), &ch.forQueues, o.Flags.Has(op.AutoAck), q.effects())
 	if found {
-		ch.hand(q, &d, o.Flags.Has(op.AutoAck))
+		ch.assignTag(q, &d, o.Flags.Has(op.AutoAck))
 		remaining = q.Stats().Ready
 		if ch.out != nil {
 			ch.handing = d // a copy, so that d stays off the heap
@@ -121,12 +124,12 @@ func (ch *Channel) get(o op.Get) (d Delivery, remaining int, err error) {
 
 func (ch *Channel) deliver(q *Queue, d *Delivery) {
 	ch.stalls.serve(q)
-	ch.hand(q, d, d.Consumer.AutoAck)
+	ch.assignTag(q, d, d.Consumer.AutoAck)
 	ch.out.Deliver(d)
 }
 
-// hand gives a delivery its tag, and holds it until it is settled.
-func (ch *Channel) hand(q *Queue, d *Delivery, autoAck bool) {
+// assignTag gives a delivery its tag, and holds it until it is settled.
+func (ch *Channel) assignTag(q *Queue, d *Delivery, autoAck bool) {
 	ch.lastTag++
 	d.Tag = ch.lastTag
 	ch.countDelivery(q, d, autoAck)

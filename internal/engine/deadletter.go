@@ -86,7 +86,7 @@ func (q *Queue) routeLetter(m *message.Message) (targets, cycles []*Queue, fate 
 		return nil, nil, MissingExchange
 	}
 	targets = q.v.e.router.route(x, m)
-	if len(targets) == 0 && !q.v.e.router.exist() {
+	if len(targets) == 0 && !q.v.e.router.hasDetours() {
 		return nil, nil, Unroutable
 	}
 	targets = slices.DeleteFunc(targets, func(target *Queue) bool {

@@ -12,8 +12,8 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
 )
 
-// A hold is a delayed-message exchange keeping a message back, as routing has found it.
-type hold struct {
+// A postponement is a delayed-message exchange keeping a message back, as routing has found it.
+type postponement struct {
 	x     *Exchange
 	delay time.Duration
 }
@@ -49,8 +49,8 @@ func (v *VHost) Waiting(exchange string, most int) (first []Waiting, total int) 
 }
 
 // postpone starts the delays that routing has found for a message.
-func (e *Engine) postpone(holds []hold, m *message.Message) {
-	for _, h := range holds {
+func (e *Engine) postpone(postponed []postponement, m *message.Message) {
+	for _, h := range postponed {
 		place := Place{h.x.v.Name, h.x.Name}
 		r := e.waiting[place]
 		if r == nil {
@@ -60,7 +60,7 @@ func (e *Engine) postpone(holds []hold, m *message.Message) {
 		}
 		due := e.Now() + h.delay
 		heap.Push(&r.messages, Waiting{m, due, numbered{e.nextSerial()}, h.x}, byDue)
-		e.hold(m, 1)
+		e.countCopy(m, 1)
 		r.schedule(e)
 		e.record(&Event{Kind: Postponed, Place: &h.x.v.place, Msg: m, Deadline: due, Detail: &Detail{Via: h.x}})
 	}
@@ -78,7 +78,7 @@ func (r *waitingRoom) schedule(e *Engine) {
 // fire routes the first message. Its publisher had its confirm long ago, and hears of no refusal.
 func (r *waitingRoom) fire(e *Engine) bool {
 	w := heap.Pop(&r.messages, byDue)
-	e.hold(w.Msg, -1)
+	e.countCopy(w.Msg, -1)
 	r.schedule(e)
 	m := exchange.AfterDelay(w.Msg)
 	queues := e.router.route(w.x.withPresentBindings(), m)

@@ -100,8 +100,8 @@ type Miss struct {
 	serial    uint64 // the latest at the time
 }
 
-// Had reports whether the binding existed at the time.
-func (m Miss) Had(b *Binding) bool { return b.serial <= m.serial }
+// BindingExisted reports whether the binding was there when the message missed it.
+func (m Miss) BindingExisted(b *Binding) bool { return b.serial <= m.serial }
 
 // A DeadEnd is the first exchange of a routing that passed the message nowhere.
 // The zero value is the one published to, with nothing to add.

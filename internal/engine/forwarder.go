@@ -67,14 +67,14 @@ func (q *Queue) Held() iter.Seq[*message.Message] {
 }
 
 func (q *Queue) forward(d death) {
-	q.v.e.hold(d.entry.Msg, 1)
+	q.v.e.countCopy(d.entry.Msg, 1)
 	if q.forwarder == nil {
 		f := &forwarder{q: q}
 		f.timer = clock.Timer[task]{Value: f, Rank: rankRetry + q.serial}
 		q.forwarder = f
 	}
 	if f := q.forwarder; len(f.inFlight) < maxInFlight {
-		f.launch(d, Died)
+		f.startForwarding(d, Died)
 	} else {
 		f.backlog.Push(d)
 		event := d.event(Held, d.entry.Msg)
@@ -82,7 +82,7 @@ func (q *Queue) forward(d death) {
 	}
 }
 
-func (f *forwarder) launch(d death, kind EventKind) {
+func (f *forwarder) startForwarding(d death, kind EventKind) {
 	e := f.q.v.e
 	held := &heldLetter{death: d, letter: d.letter()}
 	if !f.try(held, kind) {
@@ -102,7 +102,7 @@ func (f *forwarder) try(held *heldLetter, kind EventKind) (done bool) {
 	var others detours
 	if fate == Routed && !held.detoured {
 		others = e.router.detours
-		held.detoured = others.exist()
+		held.detoured = others.hasDetours()
 	}
 	done = fate == Unroutable && len(held.reached) > 0 // the targets that lacked it are gone
 	targets = slices.DeleteFunc(targets, func(q *Queue) bool { return slices.Contains(held.reached, q.Name) })
@@ -115,11 +115,12 @@ func (f *forwarder) try(held *heldLetter, kind EventKind) (done bool) {
 	}
 	if stop != 0 {
 		targets, cycles, event.Fate, event.Lost, done = nil, nil, stop, true, true
-	} else if len(targets) > 0 || others.exist() {
+	} else if len(targets) > 0 || others.hasDetours() {
 		event.Fate, held.notBefore, done = Routed, e.Now()+retryInterval, true
 	}
 	if event.Fate == Held && fate != Routed && !done {
-		if event.Detail = (&Detail{}); fate == Unroutable {
+		event.Detail = &Detail{}
+		if fate == Unroutable {
 			event.Detail = cmp.Or(e.withMiss(e.router.describeDeadEnd()), event.Detail)
 		}
 		event.Detail.Stuck = fate
@@ -150,7 +151,7 @@ func (f *forwarder) try(held *heldLetter, kind EventKind) (done bool) {
 		}
 	}
 	if done {
-		e.hold(held.entry.Msg, -1)
+		e.countCopy(held.entry.Msg, -1)
 		f.q.machine.(queue.Holder).Forwarded(e.Now(), &m, f.q.effects())
 		f.q.collect()
 	}
@@ -173,7 +174,7 @@ func (f *forwarder) retry() (all bool) {
 	}
 	for len(f.inFlight) < maxInFlight && f.backlog.Len() > 0 {
 		all = false
-		f.launch(f.backlog.Pop(), Retried)
+		f.startForwarding(f.backlog.Pop(), Retried)
 	}
 	return all
 }
@@ -242,7 +243,7 @@ func (f *forwarder) reconfigure() {
 func (f *forwarder) abandon(end Event) {
 	for m := range f.q.Held() {
 		end.Place, end.Msg = f.q.Place, m
-		f.q.v.e.hold(m, -1)
+		f.q.v.e.countCopy(m, -1)
 		f.q.v.e.record(&end)
 	}
 	f.stop()

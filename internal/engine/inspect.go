@@ -19,7 +19,7 @@ func (ch *Channel) Stats() ChannelStats {
 	s := ChannelStats{Prefetch: ch.prefetch, GlobalPrefetch: ch.forQueues.Limit, Unacked: ch.unacked.len}
 	if ch.tx != nil {
 		s.UncommittedPublishes = len(ch.tx.publishes)
-		for _, a := range ch.tx.answers {
+		for _, a := range ch.tx.settlements {
 			s.UncommittedAcks += len(a.batch)
 		}
 	}

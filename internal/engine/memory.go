@@ -55,8 +55,8 @@ type memory struct {
 
 var errLowMemory = fmt.Errorf("%w: the messages that the broker holds have reached its memory limit", ErrBlocked)
 
-// hold counts a copy that the broker takes on if by is 1, or lets go of if it is -1.
-func (e *Engine) hold(m *message.Message, by int) {
+// countCopy counts a copy that the broker takes on if by is 1, or lets go of if it is -1.
+func (e *Engine) countCopy(m *message.Message, by int) {
 	size := m.Footprint()
 	if size >= largeMessage {
 		e.memory.change(m, by)
@@ -88,6 +88,6 @@ func (e *Engine) watchMemory() {
 // consumed follows a delivery's acknowledgement. A stream keeps the message, and a direct reply had no queue.
 func (q *Queue) consumed(m *message.Message) {
 	if q.Type != nil && !q.Type.Log {
-		q.v.e.hold(m, -1)
+		q.v.e.countCopy(m, -1)
 	}
 }

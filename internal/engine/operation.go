@@ -70,10 +70,10 @@ func (ch *Channel) Do(o op.Op) (r Result, err error) {
 	}
 	switch o := o.(type) {
 	case op.Ack:
-		o.Tag = ch.lastIfAll(o)
+		o.Tag = ch.resolveZeroTag(o)
 		err = ch.answer(note(ch, o).Tag, o.Flags, queue.Ack)
 	case op.Nack:
-		o.Tag = ch.lastIfAll(op.Ack(o))
+		o.Tag = ch.resolveZeroTag(op.Ack(o))
 		err = ch.answer(note(ch, o).Tag, o.Flags, refusal(o.Flags))
 	case op.Reject:
 		err = ch.answer(note(ch, o).Tag, o.Flags&^op.Multiple, ch.rejection(o.Flags))

@@ -63,7 +63,8 @@ func (v *VHost) applyPolicies(operator bool, removed, added *policy.Policy) {
 		if operator {
 			c.from = &q.OperatorPolicy
 		}
-		if c.to = list.After(*c.from, removed, added, func(p *policy.Policy) bool { return p.FitsQueue(q.Name, q.Type) }); c.to != *c.from {
+		c.to = list.After(*c.from, removed, added, func(p *policy.Policy) bool { return p.FitsQueue(q.Name, q.Type) })
+		if c.to != *c.from {
 			changes = append(changes, c)
 		}
 	}

@@ -68,14 +68,14 @@ func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
 	ch.countPublish(x, &routed)
 	if ch.tx != nil { // it is routed now, and enqueued at the commit
 		routed.queues = slices.Clone(routed.queues)
-		routed.begun = len(routed.holds) > 0
+		routed.begun = len(routed.postponed) > 0
 		if routed.begun { // no rollback stops a delay
 			ch.e.record(&Event{Kind: Published, Place: &ch.v.place, Msg: m, Fate: Routed, Detail: routed.detail})
-			ch.e.postpone(routed.holds, m)
-			routed.holds = nil
+			ch.e.postpone(routed.postponed, m)
+			routed.postponed = nil
 		}
-		ch.tx.publishes = append(doubled(ch.tx.publishes), routed)
-		ch.e.hold(m, 1)
+		ch.tx.publishes = append(growIfFull(ch.tx.publishes), routed)
+		ch.e.countCopy(m, 1)
 		ch.announceSent(&routed)
 		return Outcome{}, nil
 	}
@@ -129,7 +129,7 @@ func checkHeaderFrame(p *message.Properties) error {
 func (ch *Channel) send(p *publish, commit uint64) (o Outcome) {
 	e, m := ch.e, p.msg
 	if commit != 0 {
-		e.hold(m, -1)
+		e.countCopy(m, -1)
 	}
 	told := ch.confirms || commit != 0
 	event := Event{Kind: Published, Place: &ch.v.place, Msg: m, Detail: p.detail}
@@ -140,7 +140,7 @@ func (ch *Channel) send(p *publish, commit uint64) (o Outcome) {
 		event.Fate = Routed
 	case p.mandatory:
 		event.Fate, o.Returned = Returned, true
-	case len(p.holds) > 0 || p.begun:
+	case len(p.postponed) > 0 || p.begun:
 		event.Fate = Routed
 	default:
 		event.Fate, event.Lost = Unroutable, true
@@ -154,7 +154,7 @@ func (ch *Channel) send(p *publish, commit uint64) (o Outcome) {
 	if event.Fate == Faulted {
 		return o
 	}
-	if p.exist() {
+	if p.hasDetours() {
 		p.take(ch.v, m)
 	}
 	ignored, gone := false, false

@@ -188,7 +188,7 @@ func (q *Queue) apply(fx *queue.Effect) {
 	switch fx.Kind {
 	case queue.Entered:
 		e.entries++
-		e.hold(fx.Msg, 1)
+		e.countCopy(fx.Msg, 1)
 		event.Kind, event.Cause, event.Deadline = Enqueued, fx.TTL, fx.Deadline
 		if fx.Blocked {
 			event.Why = Behind
@@ -201,13 +201,13 @@ func (q *Queue) apply(fx *queue.Effect) {
 		event.Kind = Due
 	case queue.Purged:
 		event.Kind = Purged
-		e.hold(fx.Msg, -1)
+		e.countCopy(fx.Msg, -1)
 	case queue.Trimmed:
 		event.Kind = Trimmed
-		e.hold(fx.Msg, -1)
+		e.countCopy(fx.Msg, -1)
 	case queue.Forgotten:
 		event.Kind, event.Lost, event.Why = Discarded, true, NotPersistent
-		e.hold(fx.Msg, -1)
+		e.countCopy(fx.Msg, -1)
 	case queue.Delivered:
 		fx.Consumer.Channel.Handle.(*Channel).deliver(q, &fx.Delivery)
 		return
@@ -217,7 +217,7 @@ func (q *Queue) apply(fx *queue.Effect) {
 	case queue.Died:
 		why := KeptOut
 		if !fx.Refused {
-			e.hold(fx.Msg, -1)
+			e.countCopy(fx.Msg, -1)
 			why = Why(slices.Index(deathReasons[:], fx.Reason))
 		}
 		e.dying.Push(death{queue: q, entry: fx.Entry, cause: fx.Cause, why: why, held: fx.Held, call: q.calls})
@@ -236,7 +236,7 @@ func (q *Queue) delete(why Why, cause *queue.Setting) {
 	q.whyDeleted = why
 	for d := range q.Ready() {
 		if q.Type.Log {
-			e.hold(d.Msg, -1)
+			e.countCopy(d.Msg, -1)
 		} else {
 			q.discard(&d.Entry, cause)
 		}
@@ -268,7 +268,7 @@ func (q *Queue) delete(why Why, cause *queue.Setting) {
 
 // discard records the end of a copy whose queue has been deleted.
 func (q *Queue) discard(entry *queue.Entry, cause *queue.Setting) {
-	q.v.e.hold(entry.Msg, -1)
+	q.v.e.countCopy(entry.Msg, -1)
 	q.v.e.record(&Event{Kind: Discarded, Place: q.Place, Msg: entry.Msg, Cause: cause, Why: q.whyDeleted, Lost: true})
 }
 

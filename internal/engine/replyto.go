@@ -58,9 +58,9 @@ func (v *VHost) declareReplyAddress(name string) (Result, error) {
 	return Result{Name: name, Consumers: 1}, nil
 }
 
-// gaveOut reports whether a key is a reply address. That counts as a route even if
+// isReplyAddress reports whether a key is a reply address. That counts as a route even if
 // its channel has gone; a name that only looks like one does not.
-func (e *Engine) gaveOut(key string) bool {
+func (e *Engine) isReplyAddress(key string) bool {
 	return len(key) == replyAddressLength && strings.HasPrefix(key, replyTo+".") && e.addresses[crc32.ChecksumIEEE([]byte(key))]
 }
 

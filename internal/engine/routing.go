@@ -33,15 +33,15 @@ type router struct {
 // detours are where a routing has led besides queues. The next routing leaves them alone.
 type detours struct {
 	// replies are direct reply-to addresses.
-	replies []string
-	holds   []hold
+	replies   []string
+	postponed []postponement
 }
 
-func (d *detours) exist() bool { return len(d.replies)+len(d.holds) > 0 }
+func (d *detours) hasDetours() bool { return len(d.replies)+len(d.postponed) > 0 }
 
 // take sends a message on its detours.
 func (d *detours) take(v *VHost, m *message.Message) {
-	v.e.postpone(d.holds, m)
+	v.e.postpone(d.postponed, m)
 	for _, address := range d.replies {
 		v.deliverReply(address, m)
 	}
@@ -89,7 +89,7 @@ func (r *router) match(x *Exchange, out []*target, m *message.Message) []*target
 		for key := range m.Keys {
 			if q := x.v.queues[key]; q != nil {
 				out = append(out, &q.target)
-			} else if x.v.e.gaveOut(key) && !slices.Contains(r.replies, key) {
+			} else if x.v.e.isReplyAddress(key) && !slices.Contains(r.replies, key) {
 				r.replies = append(r.replies, key)
 			}
 		}
@@ -122,19 +122,19 @@ func (r *router) pass(x *Exchange, m *message.Message) (held bool) {
 	}
 	delay := exchange.Delay(m)
 	if delay > 0 {
-		r.holds = append(r.holds, hold{x, delay})
+		r.postponed = append(r.postponed, postponement{x, delay})
 	}
 	return delay > 0
 }
 
 // describe follows the routing of a publish. It returns nil if there is nothing to add.
 func (r *router) describe() (d *Detail) {
-	if len(r.queues) == 0 && !r.exist() {
+	if len(r.queues) == 0 && !r.hasDetours() {
 		d = r.describeDeadEnd()
 	}
 	if r.via != nil {
 		d = cmp.Or(d, &Detail{})
-		d.Via, d.Held = r.via, len(r.holds) > 0
+		d.Via, d.Held = r.via, len(r.postponed) > 0
 	}
 	return d
 }
@@ -160,7 +160,7 @@ func (r *router) describeDeadEnd() *Detail {
 
 // withMiss adds to the detail of a routing that has just reached no queue.
 func (e *Engine) withMiss(d *Detail) *Detail {
-	if r := &e.router; len(r.missed) > 0 && !r.exist() {
+	if r := &e.router; len(r.missed) > 0 && !r.hasDetours() {
 		d = cmp.Or(d, &Detail{})
 		d.Miss = Miss{slices.Clone(r.missed), e.serial}
 	}
@@ -198,7 +198,7 @@ func (x *Exchange) Probe(m *message.Message) Probe {
 	byMore := slices.ContainsFunc(r.targets, func(t *target) bool {
 		return t.exchange != nil && slices.Contains(notByKeyAlone, t.exchange.RoutesAs())
 	})
-	return Probe{queues, r.exist(), !byMore, Miss{r.missed, e.serial}}
+	return Probe{queues, r.hasDetours(), !byMore, Miss{r.missed, e.serial}}
 }
 
 // Reaches returns the Queues of a Probe.

@@ -27,8 +27,8 @@ func (ch *Channel) rejection(flags op.Flags) queue.Settlement {
 	return queue.RejectFailed
 }
 
-// lastIfAll reads the tag 0 with Multiple as that of the newest unsettled delivery, if there is one.
-func (ch *Channel) lastIfAll(o op.Ack) uint64 {
+// resolveZeroTag reads the tag 0 with Multiple as that of the newest unsettled delivery, if there is one.
+func (ch *Channel) resolveZeroTag(o op.Ack) uint64 {
 	if o.Tag == 0 && o.Flags.Has(op.Multiple) {
 		return ch.unacked.newest()
 	}

@@ -78,7 +78,7 @@ func (q *Queue) watch(p *pending) {
 func (ch *Channel) outOf(q *Queue) []*pending {
 	all := slices.Collect(ch.unacked.all())
 	if ch.tx != nil {
-		for _, a := range ch.tx.answers {
+		for _, a := range ch.tx.settlements {
 			for i := range a.batch {
 				all = append(all, &a.batch[i])
 			}

@@ -9,27 +9,27 @@ import (
 
 // A transaction is what a channel has done since its last commit.
 type transaction struct {
-	publishes []publish
-	answers   []answers
+	publishes   []publish
+	settlements []settlementRun
 }
 
-// answers are consecutive settlements of one kind, which take effect together.
-type answers struct {
+// A settlementRun is consecutive settlements of one kind, which take effect together.
+type settlementRun struct {
 	batch []pending
 	how   queue.Settlement
 }
 
 func (tx *transaction) answer(batch []pending, how queue.Settlement) {
-	if n := len(tx.answers); n == 0 || tx.answers[n-1].how != how {
-		tx.answers = append(tx.answers, answers{how: how})
+	if n := len(tx.settlements); n == 0 || tx.settlements[n-1].how != how {
+		tx.settlements = append(tx.settlements, settlementRun{how: how})
 	}
-	last := &tx.answers[len(tx.answers)-1]
-	last.batch = append(doubled(last.batch), batch...)
+	last := &tx.settlements[len(tx.settlements)-1]
+	last.batch = append(growIfFull(last.batch), batch...)
 }
 
-// doubled makes room in a full list. Append adds only a quarter to a long one,
+// growIfFull makes room in a full list. Append adds only a quarter to a long one,
 // and a large transaction would spend its time being copied.
-func doubled[T any](list []T) []T {
+func growIfFull[T any](list []T) []T {
 	if len(list) < cap(list) {
 		return list
 	}
@@ -38,8 +38,8 @@ func doubled[T any](list []T) []T {
 
 // takeEarlyAcks removes the acks that overtake the rest of the commit on their way into a queue.
 func (tx *transaction) takeEarlyAcks() (acks []pending) {
-	for i := range tx.answers {
-		if a := &tx.answers[i]; a.how == queue.Ack {
+	for i := range tx.settlements {
+		if a := &tx.settlements[i]; a.how == queue.Ack {
 			a.batch = slices.DeleteFunc(a.batch, func(p pending) bool {
 				if p.queue.Type.AcksFirst {
 					acks = append(acks, p)
@@ -87,11 +87,12 @@ func (ch *Channel) txCommit(op.TxCommit) (err error) {
 		ch.settle(acks, queue.Ack)
 	}
 	for _, p := range tx.publishes {
-		if ch.send(&p, commit).Nacked {
+		outcome := ch.send(&p, commit)
+		if outcome.Nacked {
 			err = queue.Errorf(queue.PreconditionFailed, "partial tx completion")
 		}
 	}
-	for _, a := range tx.answers {
+	for _, a := range tx.settlements {
 		ch.sendSettlement(a.batch, a.how)
 	}
 	return err
@@ -111,13 +112,13 @@ func (ch *Channel) rollback() {
 		return
 	}
 	for _, p := range ch.tx.publishes {
-		ch.e.hold(p.msg, -1)
+		ch.e.countCopy(p.msg, -1)
 		if !p.begun || len(p.queues) > 0 {
 			ch.e.record(&Event{Kind: Published, Place: &ch.v.place, Msg: p.msg, Fate: Uncommitted})
 		}
 	}
 	var answered []*pending
-	for _, a := range ch.tx.answers {
+	for _, a := range ch.tx.settlements {
 		for i := range a.batch {
 			answered = append(answered, &a.batch[i])
 		}

@@ -37,7 +37,7 @@ type copier struct{ values int }
 
 func (c *copier) table(t Table, depth int) (Table, error) {
 	out := make(Table, len(t))
-	for _, key := range Keys(t) { // in order, so that the same fault is always the one reported
+	for _, key := range Keys(t) { // in order, so that the same mistake is always the one reported
 		v, err := c.value(t[key], depth)
 		if err == nil && len(key) > MaxShortString {
 			err = fmt.Errorf("key is longer than %d bytes", MaxShortString)

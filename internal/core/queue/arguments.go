@@ -32,7 +32,7 @@ func ValidFilterSize(v any) bool {
 	return 16 <= n && n <= 255
 }
 
-// A Check returns the fault in a value, as the Erlang term that RabbitMQ prints, or "".
+// A Check returns the mistake in a value, as the Erlang term that RabbitMQ prints, or "".
 type Check func(v any, args field.Table) string
 
 type keyCheck struct {
@@ -42,7 +42,7 @@ type keyCheck struct {
 
 var consumerChecks = []keyCheck{{"priority", anyInteger}, {"cancel-on-ha-failover", boolean}, {ConsumerTimeout, atLeast(0)}}
 
-// checks are in the order in which RabbitMQ finds faults. It has none for x-delivery-limit.
+// checks are in the order in which RabbitMQ finds mistakes. It has none for x-delivery-limit.
 var checks = []keyCheck{
 	{Expires, integer(1, MaxTTL, "value_too_large")},
 	{MessageTTL, integer(0, MaxTTL, "value_too_large")},
@@ -108,8 +108,8 @@ func (types Types) CheckArguments(q Resource, args field.Table) (*Type, error) {
 			if own := t.Checks[c.key]; own != nil {
 				c.check = own
 			}
-			if fault := c.check(v, args); fault != "" {
-				return nil, invalid(q, c.key, fault)
+			if mistake := c.check(v, args); mistake != "" {
+				return nil, invalid(q, c.key, mistake)
 			}
 		}
 	}
@@ -124,8 +124,8 @@ func (types Types) CheckConsumerArguments(q Resource, t *Type, args field.Table)
 	takes := func(t *Type, name string) bool { return slices.Contains(t.ConsumerArguments, name) }
 	for _, c := range consumerChecks {
 		if v, set := args["x-"+c.key]; set && takes(t, "x-"+c.key) {
-			if fault := c.check(v, args); fault != "" {
-				return 0, invalid(q, c.key, fault)
+			if mistake := c.check(v, args); mistake != "" {
+				return 0, invalid(q, c.key, mistake)
 			}
 		}
 	}
@@ -149,8 +149,8 @@ func (types Types) checkForeign(q Resource, t *Type, args field.Table, takes fun
 // Takes reports whether the type has an argument with that key.
 func (t *Type) Takes(key string) bool { return slices.Contains(t.Arguments, key) }
 
-func invalid(q Resource, key, fault string) error {
-	return Errorf(PreconditionFailed, "invalid arg 'x-%s' for %s: %s", key, q, fault)
+func invalid(q Resource, key, mistake string) error {
+	return Errorf(PreconditionFailed, "invalid arg 'x-%s' for %s: %s", key, q, mistake)
 }
 
 func unacceptable(v any) string { return "{unacceptable_type," + field.TypeName(v) + "}" }
@@ -191,12 +191,12 @@ func integer(least, most int64, tooLarge string) Check {
 	}
 }
 
-func oneOf(values []string, fault string) Check {
+func oneOf(values []string, mistake string) Check {
 	return func(v any, _ field.Table) string {
 		if text, ok := v.(string); !ok {
 			return unacceptable(v)
 		} else if !slices.Contains(values, text) {
-			return fault
+			return mistake
 		}
 		return ""
 	}
@@ -233,7 +233,7 @@ func VersionsFrom(oldest int64) Check {
 	}
 }
 
-// AnyValue is the check that finds no fault.
+// AnyValue is the check that finds no mistake.
 func AnyValue(any, field.Table) string { return "" }
 
 func maxAge(v any, _ field.Table) string {

@@ -52,8 +52,8 @@ func AsError(err error) *Error {
 
 func (e *Error) Error() string { return fmt.Sprintf("%d %s", e.Code, e.Text) }
 
-// Hard reports whether the error closes the connection, and not just the channel.
-func (e *Error) Hard() bool { return e.Code >= 500 || e.Code == ConnectionForced }
+// ClosesConnection reports whether the error is one that closes more than its channel.
+func (e *Error) ClosesConnection() bool { return e.Code >= 500 || e.Code == ConnectionForced }
 
 // A Resource names a queue or an exchange.
 type Resource struct{ Kind, Name, VHost string }

@@ -180,8 +180,8 @@ type Delivery struct {
 	Acquired bool
 }
 
-// Bare reports whether the delivery has no properties at all.
-func (d *Delivery) Bare() bool {
+// NoProperties reports whether the delivery has no properties at all.
+func (d *Delivery) NoProperties() bool {
 	return d.Msg.Flags == 0 && d.Msg.Path == nil && !d.FromStream && d.DeliveryCount == 0
 }
 

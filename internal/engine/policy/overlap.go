@@ -40,6 +40,8 @@ func appendExample(name []rune, tree *syntax.Regexp) []rune {
 	return name
 }
 
-// Anywhere reports whether the pattern says in so many words that it is meant for
+// Unanchored reports whether the pattern says in so many words that it is meant for
 // the middle of a name. Most that lack a "^" are meant as prefixes all the same.
-func (p *Policy) Anywhere() bool { return strings.HasPrefix(strings.TrimPrefix(p.Pattern, "^"), ".*") }
+func (p *Policy) Unanchored() bool {
+	return strings.HasPrefix(strings.TrimPrefix(p.Pattern, "^"), ".*")
+}

@@ -47,7 +47,7 @@ func (o Offers) winner(key queue.Key, rules queue.Rules) *queue.Setting {
 			rule = queue.LowerWins
 		}
 	}
-	managed := meet(o.Operator, o.User)
+	managed := mergeSettings(o.Operator, o.User)
 	switch {
 	case o.Argument == nil && managed == nil:
 		return key.Default
@@ -61,9 +61,9 @@ func (o Offers) winner(key queue.Key, rules queue.Rules) *queue.Setting {
 	return managed
 }
 
-// meet settles between the two policies, before they meet the argument: the
+// mergeSettings chooses between the two policies, before they meet the argument: the
 // lower number, but the longer delay, or else the operator's value.
-func meet(operator, user *queue.Setting) *queue.Setting {
+func mergeSettings(operator, user *queue.Setting) *queue.Setting {
 	if user != nil && user.Key == queue.RetryMin {
 		if operator.Int(0) >= user.Int(0) {
 			return operator
@@ -91,7 +91,7 @@ func Merged(user, operator *Policy) field.Table {
 			continue
 		}
 		for key := range p.Definition {
-			merged[key] = meet(operator.setting(key), user.setting(key)).Value
+			merged[key] = mergeSettings(operator.setting(key), user.setting(key)).Value
 		}
 	}
 	return merged

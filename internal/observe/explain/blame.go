@@ -16,7 +16,7 @@ import (
 func (w *Warnings) blame(ch *engine.Channel, err error) *engine.Note {
 	switch o := ch.Refused().(type) {
 	case op.Ack:
-		return w.strayTag(ch, o.Tag)
+		return w.explainUnknownTag(ch, o.Tag)
 	case op.DeclareQueue:
 		q := ch.VHost().Queue(o.Name)
 		return &engine.Note{Text: firstDeclare(q.Origin, q.Args, err)}
@@ -27,7 +27,7 @@ func (w *Warnings) blame(ch *engine.Channel, err error) *engine.Note {
 	return nil
 }
 
-func noted(d *engine.Detail) string {
+func noteInBrackets(d *engine.Detail) string {
 	if d.Note == nil || d.Note.Text == "" {
 		return ""
 	}
@@ -53,8 +53,8 @@ func firstDeclare(first engine.Origin, args field.Table, err error) string {
 	return fmt.Sprintf("it was first declared %s at %v, %s, and must be declared so until it is replaced", who, first.At, how)
 }
 
-// A tagged is a delivery that a channel holds, or held when it closed.
-type tagged struct {
+// A heldDelivery is a delivery that a channel holds, or held when it closed.
+type heldDelivery struct {
 	tag         uint64
 	conn, queue string
 	channel     uint16
@@ -62,26 +62,26 @@ type tagged struct {
 	closed      bool
 }
 
-// keepOrphans remembers the oldest deliveries of a closing channel, which a client may yet try to settle.
-func (w *Warnings) keepOrphans(ch *engine.Channel) {
+// rememberUnacked remembers the oldest deliveries of a closing channel, which a client may yet try to settle.
+func (w *Warnings) rememberUnacked(ch *engine.Channel) {
 	const kept = 32
 	if ch.UnackedCount() == 0 {
 		return
 	}
 	vhost := ch.VHost().Name
-	orphans := w.orphans[vhost]
-	full := len(orphans) + kept
+	unackedAtClose := w.unackedAtClose[vhost]
+	full := len(unackedAtClose) + kept
 	for d := range ch.Unsettled() {
-		orphans = append(orphans, tagged{d.Tag, ch.Conn().Name, d.Queue.Name, ch.Number, d.Msg, true})
-		if len(orphans) == full {
+		unackedAtClose = append(unackedAtClose, heldDelivery{d.Tag, ch.Conn().Name, d.Queue.Name, ch.Number, d.Msg, true})
+		if len(unackedAtClose) == full {
 			break
 		}
 	}
-	put(&w.orphans, vhost, slices.Delete(orphans, 0, max(len(orphans)-kept, 0)))
+	put(&w.unackedAtClose, vhost, slices.Delete(unackedAtClose, 0, max(len(unackedAtClose)-kept, 0)))
 }
 
-// strayTag explains a delivery tag that the channel does not hold.
-func (w *Warnings) strayTag(ch *engine.Channel, tag uint64) *engine.Note {
+// explainUnknownTag explains a delivery tag that the channel does not hold.
+func (w *Warnings) explainUnknownTag(ch *engine.Channel, tag uint64) *engine.Note {
 	last := ch.LastTag()
 	if tag > 0 && tag <= last {
 		return &engine.Note{Text: fmt.Sprintf("this channel's delivery %d was settled already, or came with automatic acknowledgement", tag)}
@@ -103,12 +103,12 @@ func (w *Warnings) strayTag(ch *engine.Channel, tag uint64) *engine.Note {
 }
 
 // ownerOf looks for the tag on the connection's channels, then on those that have closed, then on other connections.
-func (w *Warnings) ownerOf(conn *engine.Conn, tag uint64) *tagged {
+func (w *Warnings) ownerOf(conn *engine.Conn, tag uint64) *heldDelivery {
 	owner := heldBy(conn, tag)
 	if owner != nil {
 		return owner
 	}
-	for _, d := range w.orphans[conn.VHost().Name] {
+	for _, d := range w.unackedAtClose[conn.VHost().Name] {
 		if d.tag == tag && (d.conn == conn.Name || owner == nil || owner.conn != conn.Name) {
 			owner = &d
 		}
@@ -122,10 +122,10 @@ func (w *Warnings) ownerOf(conn *engine.Conn, tag uint64) *tagged {
 }
 
 // heldBy returns the delivery that a channel of the connection holds under that tag, or nil.
-func heldBy(conn *engine.Conn, tag uint64) *tagged {
+func heldBy(conn *engine.Conn, tag uint64) *heldDelivery {
 	for _, ch := range conn.Channels() {
 		if q, m := ch.Unacked(tag); q != nil {
-			return &tagged{tag, conn.Name, q.Name, ch.Number, m, false}
+			return &heldDelivery{tag, conn.Name, q.Name, ch.Number, m, false}
 		}
 	}
 	return nil

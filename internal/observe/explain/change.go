@@ -42,7 +42,7 @@ func change(ev *engine.Event, q string) string {
 	case engine.PolicyRefused:
 		return "refused " + ev.Detail.Err.Error()
 	case engine.ChannelClosed:
-		return fmt.Sprintf("channel %d of %q closed: %s", ev.Detail.Channel, ev.Detail.Conn, ev.Detail.Err) + pluginHint(ev.Detail.Err) + noted(ev.Detail)
+		return fmt.Sprintf("channel %d of %q closed: %s", ev.Detail.Channel, ev.Detail.Conn, ev.Detail.Err) + pluginHint(ev.Detail.Err) + noteInBrackets(ev.Detail)
 	case engine.ConnectionClosed:
 		return fmt.Sprintf("connection %q closed: %s", ev.Detail.Conn, cmp.Or(ev.Detail.Err, errDropped))
 	}

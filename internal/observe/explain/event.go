@@ -46,7 +46,7 @@ func explain(ev *engine.Event) string {
 	}
 	switch ev.Kind {
 	case engine.Published:
-		return "published to " + address(ev.Msg) + picking(ev) + routing(ev)
+		return "published to " + address(ev.Msg) + describePick(ev) + routing(ev)
 	case engine.Postponed:
 		return fmt.Sprintf("held by exchange %q for %v (x-delay), until %v", ev.Detail.Via.Name, ev.Deadline-ev.At, ev.Deadline)
 	case engine.Released:

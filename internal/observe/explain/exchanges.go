@@ -15,8 +15,8 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 )
 
-// picking says how an exchange on a publish's way chose one destination, if one did.
-func picking(ev *engine.Event) string {
+// describePick says how an exchange on a publish's way chose one destination, if one did.
+func describePick(ev *engine.Event) string {
 	if ev.Detail == nil || ev.Detail.Via == nil || ev.Detail.Held || ev.Fate != engine.Routed {
 		return ""
 	}
@@ -68,11 +68,11 @@ func (w *Warnings) pluginOff(ev *engine.Event) {
 		fmt.Sprintf("switch it on with --plugins %s, with sim.WithPlugins, or with a scenario's plugins line; the real broker needs it too", p.Name))
 }
 
-// checkPassage looks at a publish that has passed an exchange of an unusual type.
-func (w *Warnings) checkPassage(ev *engine.Event) {
+// checkExchangeType looks at a publish that has passed an exchange of an unusual type.
+func (w *Warnings) checkExchangeType(ev *engine.Event) {
 	x, m := ev.Detail.Via, ev.Msg
 	raise := func(code, what, fix string) {
-		if w.wants(code, *ev.Place, x.Name) {
+		if w.isNew(code, *ev.Place, x.Name) {
 			w.add(code, *ev.Place, x.Name, fmt.Sprintf("at %v, in exchange %q, message %s %s", ev.At, x.Name, Label(m), what), fix)
 		}
 	}
@@ -102,7 +102,7 @@ func wasDelayed(m *message.Message) bool {
 }
 
 func (w *Warnings) delayedLost(ev *engine.Event) {
-	if w.wants(CodeDelayedLost, *ev.Place, ev.Msg.Exchange) {
+	if w.isNew(CodeDelayedLost, *ev.Place, ev.Msg.Exchange) {
 		w.add(CodeDelayedLost, *ev.Place, ev.Msg.Exchange,
 			fmt.Sprintf("at %v, delayed message %s was lost, though any confirm came at its publish: %s", ev.At, Label(ev.Msg), explain(ev)),
 			"keep a queue bound, with room in it, until the last delay is over")

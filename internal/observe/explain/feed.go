@@ -82,7 +82,7 @@ func byKey(x *engine.Exchange) bool {
 func downstream(first *engine.Exchange) []*engine.Exchange {
 	all, seen := []*engine.Exchange{first}, map[*engine.Exchange]bool{first: true}
 	for i := 0; i < len(all); i++ {
-		for _, next := range all[i].Onward() {
+		for _, next := range all[i].NextExchanges() {
 			if !seen[next] {
 				all, seen[next] = append(all, next), true
 			}
@@ -134,8 +134,8 @@ func (all feeds) reach(q *engine.Queue) bool {
 	return slices.ContainsFunc(q.Inbound(), func(b *engine.Binding) bool { return all[b.Source] != nil && all[b.Source].matches(b) })
 }
 
-// lead reports whether the dead letters of one queue may reach another.
-func (all feeds) lead(from, to *engine.Queue) bool {
+// deadLettersReach reports whether the dead letters of one queue may reach another.
+func (all feeds) deadLettersReach(from, to *engine.Queue) bool {
 	x := deadLetterExchange(from)
 	if x != nil && x.Name == "" {
 		return from.Config.Get(queue.DeadLetterRoutingKey).Text() == to.Name

@@ -109,7 +109,7 @@ func lintUnfedByName(w *Warnings, v *engine.VHost, queues []*engine.Queue, feeds
 		case q == nil:
 		case lacksDeadLetters(q):
 			suspects = append(suspects, pair{a, q, dead})
-		case examples[a] == nil && feeds.lead(q, dead):
+		case examples[a] == nil && feeds.deadLettersReach(q, dead):
 			examples[a] = dead
 		}
 	}

@@ -16,8 +16,8 @@ const (
 	fixTie = "give them different priorities, or patterns that do not overlap"
 )
 
-// rival returns the policy of p's own kind that applies to the queue, or nil.
-func rival(q *engine.Queue, p *policy.Policy) *policy.Policy {
+// winningPolicy returns the policy of p's own kind that applies to the queue, or nil.
+func winningPolicy(q *engine.Queue, p *policy.Policy) *policy.Policy {
 	if p.Operator {
 		return q.OperatorPolicy
 	}
@@ -44,7 +44,7 @@ func lintPolicies(w *Warnings, list policy.List, queues []*engine.Queue) {
 }
 
 func (r *policyReach) add(p *policy.Policy, q *engine.Queue) {
-	switch winner := rival(q, p); {
+	switch winner := winningPolicy(q, p); {
 	case winner == p:
 		r.applies = true
 	case !p.SelectsQueue(q.Name, q.Type):
@@ -79,15 +79,15 @@ func (r *policyReach) lint(w *Warnings, p *policy.Policy) {
 			"remove that key, or narrow the policy with apply-to")
 	}
 	if len(r.tied) > 0 {
-		report(CodePolicyTie, r.tied, fmt.Sprintf(whyTie, rival(r.tied[0], p), p.Priority), fixTie)
+		report(CodePolicyTie, r.tied, fmt.Sprintf(whyTie, winningPolicy(r.tied[0], p), p.Priority), fixTie)
 	}
 	const whyHidden = "%s has a higher priority, and only one applies"
 	if len(r.deprived) > 0 {
 		q := r.deprived[0]
-		report(CodePolicyHidden, r.deprived, fmt.Sprintf(whyHidden+", so %q goes without %s", rival(q, p), q.Name, strings.Join(lacks(q, p), ", ")),
+		report(CodePolicyHidden, r.deprived, fmt.Sprintf(whyHidden+", so %q goes without %s", winningPolicy(q, p), q.Name, strings.Join(lacks(q, p), ", ")),
 			"repeat its keys in the policy that wins, or narrow its pattern")
 	} else if len(r.hidden) > 0 && !r.applies {
-		report(CodePolicyHidden, r.hidden, fmt.Sprintf(whyHidden, rival(r.hidden[0], p)), "raise its priority, or remove it")
+		report(CodePolicyHidden, r.hidden, fmt.Sprintf(whyHidden, winningPolicy(r.hidden[0], p)), "raise its priority, or remove it")
 	}
 }
 
@@ -119,9 +119,9 @@ func lintPatterns(w *Warnings, v *engine.VHost, list policy.List, types queue.Ty
 		examples[i] = p.Example()
 		for j := i - 1; j >= 0 && list[j].Priority == p.Priority; j-- {
 			winner, names := list[j], []string{examples[i], examples[j]}
-			if winner.Anywhere() && !p.Anywhere() {
+			if winner.Unanchored() && !p.Unanchored() {
 				names = append(names, joinNames(examples[i], examples[j]))
-			} else if p.Anywhere() && !winner.Anywhere() {
+			} else if p.Unanchored() && !winner.Unanchored() {
 				names = append(names, joinNames(examples[j], examples[i]))
 			}
 			if name := tiedName(list, winner, p, names, types); name != "" {

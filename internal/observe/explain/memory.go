@@ -48,7 +48,7 @@ func (w *Warnings) checkMemory(e *engine.Engine, ev *engine.Event) {
 
 // checkRunaway warns of the first dead letter of a queue that was dropped to stop them multiplying.
 func (w *Warnings) checkRunaway(ev *engine.Event) {
-	if !w.wants(CodeRunaway, *ev.Place, "") {
+	if !w.isNew(CodeRunaway, *ev.Place, "") {
 		return
 	}
 	fix := "do not let dead-letter exchanges fan out into queues that dead-letter again"

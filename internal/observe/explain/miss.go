@@ -14,12 +14,12 @@ import (
 // A nearMiss is how a message came close to matching a binding.
 type nearMiss struct {
 	why, fix string
-	// slip says that it can hardly be meant, as a key with one word more may be.
-	slip bool
+	// typo says that it can hardly be meant, as a key with one word more may be.
+	typo bool
 	from *engine.Exchange
 }
 
-func slip(why, fix string) nearMiss { return nearMiss{why: why, fix: fix, slip: true} }
+func typo(why, fix string) nearMiss { return nearMiss{why: why, fix: fix, typo: true} }
 
 // missedBindings returns those that a message failed to match and that still exist, oldest first in each exchange.
 // It returns none of a great many, since a trace asks for each of its messages.
@@ -30,7 +30,7 @@ func missedBindings(miss engine.Miss) (bindings []*engine.Binding) {
 			bindings = append(bindings, x.Bindings()...)
 		}
 	}
-	return slices.DeleteFunc(bindings, func(b *engine.Binding) bool { return !miss.Had(b) })
+	return slices.DeleteFunc(bindings, func(b *engine.Binding) bool { return !miss.BindingExisted(b) })
 }
 
 // nearestMiss returns the zero value if no binding came close.
@@ -43,11 +43,11 @@ func nearestMiss(miss engine.Miss, m *message.Message) (nearest nearMiss) {
 		case exchange.Direct, exchange.Topic:
 			near = keyMiss(b.Key, m.Key, kind == exchange.Topic)
 		}
-		if near.why != "" && (near.slip || nearest.why == "") {
+		if near.why != "" && (near.typo || nearest.why == "") {
 			nearest = near
 			nearest.why, nearest.from = "for "+destination(b)+", "+near.why, b.Source
 		}
-		if nearest.slip {
+		if nearest.typo {
 			break
 		}
 	}
@@ -82,7 +82,7 @@ func (w *Warnings) checkMiss(ev *engine.Event) {
 		return
 	}
 	w.misses++
-	if near := nearestMiss(ev.Detail.Miss, ev.Msg); near.slip {
+	if near := nearestMiss(ev.Detail.Miss, ev.Msg); near.typo {
 		w.addFor(exchangeObject(near.from), CodeNearMiss, *ev.Place, near.from.Name,
 			fmt.Sprintf("at %v, message %s with key %q %s exchange %q: %s", ev.At, Label(ev.Msg), ev.Msg.Key, fate, near.from.Name, near.why), near.fix)
 	}
@@ -102,19 +102,19 @@ func keyMiss(bound, key string, topic bool) nearMiss {
 		// The topology has a warning for this one.
 		return nearMiss{why: the + "would match on a topic exchange, but this one is direct"}
 	case matches(strings.ToLower(bound), strings.ToLower(key)):
-		return slip(the+"differs in letter case", "write the key in the same case on both sides")
+		return typo(the+"differs in letter case", "write the key in the same case on both sides")
 	case matches(strings.TrimSpace(bound), strings.TrimSpace(key)):
-		return slip(the+"differs in a space at one end", "remove the space")
+		return typo(the+"differs in a space at one end", "remove the space")
 	case matches(dotted.Replace(bound), dotted.Replace(key)), dotless.Replace(bound) == dotless.Replace(key):
-		return slip(the+"differs in its dots", "part the words in the same way on both sides")
+		return typo(the+"differs in its dots", "part the words in the same way on both sides")
 	case !topic:
 	case topicMatches(strings.ReplaceAll(bound, "*", "#"), key):
 		return nearMiss{why: the + "needs another number of dots, as * stands for exactly one word and # for any number"}
-	case wildcardInWord(bound, "*#") && topicMatches(apart(bound), apart(key)):
-		near := slip(the+"has a dot too few, as a wildcard must be a whole word", "put dots around the wildcard, and between the key's words")
-		near.slip = !wildcardInWord(bound, "*") // the topology has a warning for that one
+	case wildcardInWord(bound, "*#") && topicMatches(charactersAsWords(bound), charactersAsWords(key)):
+		near := typo(the+"has a dot too few, as a wildcard must be a whole word", "put dots around the wildcard, and between the key's words")
+		near.typo = !wildcardInWord(bound, "*") // the topology has a warning for that one
 		return near
-	case strings.Count(key, ".") < strings.Count(bound, ".") && topicMatches(apart(dotless.Replace(bound)), apart(dotless.Replace(key))):
+	case strings.Count(key, ".") < strings.Count(bound, ".") && topicMatches(charactersAsWords(dotless.Replace(bound)), charactersAsWords(dotless.Replace(key))):
 		return nearMiss{why: the + "has more words: this key has a dot too few"}
 	}
 	return nearMiss{}
@@ -126,8 +126,8 @@ func wildcardInWord(key, wildcards string) bool {
 		slices.ContainsFunc(strings.Split(key, "."), func(word string) bool { return len(word) > 1 && strings.ContainsAny(word, wildcards) })
 }
 
-// apart makes each character a word, so that a wildcard matches as it would in a shell.
-func apart(key string) string {
+// charactersAsWords makes each character a word, so that a wildcard matches as it would in a shell.
+func charactersAsWords(key string) string {
 	return strings.Join(strings.Split(globbed.Replace(key), ""), ".")
 }
 
@@ -166,7 +166,7 @@ func headerMiss(b *engine.Binding, headers field.Table) (near nearMiss) {
 		if name == "x-match" || !withX && strings.HasPrefix(name, "x-") || present && (want == nil || field.Equivalent(want, got)) {
 			continue
 		}
-		if this := oneHeaderMiss(name, want, headers); this.slip {
+		if this := oneHeaderMiss(name, want, headers); this.typo {
 			near = this
 		} else if mode == "all" {
 			return nearMiss{}
@@ -181,9 +181,9 @@ func oneHeaderMiss(name string, want any, headers field.Table) nearMiss {
 		switch {
 		case !strings.EqualFold(sent, name), want != nil && !strings.EqualFold(bare(got), bare(want)):
 		case sent != name:
-			return slip(fmt.Sprintf("the header is named %q in the message and %q in the binding", sent, name), "write the name in the same case on both sides")
+			return typo(fmt.Sprintf("the header is named %q in the message and %q in the binding", sent, name), "write the name in the same case on both sides")
 		default:
-			return slip(fmt.Sprintf("header %q is %s in the message and %s in the binding", name, typedValue(got), typedValue(want)), "give it the same type and case on both sides")
+			return typo(fmt.Sprintf("header %q is %s in the message and %s in the binding", name, typedValue(got), typedValue(want)), "give it the same type and case on both sides")
 		}
 	}
 	return nearMiss{}

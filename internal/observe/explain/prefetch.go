@@ -20,7 +20,7 @@ type excess struct {
 
 // followPrefetch counts what the channel's consumers hold beyond a new prefetch.
 func (w *Warnings) followPrefetch(ch *engine.Channel) {
-	w.takeUpPrefetch(ch)
+	w.forgetUnusedPrefetch(ch)
 	p := &unusedPrefetch{prefetch: ch.Stats().Prefetch}
 	if p.prefetch == 0 || len(ch.Consumers()) == 0 {
 		return
@@ -60,8 +60,8 @@ func (w *Warnings) countExcess(p *unusedPrefetch, c *engine.Consumer, deliveries
 	put(&p.excess, c, excess{p.excess[c].deliveries + deliveries, t})
 }
 
-// takeUpPrefetch withdraws those counts: the prefetch was meant for a consumer yet to come, or has been replaced.
-func (w *Warnings) takeUpPrefetch(ch *engine.Channel) {
+// forgetUnusedPrefetch withdraws those counts: the prefetch was meant for a consumer yet to come, or has been replaced.
+func (w *Warnings) forgetUnusedPrefetch(ch *engine.Channel) {
 	p := w.prefetches[ch]
 	if p == nil {
 		return

@@ -37,12 +37,12 @@ type clients struct {
 
 func (cs *clients) of(conn *engine.Conn) *client {
 	if conn != cs.lastConn {
-		cs.turnTo(conn)
+		cs.lookUp(conn)
 	}
 	return cs.last
 }
 
-func (cs *clients) turnTo(conn *engine.Conn) {
+func (cs *clients) lookUp(conn *engine.Conn) {
 	cs.lastConn, cs.last = conn, cs.all[conn]
 	if cs.last == nil {
 		cs.last = new(client)
@@ -110,7 +110,7 @@ func (w *Warnings) followCopy(c *client, holder *engine.Channel, m *message.Mess
 			clear(w.retries)
 		}
 		put(&w.retries, m.Number, f)
-	case original.Msg.Number <= c.lastOwn && !marked(m, original.Msg):
+	case original.Msg.Number <= c.lastOwn && !hasSignOfCopy(m, original.Msg):
 		return false // it may have published both, and only be sending the same again
 	case f.retriedBy(m, targets):
 		w.countSpread(f.queue, m, targets, f)
@@ -143,9 +143,9 @@ func originalOf(ch *engine.Channel, m *message.Message) (original engine.Unsettl
 	return original, false
 }
 
-// marked reports whether more than an equal body shows m to be a copy: an id, the very same bytes,
+// hasSignOfCopy reports whether more than an equal body shows m to be a copy: an id, the very same bytes,
 // as a scenario's republish sends, or a header added, such as a count of tries.
-func marked(m, original *message.Message) bool {
+func hasSignOfCopy(m, original *message.Message) bool {
 	return m.ID() != "" || &m.Body[0] == &original.Body[0] || m.Rest != nil && len(m.Rest.Headers) > 0 && (original.Rest == nil || len(m.Rest.Headers) > len(original.Rest.Headers))
 }
 

@@ -21,7 +21,7 @@ func (w *Warnings) Observe(e *engine.Engine, ev *engine.Event, in *engine.Involv
 			w.followPriority(in.Queue, ev.Msg)
 		}
 		if ev.Why == engine.Behind {
-			w.checkBehind(ev)
+			w.warnBlockedTTL(ev)
 		}
 	case engine.Delivered:
 		if !ev.AutoAck {
@@ -68,17 +68,17 @@ func (w *Warnings) observeRare(e *engine.Engine, ev *engine.Event, in *engine.In
 	case engine.PrefetchSet:
 		w.followPrefetch(in.Channel)
 	case engine.ConsumerStarted:
-		w.takeUpPrefetch(in.Channel)
+		w.forgetUnusedPrefetch(in.Channel)
 	case engine.ChannelClosed:
 		ev.Detail.Note = w.blame(in.Channel, ev.Detail.Err)
 	case engine.ChannelEnded:
 		w.countRequeueAtClose(in.Channel)
-		w.keepOrphans(in.Channel)
+		w.rememberUnacked(in.Channel)
 		delete(w.prefetches, in.Channel)
 	case engine.ConnectionEnded:
 		w.clients.forget(in.Conn)
 	case engine.VHostEnded:
-		delete(w.orphans, ev.Place.VHost)
+		delete(w.unackedAtClose, ev.Place.VHost)
 	case engine.Fault:
 		if ev.Why == engine.MemoryLimit {
 			w.checkMemory(e, ev)
@@ -93,7 +93,7 @@ func (w *Warnings) observeRare(e *engine.Engine, ev *engine.Event, in *engine.In
 func (w *Warnings) checkPublished(ev *engine.Event) {
 	switch {
 	case ev.Detail.Via != nil:
-		w.checkPassage(ev)
+		w.checkExchangeType(ev)
 	case ev.Fate == engine.Unroutable, ev.Fate == engine.Routed:
 		w.checkMiss(ev)
 	}
@@ -102,7 +102,7 @@ func (w *Warnings) checkPublished(ev *engine.Event) {
 // checkEvent raises the warning that a refusal or a death calls for, if any.
 func (w *Warnings) checkEvent(ev *engine.Event) {
 	raise := func(code, fix string) {
-		if w.wants(code, *ev.Place, "") {
+		if w.isNew(code, *ev.Place, "") {
 			w.add(code, *ev.Place, "", fmt.Sprintf("at %v, message %s: %s", ev.At, Label(ev.Msg), explain(ev)), fix)
 		}
 	}
@@ -133,8 +133,8 @@ const (
 	fixUnroutableLetter = "bind a queue that the dead letter matches; it keeps its own key unless x-dead-letter-routing-key is set"
 )
 
-func (w *Warnings) checkBehind(ev *engine.Event) {
-	if w.wants(CodeBlockedTTL, *ev.Place, "") {
+func (w *Warnings) warnBlockedTTL(ev *engine.Event) {
+	if w.isNew(CodeBlockedTTL, *ev.Place, "") {
 		w.add(CodeBlockedTTL, *ev.Place, "",
 			fmt.Sprintf("a message in %q waits behind one that lives longer, and cannot expire until it reaches the head", ev.Place.Name),
 			"use one queue for each delay, with x-message-ttl")

@@ -60,12 +60,12 @@ type Warnings struct {
 
 	tallies tallies
 	// The rest is what the rules remember of the traffic. Each is described in its own file.
-	priorities map[*engine.Place]priorityRun
-	requeues   map[*engine.Place]map[uint64]int
-	prefetches map[*engine.Channel]*unusedPrefetch
-	clients    clients
-	retries    map[uint64]failure
-	orphans    map[string][]tagged
+	priorities     map[*engine.Place]priorityRun
+	requeues       map[*engine.Place]map[uint64]int
+	prefetches     map[*engine.Channel]*unusedPrefetch
+	clients        clients
+	retries        map[uint64]failure
+	unackedAtClose map[string][]heldDelivery
 }
 
 type warningKey struct {
@@ -74,7 +74,7 @@ type warningKey struct {
 	subject string
 }
 
-func (w *Warnings) wants(code string, place engine.Place, subject string) bool {
+func (w *Warnings) isNew(code string, place engine.Place, subject string) bool {
 	return !w.seen[warningKey{code, place, subject}] && len(w.list) < MaxWarnings
 }
 
@@ -87,7 +87,7 @@ func (w *Warnings) addFor(o Object, code string, place engine.Place, subject, ca
 	if o == (Object{}) && place.Name != "" {
 		o = Object{Kind: "queue", Name: place.Name}
 	}
-	if !w.wants(code, place, subject) {
+	if !w.isNew(code, place, subject) {
 		return
 	}
 	put(&w.seen, warningKey{code, place, subject}, true)
@@ -101,26 +101,26 @@ func (w *Warnings) Raise(warning Warning) {
 
 // All returns those that have been raised, and then those of the topology as it stands.
 func (w *Warnings) All(e *engine.Engine) []Warning {
-	standing := Warnings{gaps: w.gaps}
+	current := Warnings{gaps: w.gaps}
 	for _, t := range w.tallies.list {
 		looped := t.code == CodeRequeueUnlimited && w.seen[warningKey{CodeRequeueLoop, *t.queue.Place, ""}]
 		if t.count == 0 || looped {
 			continue
 		}
 		if cause, fix := t.words(t.count); cause != "" {
-			standing.add(t.code, *t.queue.Place, "", cause, fix)
+			current.add(t.code, *t.queue.Place, "", cause, fix)
 		}
 	}
-	tallied := len(standing.list)
+	tallied := len(current.list)
 	for _, v := range e.VHosts() {
-		lint(&standing, v, e.Profile())
+		lint(&current, v, e.Profile())
 	}
 	unsure := func(s Warning) bool { return w.gaps[s.VHost].queue(s.Queue) }
-	topology := slices.DeleteFunc(standing.list[tallied:], func(s Warning) bool {
+	topology := slices.DeleteFunc(current.list[tallied:], func(s Warning) bool {
 		return unsure(s) || w.seen[warningKey{s.Code, engine.Place{VHost: s.VHost, Name: s.Queue}, ""}] // traffic has shown it already
 	})
 	raised := slices.DeleteFunc(slices.Clone(w.list), func(s Warning) bool { return s.Code == CodePolicyConflict && unsure(s) })
-	return slices.Concat(raised, standing.list[:tallied], topology)
+	return slices.Concat(raised, current.list[:tallied], topology)
 }
 
 // Forget drops the warnings that have been raised in a virtual host, so that they can be raised again.
