@@ -153,7 +153,9 @@ func (c *Camera) stop() {
 		c.shoot()
 	}
 	if c.stopped = true; c.film != nil {
+		past := c.film.past
 		c.tellAll()
+		c.tellCopies(past)
 		c.relabel()
 	}
 }

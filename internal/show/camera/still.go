@@ -85,6 +85,7 @@ func Still(e *engine.Engine, v *engine.VHost, focus Focus) *scene.Run {
 	for _, number := range append(numbers, originals[focus.Message]) {
 		c.tell(number, originals[number])
 	}
+	c.tellCopies(c.film.past)
 	c.relabel()
 	return &c.run
 }

@@ -25,8 +25,8 @@ declare namespace Scene {
   type Tone = "routine" | "plain" | "notable" | "loss";
   interface Event { time: number; text: string; tone: Tone; more?: string; fanout?: string; summed?: boolean; queue?: string; m: number; path?: number[] }
   interface Story { chapters: Chapter[]; partial?: boolean; copyOf?: number; copies?: Copy[] }
-  interface Copy { queue: string; from: number }
-  interface Chapter { frame: number; time: number; text: string; tone: Tone; m: number; copy?: number; queue?: string }
+  interface Copy { queue: string; from: number; visits?: { queue: string; m: number }[] }
+  interface Chapter { frame: number; time: number; text: string; tone: Tone; m: number; copy?: number }
 }
 
 interface Lesson { name: string; source: string }

@@ -192,14 +192,21 @@ type Story struct {
 	Chapters []Chapter `json:"chapters"`
 	Partial  bool      `json:"partial,omitempty"` // its beginning is not known
 	CopyOf   uint64    `json:"copyOf,omitempty"`  // the number of the message that a consumer seems to have copied
-	// Copies is empty unless one routing reached several queues. The first is the message as it was published.
+	// Copies is empty unless one routing reached several queues, or the story is partial. The first is the message as it was published.
 	Copies []Copy `json:"copies,omitempty"`
 }
 
 // A Copy is what one of several queues got of a message. It goes on through dead-lettering, until that reaches several again.
 type Copy struct {
-	Queue string `json:"queue"`
-	From  int    `json:"from"` // index in [Story.Copies]
+	Queue  string  `json:"queue"`
+	From   int     `json:"from"` // index in [Story.Copies]
+	Visits []Visit `json:"visits,omitempty"`
+}
+
+// A Visit is a queue that a copy came to, and its version then. The queue is "" for a delayed-message exchange.
+type Visit struct {
+	Queue   string `json:"queue"`
+	Message int    `json:"m"`
 }
 
 // A Chapter is a line in a message's story.
@@ -208,8 +215,6 @@ type Chapter struct {
 	Time    int64  `json:"time"`
 	Text    string `json:"text"`
 	Tone    Tone   `json:"tone"`
-	Message int    `json:"m"` // its version by then
-	// Copy and Queue say, in a story with copies, which one it tells of, and where that was.
-	Copy  int    `json:"copy,omitempty"`
-	Queue string `json:"queue,omitempty"`
+	Message int    `json:"m"`              // its version by then
+	Copy    int    `json:"copy,omitempty"` // index in [Story.Copies]
 }

@@ -21,6 +21,7 @@ class Copy {
     const ends = this.paths.filter((_, i) => !parents.has(i));
     this.path = ends.find(end => startsWith(end, path)) ?? path;
     this.others = ends.filter(end => end !== this.path);
+    this.visits = Map.groupBy(copies.flatMap(({ visits = [] }, i) => visits.map(visit => ({ ...visit, path: this.paths[i] }))), visit => visit.queue);
     this.chapters = this.story.chapters.filter(chapter => startsWith(this.path, this.paths[chapter.copy ?? 0]));
   }
 
@@ -31,12 +32,12 @@ class Copy {
    * @returns {Path}
    */
   pathTo(m, queue) {
-    if (!this.story.copies) return [];
-    const there = this.story.chapters.filter(chapter => (chapter.queue ?? "") === queue);
+    const { copies, partial } = this.story;
+    if (!copies && !partial) return [];
+    const there = this.visits.get(queue) ?? [];
     /** @param {string} name */
-    const alike = name => there.findLast(chapter => fieldOf(this.run.messages[chapter.m].headers, name) === fieldOf(m.headers, name));
-    const chapter = alike("x-death") ?? alike("x-first-death-queue") ?? there[0];
-    return chapter ? this.paths[chapter.copy ?? 0] : [queue];
+    const alike = name => there.findLast(visit => fieldOf(this.run.messages[visit.m].headers, name) === fieldOf(m.headers, name));
+    return (alike("x-death") ?? alike("x-first-death-queue") ?? there[0])?.path ?? [queue];
   }
 
   /**
@@ -49,6 +50,16 @@ class Copy {
     return states.flatMap(state => chipsOf(state).filter(counts).map(chip => this.run.messages[chip.m])
       .filter(m => m.number === number && startsWith(this.path, this.pathTo(m, queueOf(this.run, state.node)))));
   }
+}
+
+/**
+ * toldOf returns the copy that a line of a story tells of, for the inspector to open.
+ * @param {Scene.Run} run
+ * @param {Scene.Chapter} chapter
+ * @returns {Opened}
+ */
+function toldOf(run, { m, copy = 0 }) {
+  return { m: run.messages[m], path: new Copy(run, run.messages[m].number, []).paths[copy] };
 }
 
 /** @type {(path: Path, start: Path) => boolean} */

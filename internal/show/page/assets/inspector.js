@@ -85,7 +85,7 @@ class Inspector {
       ...queues.slice(0, mostFound).map(name => button("found-queue", () => this.showQueue(name), el("bdi", "", name), el("span", "detail", "queue"))),
       ...found.slice(0, mostFound).map(index => {
         const m = run.messages[index], latest = run.stories[m.number]?.chapters.findLast(chapter => chapter.frame <= stop.frame);
-        const open = () => this.showMessage(latest ? { m: run.messages[latest.m], queue: latest.queue } : { m });
+        const open = () => this.showMessage(latest ? toldOf(run, latest) : { m });
         return button("found", open, el("bdi", "", m.label || "∅"), latest && el("span", `event ${latest.tone}`, latest.text));
       }),
       run.untold && el("p", "none", `The page had no room for the stories of ${grouped(run.untold)} messages, which the search may miss.`),
@@ -183,7 +183,7 @@ class Inspector {
       ...part("Story", el("div", "story",
         partial && el("p", "none", chapters.length ? "Its earlier events are not here." : "Its events are not here."),
         copyOf && el("p", "", "Probably a copy of a message that a consumer held. ",
-          original && button("link", () => this.showMessage({ m: run.messages[original.m], queue: original.queue }), "Open the original")),
+          original && button("link", () => this.showMessage(toldOf(run, original)), "Open the original")),
         lines)),
       ...(now ? [...part("Headers", fields(now.headers)), ...part("Properties", fields(now.properties))] : [el("p", "none", "It is not yet published at this step.")]),
       ...part(`Body, ${bytes(m.size)}`, el("pre", "", m.body)),
