@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rabbitsim/rabbitsim/dlx"
+	"github.com/rabbitsim/rabbitsim/internal/core/testlimit"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/quorum"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
@@ -65,7 +67,7 @@ func TestRunawayFanOutIsRefused(t *testing.T) {
 	}
 	b.publish("first", "bystander")
 	b.publish("0", "a")
-	require.ErrorContains(t, b.Advance(time.Second), "dead letters multiplied in a loop of queues")
+	require.ErrorContains(t, b.Advance(time.Second), "dead letters multiplied in a loop of queues, into more than 200000 copies")
 	b.holds("left", "bystander")
 	b.holds("right", "bystander")
 
@@ -96,7 +98,8 @@ func TestAFiniteFanOutOfDeadLettersFinishes(t *testing.T) {
 }
 
 func TestTheMemoryLimitBoundsDeadLettersThatDoubleWithNoLoop(t *testing.T) {
-	for layers, stopped := range map[int]bool{12: false, 19: true} {
+	testlimit.Set(t, &engine.LeastCeiling, 4<<20)
+	for layers, stopped := range map[int]bool{10: false, 14: true} {
 		b := newRig(t, sim.WithTraceLimit(0), sim.WithMemoryLimit(10_000))
 		for layer := range layers + 1 {
 			for _, side := range []string{"left", "right"} {
@@ -113,7 +116,7 @@ func TestTheMemoryLimitBoundsDeadLettersThatDoubleWithNoLoop(t *testing.T) {
 		copies := 2 * b.info(fmt.Sprint("left", layers)).Ready
 		if stopped {
 			require.ErrorContains(t, err, "dead letters multiplied past the memory limit")
-			require.Less(t, copies*1300, 257<<20)
+			require.Less(t, copies*1300, 5<<20)
 		} else {
 			require.NoError(t, err)
 			require.Equal(t, 1<<layers, copies, "the alarm alone drops nothing")
@@ -198,6 +201,7 @@ func TestHeldDeadLettersGoWithTheStrategyOrTheQueue(t *testing.T) {
 }
 
 func TestRunawayIsRefusedUnderAtLeastOnceToo(t *testing.T) {
+	testlimit.Set(t, &engine.LoopCopies, 1000)
 	b := newRig(t, sim.WithTraceLimit(0))
 	for i := range 30 {
 		args := atLeastOnce()

@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/testlimit"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -291,6 +293,7 @@ func BenchmarkDefinitions(b *testing.B) {
 }
 
 func TestDefinitionsThatSetOffALoopLoadWholeAndSaySo(t *testing.T) {
+	testlimit.Set(t, &engine.LoopCopies, 1000)
 	const file = `{"queues": [{"name": "new"}], "policies": [
 		{"name": "empty", "pattern": "^[0-9]", "definition": {"max-length": 0, "dead-letter-exchange": "amq.fanout"}}]}`
 	b := newRig(t, sim.WithTraceLimit(0))

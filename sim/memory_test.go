@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/testlimit"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -91,22 +93,23 @@ func TestMemoryLimitIsCloseToTheHeap(t *testing.T) {
 }
 
 func TestTraceCountsAllThatItKeeps(t *testing.T) {
+	testlimit.Set(t, &engine.TraceBytes, 4<<20)
 	large := func() sim.Table { return sim.Table{"a": strings.Repeat("x", 100_000)} }
 	for name, work := range map[string]func(b rig){
 		"headers": func(b rig) {
 			b.declare("q", sim.Table{"x-max-length": 0})
-			for range 6000 {
+			for range 600 {
 				b.send("q", sim.Message{Headers: large()})
 			}
 		},
 		"bodies that are lost": func(b rig) {
-			for range 14 {
-				b.send("nowhere", sim.Message{Body: make([]byte, 15<<20)})
+			for range 60 {
+				b.send("nowhere", sim.Message{Body: make([]byte, 1<<20)})
 			}
 		},
 		"bodies that were published long before": func(b rig) {
 			b.declare("q", nil)
-			for range 200 {
+			for range 60 {
 				b.send("q", sim.Message{Body: make([]byte, 1<<20)})
 			}
 			_, err := b.Purge("q")
@@ -114,7 +117,7 @@ func TestTraceCountsAllThatItKeeps(t *testing.T) {
 		},
 		"arguments": func(b rig) {
 			b.declare("q", nil)
-			for range 2000 {
+			for range 600 {
 				args := large()
 				require.NoError(t, b.DeclareExchange("x", "fanout", args))
 				require.NoError(t, b.DeleteExchange("x"))
@@ -125,7 +128,7 @@ func TestTraceCountsAllThatItKeeps(t *testing.T) {
 		work(b)
 		held := (liveBytes() - before) / (1 << 20)
 		t.Logf("%s: %.0f MiB", name, held)
-		require.Less(t, held, 160.0, name)
+		require.Less(t, held, 40.0, name) // 4 MiB of trace, and 16 each of the first and the latest losses
 		runtime.KeepAlive(b)
 	}
 }

@@ -18,6 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/upgrade"
+	"github.com/rabbitsim/rabbitsim/internal/core/testlimit"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 	"github.com/rabbitsim/rabbitsim/sim"
@@ -239,6 +241,7 @@ func tryMock(t *testing.T, text string) ([]sim.Warning, error) {
 }
 
 func TestAMistakeRaisesItsWarningAndWhatIsSoundNone(t *testing.T) {
+	testlimit.Set(t, &engine.LoopCopies, 1000)
 	for _, tc := range warningCases {
 		t.Run(tc.code+"/"+tc.says, func(t *testing.T) {
 			try := trialOf(tc.code)
@@ -268,6 +271,7 @@ func TestAnArgumentWithoutItsPrefixIsNoticed(t *testing.T) {
 }
 
 func TestMultiplyingDeadLettersWarn(t *testing.T) {
+	testlimit.Set(t, &engine.LoopCopies, 1000)
 	for queues, runsAway := range map[int]bool{3: false, 12: true} {
 		b := sim.New(sim.WithTraceLimit(0))
 		for i := range queues {

@@ -16,6 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/testlimit"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/server"
@@ -165,6 +167,7 @@ func TestServeStopsWhileAnOperationHoldsTheBroker(t *testing.T) {
 }
 
 func TestServeSaysWhenItReachesALimit(t *testing.T) {
+	testlimit.Set(t, &engine.LoopCopies, 1000)
 	queues, bindings := []string{`{"name": "q"}`}, []string(nil)
 	for i := range 100 {
 		queues = append(queues, fmt.Sprintf(`{"name": "%d", "arguments": {"x-max-length": 0, "x-dead-letter-exchange": "amq.fanout"}}`, i))

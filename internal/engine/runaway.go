@@ -7,12 +7,13 @@ import (
 
 // Blocking publishers does not stop dead letters, which multiply where a dead-letter exchange
 // leads to several queues. Two things stop them, and only a letter for several queues is ever dropped.
-const (
+// Only tests change these values.
+var (
 	// LoopCopies is how many copies one message may make in a loop of queues. Cycle detection
 	// does end such a loop, but only after a number of copies that is factorial in the queues.
 	LoopCopies = 200_000
-	// leastCeiling keeps a small memory limit, which is set to provoke the alarm, from losing messages.
-	leastCeiling = 256 << 20
+	// LeastCeiling keeps a small memory limit, which is set to provoke the alarm, from losing messages.
+	LeastCeiling = 256 << 20
 )
 
 // ErrRunaway is the error of an operation in which dead letters were stopped.
@@ -28,7 +29,7 @@ type runaway struct {
 // MemoryCeiling returns the size of the messages held at which dead letters stop multiplying.
 func (e *Engine) MemoryCeiling() int {
 	limit := e.options.MemoryLimit
-	return max(limit+min(limit, NoMemoryLimit-limit), leastCeiling)
+	return max(limit+min(limit, NoMemoryLimit-limit), LeastCeiling)
 }
 
 // checkRunaway returns the fate of a dead letter that must not go to its targets, or 0.

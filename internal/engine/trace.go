@@ -7,13 +7,12 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 )
 
-const (
-	// traceBytes bounds the messages and tables that the trace keeps alive. Those
-	// under largeMessage are not counted, as the number of events bounds them.
-	traceBytes = 128 << 20
-	// keptLosses of the first losses, and of a vhost's latest, are kept whatever the trace drops, while they take less than keptLossBytes.
-	keptLosses, keptLossBytes = 100, 16 << 20
-)
+// TraceBytes bounds the messages and tables that the trace keeps alive. Those under
+// largeMessage are not counted, as the number of events bounds them. Only tests change it.
+var TraceBytes = 128 << 20
+
+// keptLosses of the first losses, and of a vhost's latest, are kept whatever the trace drops, while they take less than keptLossBytes.
+const keptLosses, keptLossBytes = 100, 16 << 20
 
 type trace struct {
 	limit   int
@@ -105,7 +104,7 @@ func (t *trace) add(ev, spare *Event) *Event {
 	}
 	*slot = *ev
 	t.count(ev, 1)
-	for t.kept.bytes > traceBytes && t.events.len > 1 {
+	for t.kept.bytes > TraceBytes && t.events.len > 1 {
 		t.count(t.events.at(0), -1)
 		t.events.drop()
 		t.dropped++

@@ -8,17 +8,17 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
+// LoopReturns is how often a message may be given back at one instant. Only tests change it.
+var LoopReturns = 20_000
+
+// A message may be given back only crowdReturns times once its queue has had crowdTotal returns at that instant.
+const crowdReturns, crowdTotal = 100, 50_000
+
+// loops finds the messages that are in a requeue loop, and slows them down.
+//
 // A consumer that always gives a message straight back keeps a synctest bubble
 // busy, and so its clock stands still for ever. So in a bubble, each return
 // of such a message takes a sixteenth of the time that it has been looping.
-const (
-	// LoopReturns is how often a message may be given back at one instant.
-	LoopReturns = 20_000
-	// It may be given back only crowdReturns times once its queue has had crowdTotal returns at that instant.
-	crowdReturns, crowdTotal = 100, 50_000
-)
-
-// loops finds the messages that are in a requeue loop, and slows them down.
 type loops struct {
 	host *Host
 	// returns and totals count, for each message and each queue, those at the instant.

@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/testlimit"
+	"github.com/rabbitsim/rabbitsim/internal/show/camera"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
@@ -119,6 +121,8 @@ func TestPageAgreesWithTheRecordings(t *testing.T) {
 }
 
 func TestPageLimits(t *testing.T) {
+	testlimit.Set(t, &camera.MaxEvents, 5000)
+	testlimit.Set(t, &camera.MaxBytes, 2<<20)
 	fanout := func(queues int) (text string) {
 		for i := range queues {
 			text += fmt.Sprintf("queue q%d\nbind q%[1]d amq.fanout k\n", i)
@@ -136,9 +140,9 @@ func TestPageLimits(t *testing.T) {
 		"2,000 steps":                         {strings.Repeat("queues\n", 2001), 2001},
 		"10,000 published messages":           {"publish q m{1..10000}\npublish q more", 2},
 		"64 MiB of bodies":                    {"publish q m{1..5} size=16000000", 1},
-		"200,000 events":                      {fanout(30) + "publish k m{1..10000} exchange=amq.fanout", 61},
+		"5,000 events":                        {fanout(30) + "publish k m{1..200} exchange=amq.fanout", 61},
 		"500 queues, exchanges and consumers": {strings.Repeat(`queue ""`+"\n", 600), 501},
-		"20 MiB of frames":                    {strings.Repeat("publish q m{1..12}"+headers+"\n", 40), 34},
+		"2 MiB of frames":                     {strings.Repeat("publish q m{1..12}"+headers+"\n", 40), 4},
 	} {
 		t.Run(limit, func(t *testing.T) {
 			page, err := writePage(t, tc.text)
@@ -149,11 +153,12 @@ func TestPageLimits(t *testing.T) {
 }
 
 func TestMessagesThatAreNotDrawnGiveWayToTheLimit(t *testing.T) {
-	run := filmed(t, "queue q\npublish q m{1..10000} header.h="+strings.Repeat("x", 1000)+" header.i="+strings.Repeat("x", 1000))
+	testlimit.Set(t, &camera.MaxExtraBytes, 8<<20/20)
+	run := filmed(t, "queue q\npublish q m{1..500} header.h="+strings.Repeat("x", 1000)+" header.i="+strings.Repeat("x", 1000))
 	states := run.Frames[len(run.Frames)-1].States
 	last := states[len(states)-1]
-	assert.Equal(t, 10_000, last.Count)
-	assert.InDelta(t, 4000, len(last.Middle), 500)
+	assert.Equal(t, 500, last.Count)
+	assert.InDelta(t, 200, len(last.Middle), 25)
 	assert.Positive(t, run.Untold)
-	assert.Equal(t, 10_000, len(run.Stories)+run.Untold)
+	assert.Equal(t, 500, len(run.Stories)+run.Untold)
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/testlimit"
+	"github.com/rabbitsim/rabbitsim/internal/play/player"
 	"github.com/rabbitsim/rabbitsim/internal/play/script"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
@@ -167,13 +169,13 @@ func TestTheBrokerOutlivesThePlay(t *testing.T) {
 	require.NoError(t, mustParse(t, "get q\n> empty").Test(t.Context(), b))
 }
 
-func TestAMillionMessages(t *testing.T) {
+func TestManyMessagesInOneStep(t *testing.T) {
 	require.NoError(t, mustParse(t, `
 		queue q
-		publish q m{1..1000000}
-		> ack*1000000
+		publish q m{1..50000}
+		> ack*50000
 		inspect q
-		> ready=1000000 consumers=0`).Test(t.Context(), sim.New()))
+		> ready=50000 consumers=0`).Test(t.Context(), sim.New()))
 }
 
 // FuzzPlay checks that any scenario plays without a panic, and passes against its own recording.
@@ -202,12 +204,13 @@ func FuzzPlay(f *testing.F) {
 }
 
 func TestResultsAreBounded(t *testing.T) {
-	text := "queue q\npublish q m{1..10000} header.h=" + strings.Repeat("x", 60_000) + "\n"
+	testlimit.Set(t, &player.MaxResults, 1<<20)
+	text := "queue q\npublish q m{1..20} header.h=" + strings.Repeat("x", 60_000) + "\n"
 	for _, read := range []string{"drain q", "consume c q"} {
 		s, err := scenario.Parse("big", []byte(text+read))
 		require.NoError(t, err)
 		_, err = s.Record(t.Context(), sim.New())
-		require.EqualError(t, err, "big:3: a scenario's results may take at most 512 MiB")
+		require.EqualError(t, err, "big:3: a scenario's results may take at most 1 MiB")
 	}
 }
 

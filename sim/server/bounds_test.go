@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
+	"github.com/rabbitsim/rabbitsim/internal/core/testlimit"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/serve"
@@ -92,6 +93,7 @@ func TestDefinitionsAfterAResetBeginAtTheFollowedClock(t *testing.T) {
 }
 
 func TestAStoppedAdvanceLeavesNoRunawayToTheNextOperation(t *testing.T) {
+	testlimit.Set(t, &engine.LoopCopies, 1000)
 	b := sim.New(sim.WithTraceLimit(0))
 	require.NoError(t, b.DeclareQueue("wait", sim.Table{"x-message-ttl": 1000, "x-dead-letter-exchange": "amq.fanout"}))
 	for i := range 12 {

@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/testlimit"
+	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/simtest"
 )
@@ -47,6 +49,7 @@ func consume(t *testing.T, ch *amqp.Channel, queue string, handle func(amqp.Deli
 }
 
 func TestAnEndlessRequeueLetsTimePass(t *testing.T) {
+	testlimit.Set(t, &host.LoopReturns, 200)
 	for name, args := range map[string]sim.Table{"requeue": nil, "dead-letter": {"x-dead-letter-exchange": ""}} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

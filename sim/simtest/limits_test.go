@@ -10,6 +10,8 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/testlimit"
+	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/simtest"
 )
@@ -27,6 +29,7 @@ func fanOut(t *testing.T, b *simtest.Broker, queues int, args sim.Table) {
 }
 
 func TestADeadLetterLoopFailsTheTest(t *testing.T) {
+	testlimit.Set(t, &engine.LoopCopies, 1000)
 	inAndOutOfABubble(t, func(t *testing.T) {
 		failures, _ := record(func(b *simtest.Broker) {
 			fanOut(t, b, 100, sim.Table{"x-message-ttl": 1000, "x-dead-letter-exchange": "amq.fanout"})

@@ -18,9 +18,10 @@ import (
 // longestError is in bytes. The broker's own cut depends on the name of the virtual host.
 const longestError = 200
 
-// maxResults bounds the bytes of all result lines. The scenario's own limits do
+// MaxResults bounds the bytes of all result lines. The scenario's own limits do
 // not, as each line repeats a message's headers, and a stream can be read again and again.
-const maxResults = 512 << 20
+// Only tests change it.
+var MaxResults = 512 << 20
 
 // A Player plays steps in turn on one target.
 type Player struct {
@@ -117,8 +118,8 @@ func (p *Player) say(result string) { p.results = append(p.results, result) }
 // describe writes a delivery, if there is still room for it.
 func (p *Player) describe(d Delivery, full bool) (string, error) {
 	line := describe(d, full)
-	if p.said += len(d.Consumer) + len(line); p.said > maxResults {
-		return "", fmt.Errorf("a scenario's results may take at most %d MiB", maxResults>>20)
+	if p.said += len(d.Consumer) + len(line); p.said > MaxResults {
+		return "", fmt.Errorf("a scenario's results may take at most %d MiB", MaxResults>>20)
 	}
 	return line, nil
 }

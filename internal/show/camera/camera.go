@@ -12,14 +12,14 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 )
 
-// The limits of a film.
-const (
+// The limits of a film. Only tests change them.
+var (
 	MaxSteps  = 2000
 	MaxEvents = 200_000
 	MaxNodes  = 500      // queues, exchanges and consumers; each queue brings a few trays more
 	MaxBytes  = 20 << 20 // about
-	// maxExtraBytes is for the lists of the messages that are not drawn, and as much again for their stories.
-	maxExtraBytes = 8 << 20
+	// MaxExtraBytes is for the lists of the messages that are not drawn, and as much again for their stories.
+	MaxExtraBytes = 8 << 20
 )
 
 // A Camera follows one virtual host of a broker until it is stopped.

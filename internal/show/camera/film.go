@@ -87,7 +87,7 @@ func (c *Camera) spend(part any) {
 // whether there was room. Extras are left out rather than have a run refused.
 func (c *Camera) extra(add func()) bool {
 	f := c.film
-	if f.extraBytes > maxExtraBytes {
+	if f.extraBytes > MaxExtraBytes {
 		return false
 	}
 	f.inExtra = true

@@ -105,7 +105,7 @@ func (c *Camera) listMiddle(s *scene.State, most int) {
 				continue
 			}
 			s.Middle = append(s.Middle, chip)
-			if c.film.extraBytes += chipBytes; len(s.Middle) == most || c.film.extraBytes > maxExtraBytes {
+			if c.film.extraBytes += chipBytes; len(s.Middle) == most || c.film.extraBytes > MaxExtraBytes {
 				return
 			}
 		}
