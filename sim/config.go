@@ -44,6 +44,7 @@ func configured(file *conf.Config) Option {
 	return option(func(c *config) {
 		first := &c.engine.Access
 		first.User, first.Password, first.VHost = cmp.Or(file.User, first.User), cmp.Or(file.Password, first.Password), cmp.Or(file.VHost, first.VHost)
+		first.Closed = first.Closed || file.User+file.Password != ""
 		c.node = file.Node
 		c.node.HasTLS = file.TLS.Cert != ""
 	})

@@ -156,10 +156,8 @@ func TestARefusedFileNamesTheCauseAndChangesNothing(t *testing.T) {
 func TestWhatIsNotLoadedIsNamed(t *testing.T) {
 	for _, tc := range []struct{ code, says, file string }{
 		{"not-simulated", `shovel "move"`, `"parameters": [{"component": "shovel", "name": "move", "value": {"src-uri": "amqp://u:secret@h"}}]`},
-		{"not-simulated", "limits (max-queues)", `"parameters": [{"component": "vhost-limits", "name": "limits", "value": {"max-queues": 1}}]`},
 		{"import-refused", "ha-mode, for queue mirroring", `"policies": [{"name": "p", "pattern": "", "definition": {"ha-mode": "all"}}]`},
 		{"not-simulated", "federation-upstream-set", `"policies": [{"name": "p", "pattern": "", "definition": {"federation-upstream-set": "all"}}]`},
-		{"not-simulated", `user "guest"`, `"permissions": [{"user": "guest", "configure": "", "write": ".*", "read": ".*"}]`},
 		{"not-simulated", "mqtt_default_vhosts", `"global_parameters": [{"name": "cluster_name"}, {"name": "mqtt_default_vhosts", "value": {}}]`},
 		{"not-simulated", `"x-recent-history"`, `"exchanges": [{"name": "x", "type": "x-recent-history"}], "bindings": [{"source": "x", "destination": "q", "destination_type": "queue"}]`},
 		{"no-effect", `move it into "arguments"`, `"queues": [{"name": "q", "x-message-ttl": 5}]`},

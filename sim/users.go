@@ -6,23 +6,24 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 )
 
-// WithStrictAuth enforces passwords, permissions, tags and limits. Without it they are kept and
-// listed, and anyone may do anything. [Broker.Warnings] explains each refusal.
-//
-// It binds clients: channels, connections and HTTP requests. The broker's own methods are the
-// test's hand, and are never refused.
-func WithStrictAuth() Option { return option(func(c *config) { c.engine.Access.Strict = true }) }
+// WithStrictAuth checks passwords, permissions and tags from the start, when guest/guest is the
+// only user. Without it a broker admits everyone until a user is set up. [Broker.Warnings]
+// explains each refusal.
+func WithStrictAuth() Option {
+	return option(func(c *config) { c.engine.Access.Closed, c.engine.Access.Strict = true, true })
+}
 
 // WithDefaultUser names the administrator that the broker starts with, who may do anything in the
-// first virtual host. Either argument is "guest" if it is "". It switches no enforcement on.
+// first virtual host. Either argument is "guest" if it is "". Clients must then log in.
 func WithDefaultUser(name, password string) Option {
-	return option(func(c *config) { c.engine.Access.User, c.engine.Access.Password = name, password })
+	return option(func(c *config) {
+		c.engine.Access.User, c.engine.Access.Password, c.engine.Access.Closed = name, password, true
+	})
 }
 
 // WithDefaultVHost names the virtual host that the broker starts with and is seen from, in place of "/".
@@ -71,6 +72,9 @@ type TopicPermission struct {
 }
 
 // SetUser adds a user, or replaces one, who keeps its permissions and connections.
+//
+// From then on clients must log in, and are bound by their permissions. The broker's
+// own methods are the test's hand, and are never refused.
 func (b *Broker) SetUser(u User) error {
 	password, err := access.ParseHash(u.PasswordHash, u.HashingAlgorithm)
 	switch {
@@ -86,10 +90,9 @@ func (b *Broker) SetUser(u User) error {
 		return err
 	}
 	return b.act(func(e *engine.Engine) error {
-		kept, err := e.Users().Put(u.Name, password, u.Tags)
+		kept, err := e.PutUser(u.Name, password, u.Tags)
 		if err == nil {
 			kept.Limits = limits
-			definitions.WarnOfUserLimits(b.host, e, kept)
 		}
 		return err
 	})
@@ -116,7 +119,7 @@ func (b *Broker) Users() (users []User) {
 }
 
 // SetPermission gives a user a permission in the broker's virtual host, in place of any before.
-// Under [WithStrictAuth] the user must exist; otherwise it is made.
+// Once any user has been set up, this one must exist. Until then it is made, with no password.
 func (b *Broker) SetPermission(p Permission) error {
 	return b.grant(access.NewPermission(p.User, b.vhost, p.Configure, p.Write, p.Read))
 }
@@ -134,7 +137,7 @@ func (b *Broker) grant(p *access.Permission, err error) error {
 		if e.VHost(b.vhost) == nil {
 			return queue.Errorf(queue.NotAllowed, "vhost %s not found", b.vhost)
 		}
-		return definitions.Grant(b.host, e, p)
+		return e.Grant(p)
 	})
 }
 
@@ -163,12 +166,11 @@ func (b *Broker) DeleteTopicPermission(user, exchange string) error {
 
 func (b *Broker) revoke(user, what string, find func(*access.User) *access.Permission) error {
 	return b.act(func(e *engine.Engine) error {
-		u := e.Users()[user]
-		p := find(u)
+		p := find(e.Users()[user])
 		if p == nil {
 			return queue.Errorf(queue.NotFound, "no %s for user '%s' in vhost '%s'", what, user, b.vhost)
 		}
-		u.Revoke(p)
+		e.Revoke(p)
 		return nil
 	})
 }
@@ -181,19 +183,21 @@ func (b *Broker) SetVHostLimits(l Limits) error {
 	}
 	return b.in(func(v *engine.VHost) error {
 		v.Limits = limits
-		definitions.WarnOfVHostLimits(b.host, v)
 		return nil
 	})
 }
 
-// ChannelAs is [Broker.Channel] for a client that has logged in as the user. "" is the broker's default user.
+// ChannelAs is [Broker.Channel] for a client that has logged in as the user.
+//
+// "" goes by the name of the default user, and is bound by that user's permissions only under [WithStrictAuth].
 func (b *Broker) ChannelAs(user string) (*Channel, error) {
 	ch := &Channel{b: b}
 	err := b.act(func(e *engine.Engine) error {
+		client := access.Client{User: user}
 		if user == "" {
-			user = e.Options().Access.User
+			client = access.Client{User: e.Options().Access.User, Owner: !e.Options().Access.Strict}
 		}
-		conn, err := e.Connect(b.vhost, user, "", nil)
+		conn, err := e.ConnectAs(b.vhost, client, "", nil)
 		if err != nil {
 			return err
 		}

@@ -32,7 +32,7 @@ func lastWarning(t *testing.T, b *sim.Broker) sim.Warning {
 }
 
 func TestARefusalNamesThePatternAndTheName(t *testing.T) {
-	b := withApp(t, sim.WithStrictAuth())
+	b := withApp(t)
 	require.NoError(t, b.SetTopicPermission(sim.TopicPermission{User: "app", Exchange: "amq.topic", Write: "^{username}-"}))
 	require.NoError(t, publishAs(t, b, "app", "amq.topic", "app-1"))
 	require.Empty(t, b.Warnings())
@@ -52,20 +52,35 @@ func TestARefusalNamesThePatternAndTheName(t *testing.T) {
 	assert.Contains(t, lastWarning(t, b).Cause, `no permissions in vhost "/"`)
 }
 
-func TestAnOpenBrokerKeepsPermissionsAndLimitsWithoutEnforcingThem(t *testing.T) {
-	b := withApp(t)
-	require.NoError(t, b.SetVHostLimits(sim.Limits{"max-connections": 0}))
-	require.NoError(t, publishAs(t, b, "app", "", "q"))
-	require.NoError(t, publishAs(t, b, "stranger", "", "q"))
-	assert.Equal(t, []sim.Permission{
-		{User: "app", Configure: "^app", Write: "^amq.topic$", Read: "^app"}, {User: "guest", Configure: ".*", Write: ".*", Read: ".*"},
-	}, b.Permissions())
-	assert.Contains(t, fmt.Sprint(b.Warnings()), `the permissions of user "app" are not enforced`)
-	assert.Contains(t, fmt.Sprint(b.Warnings()), "limits (max-connections) are not enforced")
+func TestWhateverCouldRefuseSomebodyEndsAnOpenBroker(t *testing.T) {
+	load := func(file string) func(*sim.Broker) error {
+		return func(b *sim.Broker) error { return b.LoadDefinitions([]byte(file)) }
+	}
+	for name, tc := range map[string]struct {
+		setUp func(*sim.Broker) error
+		open  bool
+	}{
+		"a queue":          {load(`{"users":[],"queues":[{"name":"q"}]}`), true},
+		"a vhost's limit":  {func(b *sim.Broker) error { return b.SetVHostLimits(sim.Limits{"max-queues": 1}) }, true},
+		"a user":           {func(b *sim.Broker) error { return b.SetUser(sim.User{Name: "app"}) }, false},
+		"a user in a file": {load(`{"users":[{"name":"app","password":"p","tags":[]}]}`), false},
+		"a permission":     {func(b *sim.Broker) error { return b.SetPermission(sim.Permission{User: "guest", Read: "^a"}) }, false},
+		"a topic permission": {func(b *sim.Broker) error {
+			return b.SetTopicPermission(sim.TopicPermission{User: "guest", Exchange: "x"})
+		}, false},
+		"no permission": {func(b *sim.Broker) error { return b.DeletePermission("guest") }, false},
+		"no guest":      {func(b *sim.Broker) error { return b.DeleteUser("guest") }, false},
+	} {
+		b := sim.New()
+		require.NoError(t, tc.setUp(b), name)
+		_, err := b.ChannelAs("stranger")
+		assert.Equal(t, tc.open, err == nil, "%s: %v", name, err)
+		assert.NoError(t, publishAs(t, b, "", "amq.topic", "k"), "%s: the test's own channel", name)
+	}
 }
 
 func TestLimitsBindChannelsMadeFromGo(t *testing.T) {
-	b := withApp(t, sim.WithStrictAuth())
+	b := withApp(t)
 	require.NoError(t, b.SetUser(sim.User{Name: "app", Limits: sim.Limits{"max-channels": 1}}))
 	first, err := b.ChannelAs("app")
 	require.NoError(t, err)

@@ -225,6 +225,7 @@ func (c *container) readDefinitions(cmd *cobra.Command, b *sim.Broker, path stri
 				return pathError(names[i], err)
 			}
 		}
+		e.RestoreAdministrators() // a flag wins over the files
 		return nil
 	}, nil
 }

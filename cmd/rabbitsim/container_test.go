@@ -103,20 +103,14 @@ func TestServeTakesItsFirstUserFromTheEnvironment(t *testing.T) {
 	t.Setenv("RABBITMQ_DEFAULT_USER", "ann")
 	t.Setenv("RABBITMQ_DEFAULT_VHOST", "a/shop")
 	for flags, want := range map[string][]string{
-		"--config user.conf":                                  {"ann:other", "bob:other", "eve:own", "guest:guest"},
-		"--config user.conf --strict-auth":                    {"ann:other"},
-		"--config user.conf --config load.conf --strict-auth": {"eve:own"},
+		"--config user.conf":                    {"ann:other"},
+		"--config user.conf --config load.conf": {"eve:own"},
 	} {
 		amqpURL, httpURL, stop := serving(t, "", strings.Fields(flags)...)
-		assert.Regexp(t, `^amqp://ann@127.0.0.1:\d+/a%2Fshop$`, amqpURL)
-		postStatus(t, strings.Replace(httpURL, "//", "//ann:other@", 1)+"/sim/reset", "", "")
-		var admitted []string
-		for _, login := range []string{"ann:other", "bob:other", "eve:own", "guest:guest"} {
-			if _, err := amqp.Dial(strings.Replace(amqpURL, "ann", login, 1)); err == nil {
-				admitted = append(admitted, login)
-			}
-		}
-		assert.Equal(t, want, admitted, flags)
+		assert.Regexp(t, `^amqp://ann:\w+@127.0.0.1:\d+/a%2Fshop$`, amqpURL)
+		assert.NotContains(t, amqpURL, "other")
+		postStatus(t, as(httpURL, "ann:other")+"/sim/reset", "", "")
+		assert.Equal(t, want, admitted(t, amqpURL, "ann:other", "ann:wrong", "bob:other", "eve:own", "guest:guest"), flags)
 		assert.Zero(t, stop())
 	}
 }

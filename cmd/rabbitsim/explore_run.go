@@ -53,7 +53,7 @@ func (x *exploration) play(ctx context.Context, f *fault.Fault, timeout time.Dur
 		}
 	}
 	began := time.Now()
-	r.failure, r.output, err = x.execute(ctx, "amqp://guest:guest@"+l.Addr().String(), timeout)
+	r.failure, r.output, err = x.execute(ctx, "amqp://"+serve.Of(s).Login.String()+"@"+l.Addr().String(), timeout)
 	r.took = time.Since(began)
 	faults.Drain()
 	faults.Disarm()

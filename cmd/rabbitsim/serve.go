@@ -11,15 +11,19 @@ import (
 	"net/url"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/serve"
+	"github.com/rabbitsim/rabbitsim/internal/serve/login"
 	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/server"
@@ -52,8 +56,8 @@ Open the HTTP URL in a browser for a live drawing of the broker.`,
 	cmd.Flags().StringVar(&flags.clock, "clock", "real", "`KIND` of clock: real, or manual to move it over HTTP")
 	cmd.Flags().DurationVar(&flags.settleTime, "settle-time", host.DefaultSettleTime, "move a manual clock once consumers have been silent for this `TIME`; 0 waits for nobody")
 	cmd.Flags().StringVar(&flags.definitions, "definitions", "", "start from the topology in a RabbitMQ definitions `FILE`")
-	cmd.Flags().StringArrayVar(&flags.users, "user", nil, "admit `NAME:PASSWORD`, and nobody who is not named so; may be repeated")
-	cmd.Flags().BoolVar(&flags.strictAuth, "strict-auth", false, "enforce users, permissions and limits, starting with the administrator guest/guest")
+	cmd.Flags().StringArrayVar(&flags.users, "user", nil, "make the administrator `NAME:PASSWORD`, in place of guest; may be repeated")
+	cmd.Flags().BoolVar(&flags.strictAuth, "strict-auth", false, "ask for credentials from the start, and not only once a user is set up")
 	cmd.Flags().Var(&flags.memoryLimit, "memory-limit", "block publishers while the messages held take this `SIZE`, such as 512MiB or 4GB; 0 is no limit")
 	flags.addTo(cmd)
 	return cmd
@@ -72,16 +76,13 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 		return fmt.Errorf("--settle-time is %v, and must not be negative", f.settleTime)
 	}
 	if f.strictAuth {
-		if len(f.users) > 0 {
-			return errors.New("--user cannot be used with --strict-auth, which takes its users from --definitions or over HTTP")
-		}
 		options = append(options, sim.WithStrictAuth())
 	}
 	c, err := f.read(cmd)
 	if err != nil {
 		return err
 	}
-	users, login, err := f.readUsers(c)
+	users, err := f.readUsers()
 	if err != nil {
 		return err
 	}
@@ -111,23 +112,47 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	if c.tls != nil {
 		ports = append(ports, &port{scheme: "amqps", address: f.amqps, tls: c.tls})
 	}
-	var urls strings.Builder
 	for _, p := range ports {
 		if err := p.listen(&api.Listeners); err != nil {
 			return err
 		}
 		defer func() { _ = p.Close() }()
-		u := &url.URL{Scheme: p.scheme, Host: dialAddress(p)}
-		if p.scheme != "http" {
-			u.User = login
-			if c.VHost != "" && c.VHost != "/" {
-				u.Path, u.RawPath = "/"+c.VHost, "/"+url.PathEscape(c.VHost)
-			}
+	}
+	f.announce(cmd, c, serve.Of(s), ports)
+	return serveAll(ctx, s, ports)
+}
+
+// announce settles who is admitted, now that it is known where the ports listen, and prints their URLs.
+func (f *serveFlags) announce(cmd *cobra.Command, c *container, s serve.Parts, ports []*port) {
+	e := s.API.Host.Lock()
+	defer s.API.Host.Unlock()
+	amqpLogin, httpLogin := s.Login, (*url.Userinfo)(nil)
+	switch {
+	case slices.ContainsFunc(ports, func(p *port) bool { return !login.Local(p.Addr().String()) }):
+		// The output is now likely a container's log, which gets no password that is not common knowledge.
+		e.CloseForGood()
+		amqpLogin = url.User(s.Login.Username())
+		if u := e.Users()[access.Guest.User]; u != nil && u.Name == s.Login.Username() && u.Password.Matches(access.Guest.Password) {
+			amqpLogin = url.UserPassword(u.Name, access.Guest.Password)
+		}
+		if len(e.Users()) == 0 {
+			fmt.Fprintln(cmd.ErrOrStderr(), "rabbitsim: nobody can log in: as in RabbitMQ, load_definitions leaves out the default user, and the file has none; add one, or give --user")
+		}
+	case s.API.Boot != nil && !e.Open() && !f.strictAuth && len(f.users) == 0:
+		// Nobody may know the passwords of a definitions file. Otherwise the URL stays bare, as fetch takes no other.
+		httpLogin = s.Login
+	}
+	var urls strings.Builder
+	for _, p := range ports {
+		u := &url.URL{Scheme: p.scheme, User: amqpLogin, Host: dialAddress(p)}
+		if p.scheme == "http" {
+			u.User = httpLogin
+		} else if c.VHost != "" && c.VHost != "/" {
+			u.Path, u.RawPath = "/"+c.VHost, "/"+url.PathEscape(c.VHost)
 		}
 		fmt.Fprintln(&urls, u)
 	}
 	fmt.Fprint(cmd.OutOrStdout(), urls.String())
-	return serveAll(ctx, s, ports)
 }
 
 // A port is where the command listens for one protocol. Its flag is named after the scheme.
@@ -150,21 +175,15 @@ func (p *port) listen(shown *management.Listeners) (err error) {
 	return nil
 }
 
-// readUsers also returns the credentials to print, without a password that is not common knowledge.
-func (f *serveFlags) readUsers(c *container) (users []server.Option, login *url.Userinfo, err error) {
-	if login = url.UserPassword("guest", "guest"); c.User+c.Password != "" {
-		login = url.User(cmp.Or(c.User, "guest"))
-	}
-	for i, user := range f.users {
-		name, password, ok := strings.Cut(user, ":")
-		if !ok || name == "" {
-			return nil, nil, errors.New("--user must be NAME:PASSWORD")
+func (f *serveFlags) readUsers() (users []server.Option, err error) {
+	for _, user := range f.users {
+		name, password, _ := strings.Cut(user, ":")
+		if name == "" || password == "" || len(name) > field.MaxShortString {
+			return nil, fmt.Errorf("--user must be NAME:PASSWORD, with a name of 1 to %d bytes and a password that is not blank", field.MaxShortString)
 		}
-		if users = append(users, server.WithUser(name, password)); i == 0 && user != "guest:guest" {
-			login = url.User(name)
-		}
+		users = append(users, server.WithUser(name, password))
 	}
-	return users, login, nil
+	return users, nil
 }
 
 func listenAt(flag, address string) (net.Listener, error) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -49,6 +50,25 @@ func servingLines(t *testing.T, stdin string, args ...string) (next func() strin
 	return next, func() int { cancel(); return <-status }
 }
 
+// as puts other credentials into a URL.
+func as(address, login string) string {
+	return regexp.MustCompile(`//(.*@)?`).ReplaceAllLiteralString(address, "//"+login+"@")
+}
+
+// admitted returns the logins that can connect. It requires that the URL's own can.
+func admitted(t *testing.T, amqpURL string, logins ...string) (good []string) {
+	conn, err := amqp.Dial(amqpURL)
+	require.NoError(t, err)
+	require.NoError(t, conn.Close())
+	for _, login := range logins {
+		if conn, err := amqp.Dial(as(amqpURL, login)); err == nil {
+			good = append(good, login)
+			require.NoError(t, conn.Close())
+		}
+	}
+	return good
+}
+
 func postStatus(t *testing.T, url, host, body string) int {
 	request, err := http.NewRequest(http.MethodPost, url, strings.NewReader(body))
 	require.NoError(t, err)
@@ -84,7 +104,8 @@ func TestServeStartsFromItsDefinitionsAndResetsToThem(t *testing.T) {
 
 func TestServeWithAUser(t *testing.T) {
 	amqpURL, httpURL, stop := serving(t, "", "--user", "app:se:cret")
-	assert.True(t, strings.HasPrefix(amqpURL, "amqp://app@127.0.0.1:"), amqpURL)
+	assert.NotContains(t, amqpURL, "cret")
+	assert.Equal(t, []string{"app:se:cret"}, admitted(t, amqpURL, "app:se:cret", "app:wrong", "guest:guest"))
 	const advance, body = "/sim/clock/advance", `{"by": "1s"}`
 	assert.Equal(t, http.StatusUnauthorized, postStatus(t, httpURL+advance, "", body))
 	assert.Equal(t, http.StatusConflict, postStatus(t, strings.Replace(httpURL, "//", "//app:se:cret@", 1)+advance, "", body), "the clock is real")
@@ -110,30 +131,30 @@ func TestServeRefusesToStart(t *testing.T) {
 	}
 }
 
-func TestServeWithStrictAuthTakesItsUsersFromDefinitions(t *testing.T) {
+func TestServeEnforcesTheUsersOfItsDefinitions(t *testing.T) {
 	amqpURL, httpURL, stop := serving(t, `{
-		"users": [{"name": "app", "password": "p", "tags": "management"}],
-		"permissions": [{"user": "app", "configure": "", "write": "", "read": ""}]}`, "--strict-auth", "--definitions", "-")
-	as := func(address, login string) string {
-		return strings.Replace(strings.Replace(address, "guest:guest@", "", 1), "://", "://"+login+"@", 1)
-	}
-	host := strings.TrimPrefix(httpURL, "http://")
-	assert.Equal(t, http.StatusUnauthorized, postStatus(t, httpURL+"/sim/reset", host, ""))
-	assert.Equal(t, http.StatusUnauthorized, postStatus(t, as(httpURL, "app:p")+"/sim/reset", host, ""))
-	assert.Equal(t, http.StatusNoContent, postStatus(t, as(httpURL, "guest:guest")+"/sim/reset", host, ""))
-
-	_, err := amqp.Dial(as(amqpURL, "app:wrong"))
-	require.ErrorIs(t, err, amqp.ErrCredentials)
-	conn, err := amqp.Dial(as(amqpURL, "app:p"))
-	require.NoError(t, err)
-	require.NoError(t, conn.Close())
+		"users": [{"name": "app", "password": "p", "tags": "management"}, {"name": "guest", "password": "unknown", "tags": ""}],
+		"permissions": [{"user": "app", "configure": "", "write": "", "read": ""}]}`, "--definitions", "-")
+	assert.Equal(t, http.StatusUnauthorized, postStatus(t, "http://"+httpURL[strings.Index(httpURL, "@")+1:]+"/sim/reset", "", ""))
+	assert.Equal(t, http.StatusUnauthorized, postStatus(t, as(httpURL, "app:p")+"/sim/reset", "", ""))
+	assert.Equal(t, http.StatusNoContent, postStatus(t, httpURL+"/sim/reset", "", ""))
+	assert.Equal(t, []string{"app:p"}, admitted(t, amqpURL, "app:p", "app:wrong", "guest:guest", "any:thing"))
 	assert.Zero(t, stop())
 }
 
-func TestServeRefusesTwoKindsOfUsers(t *testing.T) {
-	root := newRootCommand()
-	root.SetArgs([]string{"serve", "--amqp", "127.0.0.1:0", "--http", "127.0.0.1:0", "--strict-auth", "--user", "a:b"})
-	require.ErrorContains(t, root.ExecuteContext(t.Context()), "--user cannot be used with --strict-auth")
+func TestWhomServeAdmits(t *testing.T) {
+	for flags, want := range map[string][]string{
+		"":                         {"guest:guest", "a:b", "any:thing"},
+		"--strict-auth":            {"guest:guest"},
+		"--strict-auth --user a:b": {"a:b"},
+		"--http 0.0.0.0:0":         {"guest:guest"},
+	} {
+		amqpURL, httpURL, stop := serving(t, "", strings.Fields(flags)...)
+		assert.Equal(t, http.StatusNoContent, postStatus(t, as(httpURL, want[0])+"/sim/reset", "", ""), flags)
+		assert.Equal(t, want, admitted(t, amqpURL, "guest:guest", "a:b", "any:thing"), flags)
+		assert.Equal(t, flags == "", postStatus(t, httpURL+"/sim/reset", "", "") == http.StatusNoContent, flags)
+		assert.Zero(t, stop())
+	}
 }
 
 func TestAResetIsOneStep(t *testing.T) {

@@ -18,28 +18,36 @@ import (
 type guard struct {
 	v    *VHost
 	user string
+	// exempt is set if only the vhost's limits bind the client.
+	exempt bool
 	// lastQueue is what the name "" stands for.
 	lastQueue string
 }
 
-// Authorize returns the refusal that a strict broker has for a user's operation, or nil.
-func (v *VHost) Authorize(user string, o op.Op) error {
-	if !v.e.Strict() {
-		return nil
-	}
-	return guard{v: v, user: user}.check(o)
+// Authorize returns the refusal that the broker has for a client's operation, or nil.
+func (v *VHost) Authorize(c access.Client, o op.Op) error {
+	return guard{v: v, user: c.User, exempt: !v.e.checks(c)}.check(o)
+}
+
+// guarded reports whether a permission or a limit could refuse an operation of the channel's.
+func (ch *Channel) guarded() bool {
+	return ch.conn != nil && (ch.e.checks(ch.conn.Client) || len(ch.v.Limits) > 0)
+}
+
+func (ch *Channel) guard() guard {
+	return guard{v: ch.v, user: ch.conn.User, exempt: !ch.e.checks(ch.conn.Client), lastQueue: ch.lastQueue}
 }
 
 // authorize closes the channel if its user may not do the operation.
 func (ch *Channel) authorize(o op.Op) error {
-	if err := (guard{ch.v, ch.conn.User, ch.lastQueue}).check(o); err != nil {
+	if err := ch.guard().check(o); err != nil {
 		return ch.refuse(err)
 	}
 	return nil
 }
 
 func (ch *Channel) authorizePublish(p *op.Publish) error {
-	err := guard{ch.v, ch.conn.User, ch.lastQueue}.publish(p)
+	err := ch.guard().publish(p)
 	if err == nil {
 		return nil
 	}
@@ -84,6 +92,9 @@ func (g guard) check(o op.Op) error {
 }
 
 func (g guard) need(right access.Right, r queue.Resource) error {
+	if g.exempt {
+		return nil
+	}
 	p := g.v.e.Users()[g.user].Permission(g.v.Name)
 	if p.Allows(right, r.Name) {
 		return nil
@@ -110,7 +121,7 @@ func (g guard) usedQueue(right access.Right, name string) error {
 // topic checks routing keys, if the exchange is a topic exchange and the user has a topic permission for it.
 func (g guard) topic(right access.Right, name string, keys ...string) error {
 	x, p := g.v.exchanges[name], g.v.e.Users()[g.user].TopicPermission(g.v.Name, name)
-	if x == nil || x.Kind != exchange.Topic || p == nil {
+	if x == nil || x.Kind != exchange.Topic || p == nil || g.exempt {
 		return nil
 	}
 	for _, key := range keys {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
+	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 )
 
 // A Peer hears what the broker has to say to a connection. Its methods run under
@@ -21,7 +22,8 @@ type Peer interface {
 
 // A Conn is a client's connection.
 type Conn struct {
-	Name, User string
+	Name string
+	access.Client
 	// ClientName is for the adapter to set.
 	ClientName string
 	// Opened is when it connected.
@@ -41,20 +43,24 @@ type Conn struct {
 // closed without an error of its own.
 var ErrClosed = errors.New("the channel or its connection is closed")
 
-// Connect opens a connection. The name "" asks for a generated one, and peer may be nil.
+// Connect is ConnectAs for the broker's owner, under a user's name.
 func (e *Engine) Connect(vhost, user, name string, peer Peer) (*Conn, error) {
+	return e.ConnectAs(vhost, access.Client{User: user, Owner: true}, name, peer)
+}
+
+// ConnectAs opens a connection. The name "" asks for a generated one, and peer may be nil.
+func (e *Engine) ConnectAs(vhost string, client access.Client, name string, peer Peer) (*Conn, error) {
 	v := e.vhosts[vhost]
 	switch {
 	case e.faults.refusing, v != nil && v.faults.refusing:
 		return nil, ErrRefused
 	case v == nil:
 		return nil, queue.Errorf(queue.NotAllowed, "vhost %s not found", vhost)
-	case e.Strict():
-		if err := v.admit(user); err != nil {
-			return nil, err
-		}
 	}
-	c := &Conn{Name: name, User: user, Opened: e.Now(), numbered: numbered{e.nextSerial()}, v: v, peer: peer}
+	if err := v.admit(client); err != nil {
+		return nil, err
+	}
+	c := &Conn{Name: name, Client: client, Opened: e.Now(), numbered: numbered{e.nextSerial()}, v: v, peer: peer}
 	if name == "" {
 		c.Name = fmt.Sprintf("connection-%d", c.serial)
 	}

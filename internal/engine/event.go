@@ -163,7 +163,7 @@ const (
 	Configured
 	// PluginMissed is a declare refused for a plugin that is off.
 	PluginMissed
-	// Denied is a strict broker refusing a user.
+	// Denied is the broker refusing a user.
 	Denied
 	// Sent follows a publish that was not nacked. In a transaction it comes at once, and Published at the commit.
 	Sent

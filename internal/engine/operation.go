@@ -63,7 +63,7 @@ func (ch *Channel) Do(o op.Op) (r Result, err error) {
 			return r, ch.err
 		}
 	}
-	if ch.e.Strict() && ch.conn != nil {
+	if ch.guarded() {
 		if err := ch.authorize(o); err != nil {
 			return r, err
 		}
@@ -127,7 +127,7 @@ func (ch *Channel) Do(o op.Op) (r Result, err error) {
 // While publishers are blocked, it returns ErrBlocked and does nothing.
 func (ch *Channel) Publish(o *op.Publish) (outcome Outcome, err error) {
 	err = ch.err
-	if err == nil && ch.e.Strict() && ch.conn != nil {
+	if err == nil && ch.guarded() {
 		err = ch.authorizePublish(o)
 	}
 	switch {

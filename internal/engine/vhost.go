@@ -16,7 +16,7 @@ import (
 type VHost struct {
 	// PutVHost has its name and its settings.
 	op.PutVHost
-	// Limits bind only on a strict broker.
+	// Limits bind clients, and not the administration.
 	Limits access.Limits
 	// Counts are its message_stats.
 	Counts Counts
@@ -97,6 +97,7 @@ func (e *Engine) putVHost(s op.PutVHost) error {
 	v := e.vhosts[name]
 	if v == nil {
 		v = e.addVHost(name)
+		v.letAdministratorsIn()
 	}
 	v.PutVHost = s
 	return nil
@@ -116,9 +117,6 @@ func (v *VHost) delete() {
 
 // Rules returns those of the broker's profile.
 func (v *VHost) Rules() queue.Rules { return v.e.Profile().Rules }
-
-// Strict is Engine.Strict.
-func (v *VHost) Strict() bool { return v.e.Strict() }
 
 // admin makes its channel at the first operation, as that uses up a serial number.
 func (v *VHost) admin() *Channel {

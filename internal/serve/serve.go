@@ -12,7 +12,7 @@ import (
 // Parts are those of one server.
 type Parts struct {
 	Faults *fault.Injector
-	// Login is a user and a password that the server admits.
+	// Login is the owner's, which the server always admits from loopback.
 	Login *url.Userinfo
 	// API is the HTTP API. To its Listeners Serve adds its own as "amqp", unless that address is there.
 	API *management.Handler

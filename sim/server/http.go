@@ -16,9 +16,9 @@ import (
 // simulator's own under /sim, which docs/reference/http.md in the repository lists. Its root
 // is a live page of the broker.
 //
-// It refuses requests from web pages of other origins. If the server has users
-// (see [WithUser]), every request needs the credentials of one. Under
-// [sim.WithStrictAuth] it needs those of a user whose tags allow the route.
+// It refuses requests from web pages of other origins. Once a user has been set up,
+// and always from beyond loopback, a request needs the credentials of a user whose
+// tags allow the route.
 func (s *Server) Handler() http.Handler { return s.api }
 
 func live() management.Live {

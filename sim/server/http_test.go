@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"mime/multipart"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -16,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rabbitsim/rabbitsim/internal/serve"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/server"
 )
@@ -49,11 +51,7 @@ func TestHTTPVHosts(t *testing.T) {
 		PUT /api/vhosts/shop {"default_queue_type":"fast"} => 400 not classic, quorum or stream
 		PUT /api/vhosts/shop {"tracing":true} => 501
 		GET /api/vhosts?columns=name,metadata.tags => 200 [{"metadata":{"tags":[]},"name":"/"},{"metadata":{"tags":["a","b"]},"name":"shop"}]
-		PUT /api/users/app {"password":"p","tags":""} => 201
 		PUT /api/permissions/shop/app {"configure":".*","write":".*","read":".*"} => 201
-		GET /sim/warnings => 200 []
-		PUT /api/permissions/shop/app {"configure":"","write":".*","read":".*"} => 204
-		GET /sim/warnings => 200 "code":"not-simulated"
 		PUT /api/permissions/shop/app {} => 400
 		PUT /api/permissions/none/app {} => 400 vhost_or_user_not_found
 		PUT /api/queues/shop/q {"durable":true} => 201
@@ -230,6 +228,47 @@ func TestHTTPChecksUsers(t *testing.T) {
 	assert.Equal(t, http.StatusUnauthorized, r.request("GET", "/api/whoami", "", "Authorization", wrong).Code)
 	assert.Contains(t, r.request("GET", "/api/whoami", "", "Authorization", right).Body.String(), `"name":"a"`)
 	assert.Equal(t, http.StatusCreated, r.request("PUT", "/api/users/c", `{"password":"d","tags":"administrator"}`, "Authorization", right).Code)
-	assert.Equal(t, http.StatusUnauthorized, r.request("GET", "/api/whoami", "", "Authorization", "Basic Yzpk").Code)
-	assert.Contains(t, r.Warnings()[0].Cause, `the password of user "c" has no effect`)
+	assert.Equal(t, http.StatusOK, r.request("GET", "/api/whoami", "", "Authorization", "Basic Yzpk").Code)
+}
+
+func TestHTTPAsksForCredentialsFromTheFirstUserUntilAReset(t *testing.T) {
+	r := inMemory(t)
+	r.exchanges(`
+		GET /api/users => 200
+		PUT /api/users/a {"password":"b","tags":"administrator"} => 201
+		GET /api/users => 401
+		GET /sim/trace => 401`)
+	assert.Equal(t, http.StatusNoContent, r.request("POST", "/sim/reset", "", "Authorization", "Basic YTpi").Code)
+	r.exchanges(`GET /api/users => 200`)
+}
+
+// elsewhere makes its clients seem to come from another machine.
+type elsewhere struct{ net.Listener }
+
+func (l elsewhere) Accept() (net.Conn, error) {
+	c, err := l.Listener.Accept()
+	return distant{c}, err
+}
+
+type distant struct{ net.Conn }
+
+func (distant) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1), Port: 1} }
+
+func TestAClientFromBeyondLoopbackNeedsAUsersPassword(t *testing.T) {
+	r := inMemory(t)
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	go func() { _ = r.server.Serve(elsewhere{l}) }()
+	web := httptest.NewUnstartedServer(r.server.Handler())
+	web.Listener = elsewhere{web.Listener}
+	web.Start()
+	defer web.Close()
+	for login, admitted := range map[string]bool{"guest:guest": true, "guest:wrong": false, "any:thing": false, serve.Of(r.server).Login.String(): false} {
+		_, err := amqp.Dial("amqp://" + login + "@" + l.Addr().String())
+		assert.Equal(t, admitted, err == nil, "%s: %v", login, err)
+		reply, err := web.Client().Get("http://" + login + "@" + web.Listener.Addr().String() + "/api/users")
+		require.NoError(t, err)
+		require.NoError(t, reply.Body.Close())
+		assert.Equal(t, admitted, reply.StatusCode == http.StatusOK, login)
+	}
 }

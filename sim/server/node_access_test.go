@@ -182,3 +182,19 @@ func TestNodeLimits(t *testing.T) {
 			guest PUT queues/v/c2 {"durable":true} => 201`)
 	})
 }
+
+func TestNodeEnforcesWhatDefinitionsSetUp(t *testing.T) {
+	n := newNode(t)
+	n.play(`guest POST definitions {"users":[{"name":"maker","password":"maker","tags":[]}],` +
+		`"permissions":[{"user":"maker","vhost":"v","configure":"^m","write":"","read":""}],` +
+		`"parameters":[{"component":"vhost-limits","vhost":"v","name":"limits","value":{"max-queues":1}}]} => 204`)
+	n.refusesPassword("maker", "wrong")
+	n.refusesPassword("nobody", "maker")
+	n.refusesLogin("maker", "maker", "w", "NOT_ALLOWED - access to vhost 'w' refused for user 'maker'")
+	assert.Equal(t, "ACCESS_REFUSED - configure access to queue 'x' in vhost 'v' refused for user 'maker'", n.refusal("maker", declares("x", nil)))
+	assert.Empty(t, n.refusal("maker", declares("m1", nil)))
+	assert.Equal(t, "PRECONDITION_FAILED - cannot declare queue 'm2': queue limit in vhost 'v' (1) is reached", n.refusal("maker", declares("m2", nil)))
+	n.play(`
+		maker GET users => 401
+		nobody GET users => 401`)
+}

@@ -22,7 +22,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/sim/server"
 )
 
-// A node is a strict simulator or, to check these tests, a throwaway RabbitMQ with guest/guest:
+// A node is a simulator with no option for its users or, to check these tests, a throwaway RabbitMQ with guest/guest:
 //
 //	RABBITSIM_NODE_AMQP=127.0.0.1:5672 RABBITSIM_NODE_HTTP=127.0.0.1:15672 go test ./sim/server -run TestNode
 //
@@ -40,7 +40,7 @@ func newNode(t *testing.T) *node {
 	require.NoError(t, err)
 	n := &node{t: t, amqp: os.Getenv("RABBITSIM_NODE_AMQP"), http: os.Getenv("RABBITSIM_NODE_HTTP"), profile: profile}
 	if n.real = n.amqp != "" && n.http != ""; !n.real {
-		s := server.New(sim.New(sim.WithStrictAuth(), sim.WithProfile(profile)))
+		s := server.New(sim.New(sim.WithProfile(profile)))
 		l, err := net.Listen("tcp", "127.0.0.1:0")
 		require.NoError(t, err)
 		go func() { _ = s.Serve(l) }()

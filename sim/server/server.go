@@ -7,9 +7,7 @@
 package server
 
 import (
-	"crypto/subtle"
 	"net"
-	"net/url"
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
@@ -18,6 +16,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/serve"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091"
 	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
+	"github.com/rabbitsim/rabbitsim/internal/serve/login"
 	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
@@ -29,9 +28,7 @@ import (
 // consumers answer; see [WithSettleTime].
 type Server struct {
 	host       *host.Host
-	users      map[string]string // passwords by name; nil lets anyone in
-	firstUser  string
-	first      access.Setup // the broker's own first user
+	users      []access.Credentials
 	settleTime time.Duration
 	protocol   amqp091.Server
 	faults     *fault.Injector
@@ -42,29 +39,17 @@ type Server struct {
 func init() {
 	serve.Of = func(public serve.Server) serve.Parts {
 		s := public.(*Server)
-		login := url.UserPassword(s.first.User, s.first.Password)
-		if s.users != nil && !s.admits(s.first.User, s.first.Password) {
-			login = url.UserPassword(s.firstUser, s.users[s.firstUser])
-		}
-		return serve.Parts{Faults: s.faults, Login: login, API: s.api}
+		return serve.Parts{Faults: s.faults, Login: s.protocol.Logins.Owner(), API: s.api}
 	}
 }
 
 // An Option configures a [Server].
 type Option struct{ apply func(*Server) }
 
-// WithUser adds a user, who may use every virtual host. A server with no users
-// accepts any credentials.
-//
-// It is a gate of the server's own. A broker made with [sim.WithStrictAuth] has
-// no need of it, and still checks whoever passes it.
+// WithUser adds an administrator to the broker, who has every permission in each virtual
+// host and takes the place of guest/guest. Clients must then log in; see [sim.Broker.SetUser].
 func WithUser(name, password string) Option {
-	return Option{func(s *Server) {
-		if s.users == nil {
-			s.users, s.firstUser = map[string]string{}, name
-		}
-		s.users[name] = password
-	}}
+	return Option{func(s *Server) { s.users = append(s.users, access.Credentials{User: name, Password: password}) }}
 }
 
 // WithSettleTime sets how long, in real time, a handler may work without a sign to the broker.
@@ -88,19 +73,18 @@ func New(b *sim.Broker, options ...Option) *Server {
 		}
 	}
 	s.host, _ = host.Of(b)
-	s.host.Frozen(func(e *engine.Engine) { s.first = e.Options().Access })
+	var logins *login.Checker
+	s.host.Frozen(func(e *engine.Engine) { logins = login.SetUp(e, s.users) })
 	s.faults = fault.New(s.host, s.protocol.Begin)
-	s.protocol = amqp091.Server{Host: s.host}
-	if s.users != nil {
-		s.protocol.Admits = s.admits
-	}
-	s.api = &management.Handler{Host: s.host, Faults: s.faults, Admits: s.protocol.Admits, Live: live()}
+	s.protocol = amqp091.Server{Host: s.host, Logins: logins}
+	s.api = &management.Handler{Host: s.host, Faults: s.faults, Logins: logins, Live: live()}
 	s.detach = s.host.Attach(s.faults.Drain, s.settleTime)
 	return s
 }
 
 // Serve accepts AMQP connections from l, and closes l before it returns. It
 // returns nil once the server is closed, and otherwise the listener's error.
+// A client from beyond loopback must log in as a user, even if none has been set up.
 //
 // A call on the broker sees all that clients have written only if the socket
 // under each connection can be found: the connection is a plain one, has a
@@ -127,10 +111,4 @@ func (s *Server) Close() error {
 	s.detach()
 	s.faults.Clear()
 	return s.faults.Transport.Close()
-}
-
-// admits reports whether the credentials are good.
-func (s *Server) admits(user, password string) bool {
-	want, known := s.users[user]
-	return known && subtle.ConstantTimeCompare([]byte(password), []byte(want)) == 1
 }

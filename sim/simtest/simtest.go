@@ -21,6 +21,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -112,6 +113,9 @@ func (n *node) start(options []sim.Option, seed uint64) *Broker {
 	// A server makes Advance stop at each deadline, so there is none until it is needed.
 	b.server = sync.OnceValue(func() *server.Server { return server.New(b.Broker, b.config.server...) })
 	b.url = sync.OnceValue(b.listen)
+	if len(b.config.server) > 0 {
+		b.server() // which may add users
+	}
 	if n.config.lockStep {
 		n.bubble.SetStepper(b.faults())
 		b.faults().LockStep(n.bubble, seed)
@@ -165,7 +169,8 @@ func (b *Broker) VHost(name string) *Broker {
 }
 
 // URL returns the broker's address, and starts to listen on a free loopback port.
-// Its user is the broker's default one, or the first of [server.WithUser] if that is not admitted.
+// Its credentials always work, over AMQP and HTTP, whatever users are set up before or after. They
+// have the name of the default user, or of the first of [server.WithUser], and are bound by no permission.
 //
 // A synctest bubble cannot wait for a socket, so there nothing listens and the
 // URL only works with [Broker.Dial]. It also turns heartbeats off, as they would
@@ -179,6 +184,13 @@ func (b *Broker) URL() string {
 		return b.origin("amqp", "127.0.0.1:0") + path + "?heartbeat=0"
 	}
 	return b.url() + path
+}
+
+// URLAs is [Broker.URL] for a client that logs in as a user, and is bound by that user's permissions.
+func (b *Broker) URLAs(user, password string) string {
+	scheme, rest, _ := strings.Cut(b.URL(), "://")
+	_, address, _ := strings.Cut(rest, "@")
+	return scheme + "://" + url.UserPassword(user, password).String() + "@" + address
 }
 
 func (b *Broker) listen() string {

@@ -188,11 +188,28 @@ func TestServerOptions(t *testing.T) {
 	_, err := amqp.Dial(b.URL())
 	require.NoError(t, err)
 	assert.Equal(t, "ann", b.Connections()[0].User)
-	_, err = amqp.Dial("amqp://guest:guest" + b.URL()[strings.LastIndex(b.URL(), "@"):])
+	_, err = amqp.Dial(b.URLAs("guest", "guest"))
 	assert.ErrorIs(t, err, amqp.ErrCredentials)
+	_, err = amqp.Dial(b.VHost("later").URLAs("ann", "s@c:r/t"))
+	assert.NoError(t, err)
+}
 
-	b = simtest.New(t, simtest.WithServer(server.WithUser("ann", "secret"), server.WithUser("guest", "guest")))
-	assert.Contains(t, b.URL(), "//guest:guest@")
+func TestTheURLWorksWhateverUsersAreSetUp(t *testing.T) {
+	b := simtest.New(t)
+	before := b.URL()
+	require.NoError(t, b.LoadDefinitions([]byte(`{"users":[{"name":"guest","password":"unknown","tags":[]}],
+		"permissions":[{"user":"guest","vhost":"/","configure":"","write":"","read":""}]}`)))
+	assert.Equal(t, before, b.URL())
+	_, ch := open(t, b, "", "q")
+	_, err := amqp.Dial(b.URLAs("guest", "guest"))
+	require.ErrorIs(t, err, amqp.ErrCredentials)
+	require.NoError(t, b.DeleteUser("guest"))
+	_, err = ch.QueueDeclare("second", true, false, false, false, nil)
+	require.NoError(t, err)
+
+	require.NoError(t, b.SetVHostLimits(sim.Limits{"max-queues": 2}))
+	_, err = ch.QueueDeclare("third", true, false, false, false, nil)
+	assert.ErrorContains(t, err, "queue limit in vhost '/' (2) is reached")
 }
 
 func TestHandlerServesThisBroker(t *testing.T) {

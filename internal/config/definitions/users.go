@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
-	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
 
@@ -29,7 +26,7 @@ func PutUser(e *engine.Engine, name string, o *jsonobject.Object) error {
 	if err = cmp.Or(o.Err(), err, wrong); err != nil {
 		return err
 	}
-	u, err := e.Users().Put(name, password, tags)
+	u, err := e.PutUser(name, password, tags)
 	if err == nil && limits != nil {
 		u.Limits = limits
 	}
@@ -56,32 +53,6 @@ func ReadPermission(o *jsonobject.Object, user, vhost string, topic bool) (p *ac
 		p, err = access.NewPermission(user, vhost, o.Text("configure", ""), o.Text("write", ""), o.Text("read", ""))
 	}
 	return p, cmp.Or(o.Err(), err)
-}
-
-// Grant is [engine.Engine.Grant], and warns of a permission that would forbid something and is not enforced.
-func Grant(h *host.Host, e *engine.Engine, p *access.Permission) error {
-	err := e.Grant(p)
-	if what := "permissions"; err == nil && !e.Strict() && p.Restricts() {
-		if p.Topic {
-			what = "topic permissions"
-		}
-		h.Warn(explain.NotEnforced(p.VHost, fmt.Sprintf("the %s of user %q", what, p.User)).About(strings.TrimSuffix(strings.ReplaceAll(what, " ", "-"), "s"), p.User))
-	}
-	return err
-}
-
-// WarnOfVHostLimits warns if the vhost has limits that are not enforced.
-func WarnOfVHostLimits(h *host.Host, v *engine.VHost) {
-	if len(v.Limits) > 0 && !v.Strict() {
-		h.Warn(explain.NotEnforced(v.Name, fmt.Sprintf("the vhost's limits (%s)", strings.Join(slices.Sorted(maps.Keys(v.Limits)), ", "))).About("vhost", v.Name))
-	}
-}
-
-// WarnOfUserLimits warns if the user has limits that are not enforced.
-func WarnOfUserLimits(h *host.Host, e *engine.Engine, u *access.User) {
-	if len(u.Limits) > 0 && !e.Strict() {
-		h.Warn(explain.NotEnforced(e.Options().Access.VHost, fmt.Sprintf("the limits of user %q", u.Name)).About("user", u.Name))
-	}
 }
 
 // user is stricter than PutUser, as an import is.
@@ -155,7 +126,7 @@ func (l *loader) grant(v *engine.VHost, o *jsonobject.Object, topic bool) error 
 		return err
 	}
 	p, err := ReadPermission(o, user, v.Name, topic)
-	if errors.Is(err, policy.ErrNotSimulated) && !l.e.Strict() {
+	if errors.Is(err, policy.ErrNotSimulated) {
 		l.notSimulated(v, "write the pattern more simply", "user %.255q is permitted nothing, as %v", user, err)
 		p, err = access.NewPermission(user, v.Name, "", "", "") // what the pattern forbids must not be allowed
 		if topic {
@@ -165,14 +136,13 @@ func (l *loader) grant(v *engine.VHost, o *jsonobject.Object, topic bool) error 
 	if err != nil {
 		return err
 	}
-	return Grant(l.h, l.e, p)
+	return l.e.Grant(p)
 }
 
 func (l *loader) vhostLimits(v *engine.VHost, o *jsonobject.Object) (err error) {
 	limits, err := readLimits(o, access.VHostLimits)
 	if err == nil {
 		v.Limits = limits
-		WarnOfVHostLimits(l.h, v)
 	}
 	return err
 }

@@ -12,15 +12,34 @@ import (
 
 // A Setup is how a broker starts.
 type Setup struct {
-	// Strict enforces passwords, permissions and limits. They are kept either way.
+	// Closed checks logins and permissions from the start, and not only once a user has been set up.
+	Closed bool
+	// Strict makes a Go channel that names no user the first user's, and not the owner's.
 	Strict bool
 	// User, with Password, is the first administrator, and VHost the first virtual host.
 	User, Password, VHost string
+	// Administrators are given every permission in each virtual host as it is made.
+	Administrators []Credentials
 }
+
+// Credentials are what a client logs in with.
+type Credentials struct{ User, Password string }
+
+// Guest is the first user of a broker that is given no other.
+var Guest = Credentials{"guest", "guest"}
 
 // Filled returns the setup with RabbitMQ's defaults for what is "".
 func (s Setup) Filled() Setup {
-	return Setup{s.Strict, cmp.Or(s.User, "guest"), cmp.Or(s.Password, "guest"), cmp.Or(s.VHost, "/")}
+	s.User, s.Password, s.VHost = cmp.Or(s.User, Guest.User), cmp.Or(s.Password, Guest.Password), cmp.Or(s.VHost, "/")
+	return s
+}
+
+// A Client is who has logged in.
+type Client struct {
+	User string
+	// Owner is set for whoever runs the broker. It goes by the name of a user, who need not exist,
+	// and whose permissions, limits and deletion do not concern it. A virtual host's limits do.
+	Owner bool
 }
 
 // The tags that mean something to the broker.

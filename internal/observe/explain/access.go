@@ -7,14 +7,16 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 )
 
+const fixCredentials = "correct the client's credentials; on loopback, those in the broker's own URL always work"
+
 func (w *Warnings) checkDenied(ev *engine.Event) {
 	r, vhost := ev.Detail.Refusal, ev.Place.VHost
 	warning := Warning{Code: CodeAccessRefused, VHost: vhost}
 	switch r.Kind {
 	case access.UnknownUser:
-		warning.Cause, warning.Fix = fmt.Sprintf("a login was refused: there is no user %.255q", r.User), "add the user, or correct the client's credentials"
+		warning.Cause, warning.Fix = fmt.Sprintf("a login was refused: there is no user %.255q", r.User), "add the user, or "+fixCredentials
 	case access.WrongPassword:
-		warning.Cause, warning.Fix = fmt.Sprintf("a login was refused: user %q has another password, or none", r.User), "correct the client's credentials"
+		warning.Cause, warning.Fix = fmt.Sprintf("a login was refused: user %q has another password, or none", r.User), fixCredentials
 	case access.NoPermission:
 		warning.Cause, warning.Fix = fmt.Sprintf("user %q was refused, having no permissions in vhost %q", r.User, vhost), "give the user permissions there; no tag grants any"
 	case access.NoMatch:
@@ -39,9 +41,4 @@ func mismatch(r *access.Refusal) (cause, fix string) {
 		fix += "; permissions know the default exchange as amq.default"
 	}
 	return fmt.Sprintf("user %q was refused: its %s pattern `%s` does not match %s %q", r.User, r.Right, pattern, r.Resource.Kind, name), fix
-}
-
-// NotEnforced is the warning for a restriction on a broker that admits anyone. What is a plural, such as "the limits".
-func NotEnforced(vhost, what string) Warning {
-	return Warning{Code: CodeNotSimulated, VHost: vhost, Cause: what + " are not enforced", Fix: "use serve --strict-auth, or sim.WithStrictAuth"}
 }

@@ -7,9 +7,11 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
+	"github.com/rabbitsim/rabbitsim/internal/serve/login"
 	"github.com/rabbitsim/rabbitsim/internal/serve/transport"
 )
 
@@ -32,9 +34,8 @@ func (s state) String() string {
 
 // A Server is what the sessions of one broker share.
 type Server struct {
-	Host *host.Host
-	// Admits checks credentials. If it is nil, any will do.
-	Admits func(user, password string) bool
+	Host   *host.Host
+	Logins *login.Checker
 }
 
 // conn is the server's side of an AMQP connection: its transport's Session, and
@@ -48,7 +49,7 @@ type conn struct {
 	decoder    wire.Decoder
 	method     wire.Method // the one being carried out; its ID is 0 between methods
 	properties field.Table // the client's
-	user       string
+	client     access.Client
 	mechanism  string
 	frameMax   int
 	channelMax int

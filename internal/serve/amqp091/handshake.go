@@ -10,6 +10,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
 	"github.com/rabbitsim/rabbitsim/internal/serve/transport"
@@ -50,11 +51,13 @@ func (c *conn) logIn() {
 	m := &c.method
 	c.properties = m.Table
 	user, password, err := c.credentials(m.Mechanism, m.Secret)
-	switch {
-	case err != nil:
+	if err != nil {
 		c.Closed(err)
-	case c.admitted(m.Mechanism, user, password):
-		c.user, c.mechanism, c.state = user, m.Mechanism, tuning
+		return
+	}
+	switch client, admitted := c.admit(m.Mechanism, access.Credentials{User: user, Password: password}); {
+	case admitted:
+		c.client, c.mechanism, c.state = client, m.Mechanism, tuning
 		c.send(0, c.proposal())
 	case c.capable("authentication_failure_close"):
 		m.ID = 0 // RabbitMQ blames no method
@@ -90,7 +93,7 @@ func (c *conn) credentials(mechanism, response string) (user, password string, e
 }
 
 func (c *conn) open() {
-	connection, err := c.broker.Connect(c.method.VHost, c.user, fmt.Sprintf("%v -> %v", c.link.Client, c.link.Local), c)
+	connection, err := c.broker.ConnectAs(c.method.VHost, c.client, fmt.Sprintf("%v -> %v", c.link.Client, c.link.Local), c)
 	if err != nil {
 		c.Closed(queue.AsError(err)) // nil, and so without a word, if connections are refused
 		return

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/rabbitsim/rabbitsim/internal/engine/access"
+	"github.com/rabbitsim/rabbitsim/internal/serve/login"
 )
 
 // external is the mechanism that takes the user from the client's certificate.
@@ -79,10 +82,11 @@ func alternativeName(certificate *x509.Certificate, kind string, index int) stri
 	return names[index]
 }
 
-// admitted checks a password, or under EXTERNAL that the certificate names a user.
-func (c *conn) admitted(mechanism, user, password string) bool {
+// admit checks a password, or under EXTERNAL that the certificate names a user.
+func (c *conn) admit(mechanism string, given access.Credentials) (client access.Client, admitted bool) {
+	local := login.Local(fmt.Sprint(c.link.Client))
 	if mechanism == external {
-		return user != "" && c.server.Admits == nil && c.broker.Knows(user) // the server's own gate needs a password
+		return access.Client{User: given.User}, given.User != "" && (local && c.broker.Open() || c.broker.Knows(given.User))
 	}
-	return (c.server.Admits == nil || c.server.Admits(user, password)) && c.broker.LogIn(user, password)
+	return c.server.Logins.Check(c.broker, given, local)
 }

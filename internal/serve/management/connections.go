@@ -68,7 +68,7 @@ var errNotOwn = notAuthorised("User not authorised to access object")
 
 // mayTouch lets a monitoring user see the connections of others, and an administrator close them.
 func (r *request) mayTouch(user string) bool {
-	return user == r.user || r.is(access.Administrator) || r.http.Method != http.MethodDelete && r.is(access.Monitoring)
+	return user == r.User || r.is(access.Administrator) || r.http.Method != http.MethodDelete && r.is(access.Monitoring)
 }
 
 func onConnection(f func(*request, *engine.Conn) (any, error)) action {

@@ -7,6 +7,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
+	"github.com/rabbitsim/rabbitsim/internal/serve/login"
 )
 
 var errLogin = &refusal{http.StatusUnauthorized, "not_authorized", "Not_Authorized"}
@@ -23,25 +24,30 @@ var lacksTag = map[string]string{
 	access.Policymaker: "User not authorised to access object", access.Administrator: "Not administrator user",
 }
 
-// logIn returns the user of a request, before its body is read.
-func (h *Handler) logIn(r *http.Request) (string, error) {
+// logIn returns who has sent a request, before its body is read.
+func (h *Handler) logIn(r *http.Request) (access.Client, error) {
+	// A request that no server has taken is a call from Go, with a made-up address.
+	local := r.Context().Value(http.ServerContextKey) == nil || login.Local(r.RemoteAddr)
 	user, password, named := r.BasicAuth()
-	if h.Admits != nil && !h.Admits(user, password) {
-		return "", errLogin
-	}
 	e := h.Host.Lock()
 	defer h.Host.Unlock()
-	switch {
-	case !e.Strict() && !named:
-		return e.Options().Access.User, nil
-	case !named, !e.LogIn(user, password):
-		return "", errLogin
+	if !named && local && e.Open() {
+		return access.Client{User: e.Options().Access.User}, nil
+	} else if !named {
+		return access.Client{}, errLogin
 	}
-	return user, nil
+	client, admitted := h.Logins.Check(e, access.Credentials{User: user, Password: password}, local)
+	if !admitted {
+		return client, errLogin
+	}
+	return client, nil
 }
 
+// unbound reports whether the request may do anything, whatever its user's tags.
+func (r *request) unbound() bool { return r.Owner || r.e.Open() }
+
 // is reports whether the request may do what a tag allows.
-func (r *request) is(tag string) bool { return !r.e.Strict() || r.e.Users()[r.user].Is(tag) }
+func (r *request) is(tag string) bool { return r.unbound() || r.e.Users()[r.User].Is(tag) }
 
 func (r *request) needs(tag string) error {
 	for _, each := range []string{access.Management, tag} {
@@ -54,11 +60,11 @@ func (r *request) needs(tag string) error {
 
 // enters reports whether the request may see what is in a vhost.
 func (r *request) enters(v *engine.VHost) bool {
-	return r.is(access.Administrator) || r.e.Users()[r.user].Permission(v.Name) != nil
+	return r.is(access.Administrator) || r.e.Users()[r.User].Permission(v.Name) != nil
 }
 
 // watches reports whether the request may see a connection, with its channels and consumers.
-func (r *request) watches(c *engine.Conn) bool { return c.User == r.user || r.is(access.Monitoring) }
+func (r *request) watches(c *engine.Conn) bool { return c.User == r.User || r.is(access.Monitoring) }
 
 // visibleVHosts are those whose names and totals the request may see.
 func (r *request) visibleVHosts() (list []*engine.VHost) {
@@ -72,7 +78,7 @@ func (r *request) visibleVHosts() (list []*engine.VHost) {
 
 // mayDo refuses what RabbitMQ does on a channel of the user's, which owns no exclusive queue.
 func (r *request) mayDo(o op.Op) error {
-	err, name := r.v.Authorize(r.user, o), ""
+	err, name := r.v.Authorize(r.Client, o), ""
 	if refused := queue.AsError(err); refused != nil && refused.Code == queue.AccessRefused {
 		return errAccess
 	}

@@ -7,13 +7,10 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 )
 
-func (r *request) setLimit(limits *access.Limits, known []string, name string) error {
+func (r *request) limitValue() (int64, error) {
 	r.body.Need("value")
 	value := r.body.Int("value", 0)
-	if err := r.body.Err(); err != nil {
-		return err
-	}
-	return limits.Set(known, name, value)
+	return value, r.body.Err()
 }
 
 func listVHostLimits(r *request) (any, error) {
@@ -27,9 +24,11 @@ func listVHostLimits(r *request) (any, error) {
 }
 
 func putVHostLimit(r *request) (any, error) {
-	err := r.setLimit(&r.v.Limits, access.VHostLimits, r.names[0])
-	definitions.WarnOfVHostLimits(r.Host, r.v)
-	return done, err
+	value, err := r.limitValue()
+	if err != nil {
+		return nil, err
+	}
+	return done, r.v.Limits.Set(access.VHostLimits, r.names[0], value)
 }
 
 func deleteVHostLimit(r *request) (any, error) {
@@ -55,9 +54,11 @@ func putUserLimit(r *request) (any, error) {
 	if u == nil {
 		return nil, fmt.Errorf("user %.255q does not exist", r.names[0])
 	}
-	err := r.setLimit(&u.Limits, access.UserLimits, r.names[1])
-	definitions.WarnOfUserLimits(r.Host, r.e, u)
-	return done, err
+	value, err := r.limitValue()
+	if err != nil {
+		return nil, err
+	}
+	return done, r.e.SetUserLimit(u, r.names[1], value)
 }
 
 func deleteUserLimit(r *request, u *access.User) (any, error) {

@@ -18,16 +18,17 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
+	"github.com/rabbitsim/rabbitsim/internal/serve/login"
 	"github.com/rabbitsim/rabbitsim/internal/serve/sameorigin"
 )
 
 // A Handler serves one broker.
 type Handler struct {
-	Host *host.Host
-	// Admits checks credentials. If it is nil, none are needed unless the broker is strict.
-	Admits    func(user, password string) bool
+	Host      *host.Host
+	Logins    *login.Checker
 	Faults    *fault.Injector
 	Listeners Listeners
 	Live      Live
@@ -43,8 +44,8 @@ type fields = jsonobject.Fields
 // A request is what an action works with, under the host's lock.
 type request struct {
 	*Handler
-	e    *engine.Engine
-	user string
+	e *engine.Engine
+	access.Client
 	// v is the vhost in the path, or nil. names has the path's other variable parts.
 	v     *engine.VHost
 	names []string
@@ -139,7 +140,7 @@ func (h *Handler) answer(w http.ResponseWriter, r *http.Request) (any, error) {
 	if err := sameorigin.Check(r); err != nil {
 		return nil, &refusal{http.StatusForbidden, "forbidden", err.Error()}
 	}
-	user, err := h.logIn(r)
+	client, err := h.logIn(r)
 	if err != nil {
 		w.Header().Set("WWW-Authenticate", `Basic realm="RabbitMQ Management"`)
 		return nil, err
@@ -152,7 +153,7 @@ func (h *Handler) answer(w http.ResponseWriter, r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	req := &request{Handler: h, user: user, names: m.names, query: r.URL.Query(), body: body, http: r, header: w.Header()}
+	req := &request{Handler: h, Client: client, names: m.names, query: r.URL.Query(), body: body, http: r, header: w.Header()}
 	reply, err := req.run(m)
 	if _, whole := reply.(document); whole || err != nil || m.method != http.MethodGet {
 		return reply, err

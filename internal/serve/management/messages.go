@@ -55,7 +55,7 @@ func describeProperties(p message.Properties) any {
 
 // asClient runs f on a connection of its own, as RabbitMQ does for what touches messages.
 func (r *request) asClient(f func(*engine.Channel) error) error {
-	conn, err := r.e.Connect(r.v.Name, r.user, "management", nil)
+	conn, err := r.e.ConnectAs(r.v.Name, r.Client, "management", nil)
 	if refused := queue.AsError(err); refused != nil {
 		return errAccess
 	} else if err != nil {

@@ -41,7 +41,7 @@ func (k permissionKind) get(r *request) (any, error) {
 
 func (k permissionKind) put(r *request) (any, error) {
 	vhost, user := r.names[0], r.names[1]
-	if r.e.VHost(vhost) == nil || r.e.Strict() && r.e.Users()[user] == nil {
+	if r.e.VHost(vhost) == nil || !r.e.Open() && r.e.Users()[user] == nil {
 		return nil, errors.New("vhost_or_user_not_found")
 	}
 	p, err := definitions.ReadPermission(r.body, user, vhost, k.topic)
@@ -49,7 +49,7 @@ func (k permissionKind) put(r *request) (any, error) {
 		return nil, err
 	}
 	existed := len(k.find(r, vhost, user)) > 0
-	return stored(existed), definitions.Grant(r.Host, r.e, p)
+	return stored(existed), r.e.Grant(p)
 }
 
 func (k permissionKind) delete(r *request) (any, error) {
@@ -59,7 +59,7 @@ func (k permissionKind) delete(r *request) (any, error) {
 	}
 	for _, p := range found {
 		if len(r.names) == 1 || p.Exchange == r.names[1] {
-			r.e.Users()[p.User].Revoke(p)
+			r.e.Revoke(p)
 		}
 	}
 	return done, nil

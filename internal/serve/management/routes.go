@@ -17,7 +17,7 @@ type route struct {
 	action       action
 }
 
-// guarded has the routes by the tag that a strict broker asks of their user.
+// guarded has the routes by the tag that their user needs.
 var guarded = []struct {
 	tag    string
 	routes []route

@@ -2,12 +2,10 @@ package management
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
-	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
 
 func onUser(f func(*request, *access.User) (any, error)) action {
@@ -20,11 +18,11 @@ func onUser(f func(*request, *access.User) (any, error)) action {
 }
 
 func whoami(r *request) (any, error) {
-	tags := []string{access.Administrator} // as anyone is, unless the broker is strict
-	if u := r.e.Users()[r.user]; u != nil && r.e.Strict() {
+	tags := []string{access.Administrator}
+	if u := r.e.Users()[r.User]; u != nil && !r.unbound() {
 		tags = slices.Clone(u.Tags)
 	}
-	return fields{"name": r.user, "tags": tags, "is_internal_user": true}, nil
+	return fields{"name": r.User, "tags": tags, "is_internal_user": true}, nil
 }
 
 func listUsers(r *request) (any, error) {
@@ -46,13 +44,6 @@ func putUser(r *request) (any, error) {
 	existed := r.e.Users()[name] != nil
 	if err := definitions.PutUser(r.e, name, r.body); err != nil {
 		return nil, err
-	}
-	definitions.WarnOfUserLimits(r.Host, r.e, r.e.Users()[name])
-	if r.Admits != nil {
-		r.Host.Warn(explain.Warning{
-			Code: explain.CodeNoEffect, VHost: r.e.Options().Access.VHost, Fix: "use --strict-auth in place of --user",
-			Cause: fmt.Sprintf("the password of user %q has no effect: the server admits only the users that it was started with", name),
-		})
 	}
 	return stored(existed), nil
 }

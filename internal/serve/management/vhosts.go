@@ -32,7 +32,7 @@ func putVHost(r *request) (any, error) {
 	}
 	existed := r.e.VHost(s.Name) != nil
 	err := r.do(s)
-	if u := r.e.Users()[r.user]; u != nil && err == nil && !existed {
+	if u := r.e.Users()[r.User]; u != nil && err == nil && !existed {
 		u.GrantAll(s.Name)
 	}
 	return stored(existed), err
