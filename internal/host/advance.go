@@ -102,12 +102,17 @@ func (w *waiter) advanceTo(target engine.Time) error {
 }
 
 func (w *waiter) moveTo(t engine.Time) error {
-	err := w.checkOthers(w.host.Lock())
-	w.host.Unlock()
+	h := w.host
+	err := w.checkOthers(h.Lock())
+	if err == nil && h.mock == nil {
+		defer h.Unlock() // only now, so that no other test can publish between the check and the move
+		return h.advanceTo(t, w.stopped)
+	}
+	h.Unlock()
 	if err != nil {
 		return err
 	}
-	return w.host.moveTo(t, w.stopped)
+	return h.moveTo(t, w.stopped)
 }
 
 func never() error { return nil }

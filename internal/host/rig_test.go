@@ -128,7 +128,7 @@ func publish(ch *amqp.Channel, queue, body string) {
 
 // A worker handles each message of "work" by its steps.
 type worker struct {
-	// steps are letters: Ack, Work, Retry or park, reJect, Log an event, Commit.
+	// steps are letters: Ack, Work, Retry or park, retry For ever, reJect, Log an event, Commit.
 	steps string
 	// atOnce handles each message in a goroutine of its own, and polls fetches them with gets.
 	autoAck, atOnce, polls, tx bool
@@ -169,7 +169,7 @@ func (w worker) start(r *rig, work time.Duration) {
 				_ = d.Ack(false)
 			case step == 'R' && last:
 				publish(out, "parked", body)
-			case step == 'R':
+			case step == 'R', step == 'F':
 				publish(out, "delay", body)
 			case step == 'J' && last:
 				publish(out, "parked", body)

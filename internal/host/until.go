@@ -88,10 +88,21 @@ func (w *waiter) awaitDeadline(g Goal) (at engine.Time, err error) {
 		}
 		return w.endRound(handlers.Deadline), nil
 	})
-	if isDone {
-		at = clock.Never
+	switch {
+	case !isDone:
+		return at, err
+	case err != nil:
+		return clock.Never, err
 	}
-	return at, err
+	return clock.Never, w.awaitDoubted()
+}
+
+// awaitDoubted keeps a test from taking its result while a consumer that the clock has left behind may still be at work.
+func (w *waiter) awaitDoubted() error {
+	_, err := w.until(nil, func(*engine.Engine) (bool, error) {
+		return !w.handlers.Unheard(w.owns) || w.endRound(handlers.Result), nil
+	})
+	return err
 }
 
 // Stalled says what an AdvanceUntil has waited for in vain. The queue has an unsettled delivery, or is nil.

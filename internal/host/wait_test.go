@@ -71,6 +71,17 @@ func TestSlowerHandlersGiveTheRightTimeOrAnError(t *testing.T) {
 	}
 }
 
+func TestAWorkerThatNeverGivesUpIsSeenToRetryEveryMinute(t *testing.T) {
+	for _, w := range []worker{{steps: "AWF"}, {steps: "WFA"}, {steps: "WF", autoAck: true}} {
+		withRig(t, fmt.Sprintf("%+v", w), func(r *rig) {
+			w.start(r, 5*ms)
+			r.send("work", "a")
+			r.advance(time.Hour)
+			assert.EqualValues(r.t, 61, r.handled.Load())
+		})
+	}
+}
+
 func TestALongerSettleTimeAllowsASlowerHandler(t *testing.T) {
 	withRig(t, "", func(r *rig) {
 		r.distract()
@@ -358,12 +369,31 @@ func TestIdleIsPastTheRetriesAndWorkOutOfSight(t *testing.T) {
 	})
 }
 
+func TestAdvanceUntilGivesNoResultWhileAConsumerIsInDoubt(t *testing.T) {
+	for _, w := range []worker{{steps: "AWR"}, {steps: "WR", autoAck: true}} {
+		withRig(t, fmt.Sprintf("%+v", w), func(r *rig) {
+			r.distract()
+			w.start(r, 2*time.Second)
+			r.send("work", "a")
+			assert.ErrorIs(r.t, r.until(func() bool { return r.ready("other") == 0 }), host.ErrLate)
+		})
+	}
+	withRig(t, "one that has gone on to its next message is not", func(r *rig) {
+		worker{steps: "A"}.start(r, 0)
+		r.send("work", "a")
+		r.send("delay", "b")
+		assert.Equal(r.t, settle, took(func() {
+			require.NoError(r.t, r.until(func() bool { return r.handled.Load() == 2 }))
+		}))
+	})
+}
+
 func TestTheEndOfATestWaitsForAConsumerInDoubt(t *testing.T) {
 	withRig(t, "", func(r *rig) {
-		r.distract()
-		worker{steps: "AWR"}.start(r, 2*time.Second)
+		worker{steps: "AWR", atOnce: true}.start(r, 2*time.Second)
 		r.send("work", "a")
-		require.NoError(r.t, r.until(func() bool { return r.ready("other") == 0 }))
+		r.send("delay", "b")
+		require.NoError(r.t, r.until(func() bool { return r.handled.Load() == 2 }))
 		assert.Empty(r.t, r.codes())
 		assert.Empty(r.t, r.host.AwaitLate("", false))
 		assert.Equal(r.t, []string{"consumer-late"}, r.codes())

@@ -1,9 +1,7 @@
 package simtest_test
 
 import (
-	"flag"
 	"fmt"
-	"math/rand/v2"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -18,8 +16,6 @@ import (
 	"github.com/rabbitsim/rabbitsim/sim/simtest"
 )
 
-var retryRuns = flag.Int("retries", 3, "how often each worker goes through its retries")
-
 func toQueue(name string, args sim.Table) sim.Table {
 	args["x-dead-letter-exchange"], args["x-dead-letter-routing-key"] = "", name
 	return args
@@ -32,52 +28,13 @@ func has(b *simtest.Broker, queue string, n int) func() bool {
 	}
 }
 
-// retrying starts a worker that sends each message through a delay queue three times, and then parks it.
-func retrying(t *testing.T, b *simtest.Broker, style string, dawdle func()) {
-	_, ch := open(t, b, "", "work", "parked")
-	require.NoError(t, b.DeclareQueue("delay", toQueue("work", sim.Table{"x-message-ttl": 600_000})))
-	deliveries, err := ch.Consume("work", "", style == "auto-ack", false, false, false, nil)
-	require.NoError(t, err)
-	go func() {
-		for d := range deliveries {
-			tries, _ := d.Headers["tries"].(int32)
-			if dawdle(); style == "ack first" {
-				_ = d.Ack(false)
-				dawdle()
-			}
-			next := map[bool]string{true: "delay", false: "parked"}[tries < 3]
-			_ = ch.Publish("", next, false, false, amqp.Publishing{Body: d.Body, Headers: amqp.Table{"tries": tries + 1}})
-			if style == "ack last" {
-				dawdle()
-				_ = d.Ack(false)
-			}
-		}
-	}()
-}
-
-func TestRetriesTakeExactlyThirtyMinutes(t *testing.T) {
-	for _, style := range []string{"auto-ack", "ack first", "ack last"} {
-		for seed := range uint64(*retryRuns) {
-			t.Run(style, func(t *testing.T) {
-				t.Parallel()
-				b, chance := simtest.New(t), rand.New(rand.NewPCG(seed, 0))
-				retrying(t, b, style, func() { time.Sleep(time.Duration(chance.IntN(41)) * time.Millisecond) })
-				began := b.Now()
-				fill(t, b, "work", nil, "order")
-				b.AdvanceUntil(has(b, "parked", 1))
-				assert.Equal(t, 30*time.Minute, b.Now().Sub(began))
-			})
-		}
-	}
-}
-
 func TestAdvanceUntilInABubble(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b, began := simtest.New(t), time.Now()
-		retrying(t, b, "ack last", func() { time.Sleep(7 * time.Millisecond) })
+		retrying(t, b, "ack last", 7*time.Millisecond)
 		fill(t, b, "work", nil, "order")
 		b.AdvanceUntil(has(b, "parked", 1))
-		assert.Equal(t, 30*time.Minute+28*time.Millisecond, time.Since(began))
+		assert.Equal(t, 5*time.Minute+42*time.Millisecond, time.Since(began))
 
 		b.AwaitEmpty("work")
 		var rang atomic.Bool

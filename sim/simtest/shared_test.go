@@ -2,6 +2,7 @@ package simtest_test
 
 import (
 	"testing"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/assert"
@@ -86,4 +87,38 @@ func TestSharedBrokerOverTLS(t *testing.T) {
 	s := newShared(t, simtest.WithTLS())
 	_, err := amqp.DialTLS(s.VHost(t, "").URL(), s.TLSConfig(""))
 	assert.NoError(t, err)
+}
+
+func TestASharedClockDoesNotExpireAnotherTestsMessages(t *testing.T) {
+	for call, move := range map[string]func(*simtest.Broker){
+		"Advance":      func(b *simtest.Broker) { b.Advance(time.Hour) },
+		"AdvanceUntil": func(b *simtest.Broker) { b.AdvanceUntil(has(b, "mine", 0)) },
+	} {
+		t.Run(call, func(t *testing.T) {
+			s := newShared(t)
+			other := s.VHost(t, "")
+			try := func() string {
+				r, done := &recorder{}, make(chan struct{})
+				go func() {
+					defer close(done)
+					b := s.VHost(r, "")
+					fill(t, b, "mine", sim.Table{"x-message-ttl": 3_600_000}, "mine")
+					move(b)
+					b.AssertBodies("mine")
+				}()
+				<-done
+				r.finish()
+				return r.failures.String()
+			}
+			fill(t, other, "orders", nil, "no TTL")
+			assert.Empty(t, try())
+
+			fill(t, other, "quotes", sim.Table{"x-message-ttl": 60_000}, "bid")
+			assert.Contains(t, try(), "cannot move the shared clock: "+t.Name()+` is using vhost "test-1", where in 1m0s a message in queue "quotes" is due`)
+			other.Advance(time.Minute - time.Millisecond)
+			other.AssertBodies("quotes", "bid")
+			other.Advance(time.Millisecond)
+			other.AssertBodies("quotes")
+		})
+	}
 }

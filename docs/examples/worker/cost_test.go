@@ -49,8 +49,8 @@ func TestCost(t *testing.T) {
 	}{
 		{"RabbitMQ", 1, func(t *testing.T) { onRabbitMQ(t, url) }},
 		{"synctest", 100, func(t *testing.T) { synctest.Test(t, func(t *testing.T) { simulated(t, true, advance) }) }},
-		{"TCP, AdvanceUntil", 100, func(t *testing.T) { simulated(t, false, until) }},
-		{"TCP, Advance", 10, func(t *testing.T) { simulated(t, false, advance) }},
+		{"TCP, AdvanceUntil", 1, func(t *testing.T) { simulated(t, false, until) }},
+		{"TCP, Advance", 1, func(t *testing.T) { simulated(t, false, advance) }},
 	}
 	t.Run("warm-up", ways[0].test)
 	const turns = 5
@@ -65,7 +65,7 @@ func TestCost(t *testing.T) {
 		}
 	}
 	for i, way := range ways {
-		t.Logf("%-17s %9v a test, %4.0f times as fast", way.name, spent[i].Round(time.Microsecond), float64(spent[0])/float64(spent[i]))
+		t.Logf("%-17s %9v a test, %5.1f times as fast", way.name, spent[i].Round(time.Microsecond), float64(spent[0])/float64(spent[i]))
 	}
 }
 

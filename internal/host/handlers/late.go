@@ -59,9 +59,17 @@ func (t *Tracker) remember(l leftBehind) {
 }
 
 func (t *Tracker) doubt(c *consumer) {
+	c.unheard = true
 	if len(t.doubted) < maxLeft && !slices.Contains(t.doubted, c) {
 		t.doubted = append(t.doubted, c)
 	}
+}
+
+// Unheard reports whether a consumer that was left behind in doubt has neither settled nor answered since.
+func (t *Tracker) Unheard(own func(vhost string) bool) bool {
+	return slices.ContainsFunc(t.doubted, func(c *consumer) bool {
+		return c.unheard && c.channel.Err() == nil && own(c.habit.place.VHost)
+	})
 }
 
 // find warns of the latest entry that the clock has moved on from and that is meant, and reports whether there is one.

@@ -66,6 +66,8 @@ type consumer struct {
 	habit   *habit // of the queue of its last delivery
 	// lastTag is that of its last delivery. Those up to passedTag are of earlier rounds.
 	lastTag, passedTag uint64
+	// unheard says that it has neither settled nor answered since it was left behind in doubt.
+	unheard bool
 	work
 }
 
@@ -277,7 +279,7 @@ func (t *Tracker) settleWith(ch *engine.Channel, o op.Op, answers bool) error {
 	}
 	c.settledFirst = c.settledFirst || c.settled > c.answered
 	c.settleAct = t.acts
-	c.habit.holds = false
+	c.habit.holds, c.unheard = false, false
 	return nil
 }
 
@@ -378,6 +380,7 @@ func (t *Tracker) credit(p *publish, original *delivery, active []*consumer) {
 
 func (t *Tracker) answer(c *consumer) {
 	c.answered++
+	c.unheard = false
 	c.publishAct = t.acts
 	c.habit.answersLast = c.habit.answersLast || !c.holding()
 	t.signOfLife()
