@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
@@ -118,6 +119,9 @@ func (w *waiter) pause(waited time.Duration) {
 	select {
 	case <-w.woken:
 	case <-timer.C:
+		// A goroutine that a timer wakes runs ahead of those that a socket wakes. In an overloaded
+		// process it would count silence while the client had yet to get its turn to read the delivery.
+		runtime.Gosched()
 	}
 }
 
