@@ -57,8 +57,12 @@ func (w *waiter) end() {
 // ready under the lock, once the broker has all that clients have written and done has seen the effect.
 func (w *waiter) until(done func() bool, ready func(*engine.Engine) (bool, error)) (isDone bool, err error) {
 	began := time.Now()
+	var inTime uint64 // the count of signs before maxBusy had passed
 	for {
 		signs := w.signs()
+		if time.Since(began) <= w.maxBusy {
+			inTime = signs
+		}
 		if done != nil && done() {
 			return true, w.late()
 		}
@@ -66,7 +70,7 @@ func (w *waiter) until(done func() bool, ready func(*engine.Engine) (bool, error
 		switch {
 		case isReady || err != nil:
 			return false, err
-		case stirred && time.Since(began) > w.maxBusy:
+		case signs != inTime:
 			return false, fmt.Errorf("the broker has been busy for %v with the clock standing still, as in a requeue loop or under a publisher that never pauses", w.maxBusy)
 		case !stirred:
 			w.pause(time.Since(began))
