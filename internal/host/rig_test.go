@@ -2,6 +2,7 @@ package host_test
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -129,6 +130,7 @@ func publish(ch *amqp.Channel, queue, body string) {
 // A worker handles each message of "work" by its steps.
 type worker struct {
 	// steps are letters: Ack, Work, Retry or park, retry For ever, reJect, Log an event, Commit.
+	// Several words are the steps for one delivery after another, and the last is repeated.
 	steps string
 	// atOnce handles each message in a goroutine of its own, and polls fetches them with gets.
 	autoAck, atOnce, polls, tx bool
@@ -148,7 +150,8 @@ func (w worker) start(r *rig, work time.Duration) {
 	var mu sync.Mutex
 	attempts := map[byte]int{}
 	handle := func(d amqp.Delivery) {
-		r.handled.Add(1)
+		words := strings.Split(w.steps, " ")
+		steps := words[min(int(r.handled.Add(1)), len(words))-1]
 		mu.Lock()
 		attempts[d.Body[0]]++
 		last := attempts[d.Body[0]] == tries
@@ -157,7 +160,7 @@ func (w worker) start(r *rig, work time.Duration) {
 		if w.rewrites {
 			body += "!"
 		}
-		for _, step := range w.steps {
+		for _, step := range steps {
 			switch {
 			case step == 'W':
 				time.Sleep(work)

@@ -152,8 +152,9 @@ func (h *Host) AwaitLate(test string, all bool) (silent string) {
 	defer w.end()
 	began := time.Now()
 	_, _ = w.until(nil, func(*engine.Engine) (bool, error) { // what is late shows as a warning
-		silent = w.handlers.MayBeLate(all, w.owns)
-		return silent == "" || time.Since(began) > handlers.LongWait*h.settle, nil
+		var connected bool
+		silent, connected = w.handlers.MayBeLate(all, w.owns)
+		return !connected || time.Since(began) > handlers.LongWait*h.settle, nil
 	})
 	return silent
 }

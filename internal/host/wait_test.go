@@ -120,6 +120,31 @@ func TestSeveralPublishesAreWaitedFor(t *testing.T) {
 	})
 }
 
+func TestAHandlerThatHasAckedLastIsNotTrustedBlindly(t *testing.T) {
+	for steps, want := range map[string]time.Duration{
+		"FAL FA FAWL":  2 * time.Minute, // it has published after an ack before
+		"FLFA AFF AWL": time.Minute,     // it acks first this time, and retries twice for one message
+	} {
+		withRig(t, steps, func(r *rig) {
+			r.distract()
+			worker{steps: steps}.start(r, 200*ms)
+			r.send("work", "a")
+			require.NoError(r.t, r.until(func() bool { return r.ready("log") == 2 }))
+			assert.Equal(r.t, want, r.elapsed())
+		})
+	}
+}
+
+func TestAConsumerThatHasGoneIsNamedButNotAwaited(t *testing.T) {
+	withRig(t, "", func(r *rig) {
+		worker{steps: "AWR"}.start(r, time.Minute)
+		r.send("work", "a")
+		r.advance(time.Hour)
+		require.NoError(r.t, r.DropConnections())
+		assert.Zero(r.t, took(func() { assert.Equal(r.t, "work", r.host.AwaitLate("", true)) }))
+	})
+}
+
 func TestTheWaitDoesNotShrink(t *testing.T) {
 	withRig(t, "", func(r *rig) {
 		r.distract()

@@ -156,17 +156,18 @@ func (t *Tracker) Forget(vhost string) {
 	t.doubted = slices.DeleteFunc(t.doubted, func(c *consumer) bool { return c.habit.place.VHost == vhost })
 }
 
-// MayBeLate returns the queue of a connected consumer that may yet prove to be late, or "".
-// Unless all is set, it leaves out those that the long wait has been spent on.
-func (t *Tracker) MayBeLate(all bool, own func(vhost string) bool) (queue string) {
+// MayBeLate returns the queue of a consumer that may have been at work when the clock moved, or "". It reports whether
+// such a consumer is still connected, and so may yet prove it. Unless all is set, it leaves out those that the long wait has been spent on.
+func (t *Tracker) MayBeLate(all bool, own func(vhost string) bool) (queue string, connected bool) {
 	for _, l := range t.left {
 		c := l.consumer
-		if c == nil || l.at == t.engine.Now() || !own(l.place.VHost) || c.channel.Err() != nil {
+		if c == nil || l.at == t.engine.Now() || !own(l.place.VHost) {
 			continue
 		}
 		if slices.Contains(t.doubted, c) || all && l.unanswered && !l.byHand {
 			queue = cmp.Or(queue, l.place.Name)
+			connected = connected || c.channel.Err() == nil
 		}
 	}
-	return queue
+	return queue, connected
 }
