@@ -149,6 +149,8 @@ func TestAllocations(t *testing.T) {
 	require.LessOrEqual(t, testing.AllocsPerRun(100, firstPublish), 60.0)
 	require.LessOrEqual(t, runtime.NumGoroutine(), goroutines)
 	require.LessOrEqual(t, testing.AllocsPerRun(20_000, roundTrip(t)), 5.0)
+	b := sim.New()
+	require.Zero(t, testing.AllocsPerRun(100, func() { check(b.Advance(time.Second)) }))
 }
 
 func BenchmarkTenMillionThroughAnEmptyQueue(b *testing.B) {

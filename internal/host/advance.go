@@ -32,7 +32,7 @@ func (h *Host) AdvanceFor(ctx context.Context, test string, d time.Duration) err
 	if h.Real() {
 		return ErrRealClock
 	}
-	stopped := h.stopper(ctx)
+	resets := h.resets.Load()
 	h.advancing.Lock()
 	defer h.advancing.Unlock()
 
@@ -42,9 +42,9 @@ func (h *Host) AdvanceFor(ctx context.Context, test string, d time.Duration) err
 		return err
 	}
 	if len(h.attached()) == 0 {
-		return h.moveTo(target, stopped)
+		return h.moveTo(target, h.stopperSince(ctx, resets)) // one of its own, which is not allocated
 	}
-	w := h.beginWait(test, stopped)
+	w := h.beginWait(test, h.stopperSince(ctx, resets))
 	defer w.end()
 	return w.advanceTo(target)
 }

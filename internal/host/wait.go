@@ -37,8 +37,10 @@ func (h *Host) beginWait(test string, stopped func() error) *waiter {
 }
 
 // stopper returns a function that gives an error once ctx has ended or the broker has been reset.
-func (h *Host) stopper(ctx context.Context) func() error {
-	resets := h.resets.Load()
+func (h *Host) stopper(ctx context.Context) func() error { return h.stopperSince(ctx, h.resets.Load()) }
+
+// stopperSince is stopper for a count of resets that was taken earlier.
+func (h *Host) stopperSince(ctx context.Context, resets uint64) func() error {
 	return func() error {
 		if h.resets.Load() != resets {
 			return ErrReset
