@@ -80,7 +80,7 @@ func (q *machine) Enqueue(now queue.Time, _ queue.Publisher, m *message.Message,
 }
 
 func (q *machine) refuse(e queue.Entry, limit *queue.Setting, fx *queue.Effects) {
-	fx.Refused(e.Msg, limit, false)
+	fx.Add(queue.Effect{Kind: queue.Refused, Delivery: queue.Delivery{Entry: e}, Cause: limit})
 	if q.overflow == queue.RejectPublishDLX && q.deadLetters {
 		fx.Add(queue.Effect{Kind: queue.Died, Delivery: queue.Delivery{Entry: e}, Reason: dlx.MaxLen, Cause: limit, Refused: true})
 	}

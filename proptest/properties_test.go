@@ -153,7 +153,7 @@ func TestOverflowKeepsTheNewestOrTheOldest(t *testing.T) {
 var milliseconds = rapid.Int64Range(1, (48 * time.Hour).Milliseconds())
 
 func mustAdvance(t *rapid.T, b *Broker, ms int64) {
-	b.Advance(time.Duration(ms)*time.Millisecond)
+	b.Advance(time.Duration(ms) * time.Millisecond)
 }
 
 func TestLifetimeIsTheSmallerTTL(t *testing.T) {

@@ -4,12 +4,15 @@ import "github.com/rabbitsim/rabbitsim/internal/core/queue"
 
 // A gate is reject-publish. It blocks channels rather than messages: going over
 // a limit blocks every channel that has published, and the queue lets them all
-// go at once when it has drained to 80%.
+// go at once when it drains to 80%. Under drop-head it never does, so a channel
+// that was blocked before a policy changed the overflow stays so.
 type gate struct {
 	publishers map[*queue.Channel]publisher
 	registered uint64 // how many publishers there have been
 	blocked    uint64 // publishers up to this number are blocked
 	cause      *queue.Setting
+	// low says that the queue was down to 80% after its last operation.
+	low bool
 	// slack is how many more publishes pass, as on a cluster that is slow to tell them.
 	slack int
 }

@@ -71,8 +71,13 @@ func (q *machine) readLimit(s *queue.Setting) *queue.Setting {
 
 func (q *machine) Enqueue(now queue.Time, from queue.Publisher, m *message.Message, fx *queue.Effects) queue.Verdict {
 	over := q.exceeded()
+	if !q.rejects {
+		over = nil
+	}
 	if limit := q.gate.admit(from, over); limit != nil {
-		fx.Refused(m, limit, over == nil)
+		fx.Add(queue.Effect{
+			Kind: queue.Refused, Delivery: queue.Delivery{Entry: queue.Entry{Msg: m}}, Cause: limit, Draining: over == nil, Stuck: !q.rejects || q.gate.low,
+		})
 		if from.Commit { // the commit succeeds all the same
 			return queue.Ignored
 		}
@@ -111,16 +116,18 @@ func (q *machine) exceeded() *queue.Setting { return q.limits.Exceeded(q.load())
 
 func (q *machine) enforceLimits(fx *queue.Effects) {
 	messages, bytes := q.load()
+	wasLow := q.gate.low
+	q.gate.low = drained(int64(messages), q.limits.Length) && drained(bytes, q.limits.Bytes)
 	switch limit := q.limits.Exceeded(messages, bytes); {
-	case !q.rejects:
-		q.gate.open()
-		if limit != nil {
-			q.dropHead(fx)
+	case q.limits == queue.Limits{}:
+		if !q.rules.LiftingKeepsBlock {
+			q.gate.open()
 		}
-	case limit != nil:
+	case limit != nil && q.rejects:
 		q.gate.block(limit, q.rules.QuorumOvershoot)
-	case q.rules.LiftingKeepsBlock && q.limits == queue.Limits{}:
-	case drained(int64(messages), q.limits.Length) && drained(bytes, q.limits.Bytes):
+	case limit != nil:
+		q.dropHead(fx)
+	case q.rejects && q.gate.low && !wasLow:
 		q.gate.open()
 	}
 }

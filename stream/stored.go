@@ -8,6 +8,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
 // stored returns the message as it comes back from a stream, which keeps it in
@@ -37,12 +38,37 @@ func stored(m *message.Message) *message.Message {
 	return &s
 }
 
+// headerFate follows the conversion to that form, which crashes on a decimal.
+func headerFate(name string, value any) queue.HeaderFate {
+	switch value.(type) {
+	case field.Decimal:
+		return queue.HeaderCrashes
+	case []any, field.Table:
+		if name != "CC" && !strings.HasPrefix(name, "x-") {
+			return queue.HeaderDropped
+		}
+		if hasDecimal(value) {
+			return queue.HeaderCrashes
+		}
+	}
+	return queue.HeaderKept
+}
+
+func hasDecimal(value any) (found bool) {
+	field.Rewrite(value, func(part any) any {
+		_, isDecimal := part.(field.Decimal)
+		found = found || isDecimal
+		return part
+	})
+	return found
+}
+
 // storedHeaders also leaves out the names that RabbitMQ uses itself in that form, where CC is x-cc.
 func storedHeaders(m *message.Message) field.Table {
 	kept, history := make(field.Table, len(m.Rest.Headers)), m.Path != nil && m.Path.Claimed != nil
 	for key, v := range m.Rest.Headers {
 		own := strings.HasPrefix(key, "x-basic-") || key == "x-exchange" || key == "x-routing-key" || key == "x-death" && !history
-		if kind := field.TypeName(v); !own && (kind != "array" && kind != "table" || key == "CC" || strings.HasPrefix(key, "x-")) {
+		if !own && headerFate(key, v) == queue.HeaderKept {
 			kept[key] = field.Rewrite(v, bytesAsString)
 		}
 	}

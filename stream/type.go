@@ -33,6 +33,7 @@ var description = &queue.Type{
 	Replicated: true,
 	Log:        true,
 	Check:      check,
+	Header:     headerFate,
 	New: func(s queue.Setup) queue.Queue {
 		return &machine{resource: s.Resource, wording: s.Rules.Wording, start: s.Start, log: log{segments: []*segment{{}}}, timer: clock.Never}
 	},

@@ -200,7 +200,7 @@ func (v *VHost) unbindAll(bindings []*Binding) {
 		delete(x.bindings, b.key)
 		delete(b.To.inbound, b)
 		x.router.Unbind(&b.Binding)
-		if x.Flags.Has(op.AutoDelete) && len(x.bindings) == 0 && v.exchanges[x.Name] == x {
+		if x.Flags.Has(op.AutoDelete) && len(x.bindings) == 0 && v.exchanges[x.Name] == x && !v.recovering {
 			bindings = append(bindings, x.remove(Abandoned)...)
 		}
 	}

@@ -83,6 +83,8 @@ type Detail struct {
 	Miss Miss
 	// Note, on ChannelClosed, is for the Observer to set.
 	Note *Note
+	// Header is the one that makes a message Unstorable.
+	Header string
 	// Stuck says why a Held letter has no route: it is Unroutable, or has a MissingExchange.
 	Stuck Fate
 }
@@ -243,6 +245,8 @@ const (
 	Behind
 	// Draining, on Refused, says that the queue is within its limits, and refuses until it has drained further.
 	Draining
+	// StillBlocked, on Refused, says that the queue has room, and that a policy's change has kept it from telling the publisher.
+	StillBlocked
 
 	// Delayed, on Requeued, says that the message is not ready until the Deadline.
 	Delayed
@@ -257,6 +261,7 @@ const (
 
 	// NotPersistent to StrategyEnded are the other causes of Discarded.
 	NotPersistent
+	Unstorable
 	NackHidden
 	NoReplyConsumer
 	StrategyEnded

@@ -87,18 +87,14 @@ func ErrShutdown() *queue.Error {
 	return queue.Errorf(queue.ConnectionForced, "broker forced connection closure with reason 'shutdown'")
 }
 
-// restart closes the connections first, as at any other time. Exchanges survive, durable or not.
+// restart closes the connections first, as at any other time.
 func (e *Engine) restart(only *VHost) {
 	e.closeConnections(e.connectionsOf(only), ErrShutdown())
 	for _, v := range e.VHosts() {
 		if only != nil && v != only {
 			continue
 		}
-		for _, q := range oldestFirst(v.queues) {
-			if !q.Flags.Has(op.Durable) {
-				q.delete(NotDurable, nil)
-			}
-		}
+		v.loseTransient()
 		for _, q := range oldestFirst(v.queues) {
 			q.machine.Restart(e.Now(), q.effects())
 			q.collect()

@@ -82,9 +82,21 @@ func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
 	outcome := ch.send(&routed, 0)
 	if !outcome.Nacked {
 		ch.announceSent(&routed)
+	} else if routed.crashes() {
+		return Outcome{}, errCrashed()
 	}
 	return outcome, nil
 }
+
+// crashes reports whether one of its queues cannot store the message. The others get it all the same.
+func (p *publish) crashes() bool {
+	return slices.ContainsFunc(p.queues, func(q *Queue) bool {
+		_, found := q.Type.FindHeader(p.msg, queue.HeaderCrashes)
+		return found
+	})
+}
+
+func errCrashed() error { return &queue.Error{Code: queue.InternalError, Text: "INTERNAL_ERROR"} }
 
 func (e *Engine) nextMessage() uint64 {
 	e.published++
@@ -194,6 +206,10 @@ func (ch *Channel) send(p *publish, commit uint64) (o Outcome) {
 // enqueue offers a message to the queue. told says whether the sender would hear of a nack.
 func (q *Queue) enqueue(from queue.Publisher, m *message.Message, told bool) queue.Verdict {
 	e := q.v.e
+	if name, found := q.Type.FindHeader(m, queue.HeaderCrashes); found {
+		e.record(&Event{Kind: Discarded, Place: q.Place, Msg: m, Why: Unstorable, Lost: from.Channel == nil, Detail: &Detail{Header: name}})
+		return queue.Nacked
+	}
 	verdict := q.machine.Enqueue(e.Now(), from, m, q.effects())
 	if verdict == queue.Accepted {
 		q.collect()
@@ -202,7 +218,9 @@ func (q *Queue) enqueue(from queue.Publisher, m *message.Message, told bool) que
 	effects := e.fx.List // the refusal, then any death
 	dies, told := len(effects) > 1, told && verdict == queue.Nacked
 	event := Event{Kind: Refused, Place: q.Place, Msg: m, Cause: effects[0].Cause, Fate: Nacked}
-	if effects[0].Draining {
+	if effects[0].Stuck {
+		event.Why = StillBlocked
+	} else if effects[0].Draining {
 		event.Why = Draining
 	}
 	if !told {

@@ -9,7 +9,7 @@ import (
 
 // This file has what a commit does about queues that were deleted after a publish was routed to them.
 
-// firstUndeliverable finds the first publish at which the commit closes the connection.
+// firstUndeliverable finds the first publish that is not sent, as the commit has closed the connection by then.
 func (tx *transaction) firstUndeliverable() (index int, err error) {
 	for i := range tx.publishes {
 		for _, q := range tx.publishes[i].queues {
@@ -20,6 +20,9 @@ func (tx *transaction) firstUndeliverable() (index int, err error) {
 			case !goesOn && q.v.queues[q.Name] == nil:
 				return i, queue.Errorf(queue.ResourceError, "failed to deliver message: %s", notFoundTerm(q.resource()))
 			}
+		}
+		if tx.publishes[i].crashes() {
+			return i + 1, errCrashed()
 		}
 	}
 	return 0, nil

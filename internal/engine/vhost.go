@@ -35,6 +35,8 @@ type VHost struct {
 	replies      map[string]*Channel // by their direct reply-to address
 	adminChannel *Channel
 	routings     uint64 // counts them
+	// recovering is set while a restart takes away what Mnesia did not keep.
+	recovering bool
 }
 
 var predeclared = [...]struct {

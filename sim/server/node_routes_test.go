@@ -77,6 +77,9 @@ func TestNodeTagsGuardRoutesAndFilterListings(t *testing.T) {
 		watcher GET nodes?columns=running => 200 [{"running":true}]
 		app GET queues/w => 401 User not authorised to access virtual host
 		app GET queues/none => 404
+		app GET vhost-limits/v => 200 []
+		app GET vhost-limits/w => 401 User not authorised to access virtual host
+		watcher GET vhost-limits/w => 200 []
 		app GET vhosts => 200 "name":"v"
 		app GET vhosts => 200 !"name":"w"
 		watcher GET vhosts => 200 "name":"w"
@@ -150,6 +153,13 @@ func TestNodeOrdersAndPagesListings(t *testing.T) {
 		guest GET queues/detailed?columns=name => 200 [{"name":"a"},{"name":"b"}]
 		guest GET queues/v?columns=name&page=2&page_size=1 => 200 {"items":[{"name":"b"}],"item_count":1,"filtered_count":2,"total_count":2,"page":2,"page_count":2,"page_size":1}
 		guest GET queues/w?page=1 => 200 {"items":[],"item_count":0,"filtered_count":0,"total_count":0,"page":1,"page_count":0,"page_size":100}
+		guest GET queues/v?page=2&page_size=2 => 200 {"items":[],"item_count":0,"filtered_count":2,"total_count":2,"page":2,"page_count":1,"page_size":2}
+		guest GET queues/v?page=3&page_size=2 => 400 page_out_of_range
+		guest GET queues/v?columns=name&page=1&use_regex=true&name=%5E(%3F!A) => 200 "items":[{"name":"b"}]
+		guest GET vhosts/w/connections?page=1 => 200 []
+		guest GET vhosts/w/channels?page=1 => 200 []
+		guest GET queues/v/a/bindings?columns=source,routing_key => 200 [{"source":"","routing_key":"a"},{"source":"amq.direct","routing_key":"2"},{"source":"amq.direct","routing_key":"3"}]
+		guest POST exchanges/v/amq.default/publish {"routing_key":"a","payload":"","payload_encoding":"string","properties":{"delivery_mode":"2"}} => 400 delivery_mode
 		guest GET queues/v?page=0 => 400 {"error":"invalid_pagination_parameters","reason":"Invalid pagination parameters: page number 0, page size undefined"}
 		guest GET queues/v?page=1&page_size=501 => 400 page number 1, page size 501
 		guest GET queues/v?page=x => 400 {"error":"bad_request","reason":"Pagination parameters are invalid"}

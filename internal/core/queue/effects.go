@@ -1,9 +1,6 @@
 package queue
 
-import (
-	"github.com/rabbitsim/rabbitsim/dlx"
-	"github.com/rabbitsim/rabbitsim/internal/core/message"
-)
+import "github.com/rabbitsim/rabbitsim/dlx"
 
 // Effects is what a queue did during one call, in order.
 type Effects struct {
@@ -26,6 +23,8 @@ type Effect struct {
 	Blocked bool
 	// Draining, on Refused, says that the queue is within its limits, and refuses until it has drained further.
 	Draining bool
+	// Stuck, on Refused, says that no draining will end the refusals, as a policy has changed since they began.
+	Stuck bool
 	// Held, on Died, says that the queue keeps the dead letter until it is forwarded.
 	Held bool
 	// Refused, on Died, says that the message never entered the queue.
@@ -67,11 +66,6 @@ func (fx *Effects) Entered(e Entry, ahead, overtaken *Entry) {
 	effect := fx.next(Entered)
 	effect.Entry = e
 	effect.Blocked = ahead != nil && ahead.Deadline > e.Deadline || overtaken != nil && e.Deadline > overtaken.Deadline
-}
-
-// Refused reports a message that a limit kept out.
-func (fx *Effects) Refused(m *message.Message, limit *Setting, draining bool) {
-	fx.Add(Effect{Kind: Refused, Delivery: Delivery{Entry: Entry{Msg: m}}, Cause: limit, Draining: draining})
 }
 
 // Delivered reports a delivery to a consumer, and counts it against the window

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
 )
 
 // A Type describes one queue type to the engine.
@@ -35,8 +36,34 @@ type Type struct {
 	Checks map[string]Check
 	// Check, if set, has the last word on the arguments of a new queue.
 	Check func(q Resource, args field.Table, rules Rules) error
+	// Header, if set, says what the type does with a message's header. Otherwise it keeps them all.
+	Header func(name string, value any) HeaderFate
 	// New returns a queue that is yet to be configured.
 	New func(Setup) Queue
+}
+
+// A HeaderFate is what becomes of a header when its message is stored.
+type HeaderFate uint8
+
+// The fates.
+const (
+	HeaderKept HeaderFate = iota
+	HeaderDropped
+	// HeaderCrashes is that of a value which the type has no form for. The message is not stored.
+	HeaderCrashes
+)
+
+// FindHeader returns the first by name of a message's headers that has that fate.
+func (t *Type) FindHeader(m *message.Message, fate HeaderFate) (first string, found bool) {
+	if t.Header == nil || m.Rest == nil {
+		return "", false
+	}
+	for name, value := range m.Rest.Headers {
+		if t.Header(name, value) == fate && (!found || name < first) {
+			first, found = name, true
+		}
+	}
+	return first, found
 }
 
 // Has reports whether the type acts on the setting with that key.

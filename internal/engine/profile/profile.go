@@ -39,6 +39,8 @@ type Profile struct {
 	// Files is how it reads its files.
 	Files Files
 
+	// LosesTransientExchanges has a restart take away the exchanges that are not durable.
+	LosesTransientExchanges bool
 	// RefusesTransient refuses a new queue that is neither durable nor exclusive.
 	RefusesTransient bool
 	// RefusesMasterLocator refuses x-queue-master-locator on a new queue.

@@ -33,7 +33,7 @@ var Textbook = derive(RabbitMQ42, "textbook", RabbitMQ42.Version, func(p *Profil
 var RabbitMQ41 = derive(RabbitMQ42, "4.1", "4.1.3", func(p *Profile, _, _, _ *queue.Type) {
 	p.Rules.DropsReversed = true
 	p.CommitsToMissing, p.RoutesDelayedTopics = true, true
-	p.Management = management41
+	p.Management, p.LosesTransientExchanges = management41, true
 	p.Files = Files{NoMark: true, NoTripleQuotes: true, BootsWithoutBackend: true, ExchangeNeedsDurable: true, AnyExchangeName: true, TopicNeedsKey: true}
 	p.Rules.Wording.SingleActiveGet = "cannot obtain access to locked %s. basic.get operations are not supported by quorum queues with single active consumer"
 })
@@ -55,7 +55,7 @@ var RabbitMQ313 = derive(RabbitMQ42, "3.13", "3.13.7", func(p *Profile, classic,
 	p.MinFrame, p.Mechanisms = 4096, []string{"PLAIN", "AMQPLAIN"}
 	p.LeavesTypeOut, p.ResumesDeaths = true, true
 	p.Management, p.TopicsSkipCC = management313, true
-	p.Files = RabbitMQ41.Files
+	p.Files, p.LosesTransientExchanges = RabbitMQ41.Files, true
 
 	classic.Arguments = slices.DeleteFunc(classic.Arguments, func(key string) bool { return key == queue.LeaderLocator })
 	classic.Unsupported = append(classic.Unsupported, queue.LeaderLocator)

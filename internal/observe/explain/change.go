@@ -26,6 +26,8 @@ var endings = map[engine.Why]string{
 	engine.QueueGone:    "its queue was deleted",
 }
 
+const lastBindingGone = "it is auto-delete, and its last binding is gone"
+
 // change explains an event that concerns no message. q is its queue, in quotes.
 func change(ev *engine.Event, q string) string {
 	why := ""
@@ -55,7 +57,7 @@ func change(ev *engine.Event, q string) string {
 		return fmt.Sprintf("%s exchange %q declared%s", o.Kind, o.Name, describeTable(o.Args))
 	case op.DeleteExchange:
 		if ev.Why == engine.Abandoned {
-			why = ": it is auto-delete, and its last binding is gone"
+			why = ": " + lastBindingGone
 		}
 		return fmt.Sprintf("exchange %q deleted%s", o.Name, why)
 	case op.Bind:

@@ -57,6 +57,9 @@ func explain(ev *engine.Event) string {
 		}
 		return fmt.Sprintf("entered %s, to expire at %v%s", q, ev.Deadline, cmp.Or(cause, ownTTL))
 	case engine.Refused:
+		if ev.Why == engine.StillBlocked {
+			return "refused by " + q + ", which was once full" + cause + " and has kept this publisher blocked since its policy changed" + refusal(ev)
+		}
 		if ev.Why == engine.Draining {
 			return "refused by " + q + ", which has been full" + cause + " and is not yet down to 80% of that" + refusal(ev)
 		}
@@ -85,6 +88,9 @@ func explain(ev *engine.Event) string {
 	case engine.Trimmed:
 		return "removed from " + q + " with its segment" + cause
 	case engine.Discarded:
+		if ev.Why == engine.Unstorable {
+			return fmt.Sprintf("not stored in %s, as a stream has no form for the decimal in its header %q", q, ev.Detail.Header)
+		}
 		return "discarded from " + q + " because " + cmp.Or(discards[ev.Why], "the queue was deleted, as "+endings[ev.Why]) + cause
 	}
 	return change(ev, q) + cause

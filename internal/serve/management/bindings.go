@@ -5,12 +5,12 @@ import (
 	"encoding/base64"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/definitions"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
-	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
@@ -34,52 +34,56 @@ func describeBinding(b *engine.Binding) fields {
 	return f
 }
 
-// appendBindings lists an exchange's bindings whose destination is to, or all if
-// that is nil. Those of the default exchange are implied by the queues.
-func appendBindings(list []fields, v *engine.VHost, x *engine.Exchange, to *queue.Resource) []fields {
-	if x.Name == "" {
-		for _, q := range v.Queues() {
-			if to == nil || to.Kind == "queue" && to.Name == q.Name {
-				list = append(list, fields{
-					"source": "", "vhost": v.Name, "destination": q.Name, "destination_type": "queue",
-					"routing_key": q.Name, "arguments": fields{}, "properties_key": propertiesKey(q.Name, nil),
-				})
-			}
-		}
+// implied describes the binding that the default exchange has for each queue.
+func implied(q *engine.Queue) fields {
+	return fields{
+		"source": "", "vhost": q.VHost, "destination": q.Name, "destination_type": "queue",
+		"routing_key": q.Name, "arguments": fields{}, "properties_key": propertiesKey(q.Name, nil),
 	}
-	for _, b := range x.Bindings() {
-		if to == nil || *to == b.Destination() {
-			list = append(list, describeBinding(b))
-		}
-	}
-	return list
 }
 
-func (r *request) bindings(to *queue.Resource) (list []fields) {
-	for _, v := range r.vhosts() {
-		for _, x := range v.Exchanges() {
-			list = appendBindings(list, v, x, to)
-		}
+func describeFrom(v *engine.VHost, x *engine.Exchange) []fields {
+	if x.Name == "" {
+		return describeAll(v.Queues(), implied)
 	}
-	return inOrder(list)
+	return describeAll(x.Bindings(), describeBinding)
+}
+
+// inbound returns the bindings that lead to a queue or an exchange, but for the implied one.
+func inbound(v *engine.VHost, kind, name string) []*engine.Binding {
+	if q := v.Queue(name); q != nil && kind == "queue" {
+		return q.Inbound()
+	}
+	if x := v.Exchange(name); x != nil && kind == "exchange" {
+		return x.Inbound()
+	}
+	return nil
 }
 
 func inOrder(bindings []fields) []fields {
 	return sorted(bindings, "vhost", "source", "destination", "routing_key", "properties_key")
 }
 
-func listBindings(r *request) (any, error) { return r.bindings(nil), nil }
-
-func queueBindings(r *request, q *engine.Queue) (any, error) {
-	return r.bindings(&queue.Resource{Kind: "queue", Name: q.Name, VHost: r.v.Name}), nil
+func listBindings(r *request) (any, error) {
+	var list []fields
+	for _, v := range r.vhosts() {
+		for _, x := range v.Exchanges() {
+			list = append(list, describeFrom(v, x)...)
+		}
+	}
+	return inOrder(list), nil
 }
 
-func bindingsTo(r *request, x *engine.Exchange) (any, error) {
-	return r.bindings(&queue.Resource{Kind: "exchange", Name: x.Name, VHost: r.v.Name}), nil
+func queueBindings(_ *request, q *engine.Queue) (any, error) {
+	return inOrder(append(describeAll(q.Inbound(), describeBinding), implied(q))), nil
+}
+
+func bindingsTo(_ *request, x *engine.Exchange) (any, error) {
+	return inOrder(describeAll(x.Inbound(), describeBinding)), nil
 }
 
 func bindingsFrom(r *request, x *engine.Exchange) (any, error) {
-	return inOrder(appendBindings(nil, r.v, x, nil)), nil
+	return inOrder(describeFrom(r.v, x)), nil
 }
 
 // A bindingKind has the actions on bindings to one kind of destination.
@@ -87,16 +91,16 @@ type bindingKind struct{ kind string }
 
 var toQueue, toExchange = bindingKind{"queue"}, bindingKind{"exchange"}
 
-func (k bindingKind) destination(r *request) queue.Resource {
-	return queue.Resource{Kind: k.kind, Name: r.names[1], VHost: r.v.Name}
+// between returns the bindings between the two ends in the path.
+func (k bindingKind) between(r *request) []*engine.Binding {
+	return slices.DeleteFunc(inbound(r.v, k.kind, r.names[1]), func(b *engine.Binding) bool { return b.Source.Name != r.names[0] })
 }
 
 func (k bindingKind) list(r *request) (any, error) {
-	x, to := r.v.Exchange(exchangeName(r.names[0])), k.destination(r)
-	if x == nil {
-		return []fields{}, nil
+	if q := r.v.Queue(r.names[1]); q != nil && k == toQueue && exchangeName(r.names[0]) == "" {
+		return []fields{implied(q)}, nil
 	}
-	return inOrder(appendBindings(nil, r.v, x, &to)), nil
+	return inOrder(describeAll(k.between(r), describeBinding)), nil
 }
 
 func (k bindingKind) post(r *request) (any, error) {
@@ -110,13 +114,8 @@ func (k bindingKind) post(r *request) (any, error) {
 
 // find also takes a plain routing key, which a script gets by escaping the key only once.
 func (k bindingKind) find(r *request) (plain *engine.Binding) {
-	x := r.v.Exchange(r.names[0])
-	if x == nil {
-		return nil
-	}
-	for _, b := range x.Bindings() {
+	for _, b := range k.between(r) {
 		switch {
-		case b.Destination() != k.destination(r):
 		case propertiesKey(b.Key, b.Args) == r.names[2]:
 			return b
 		case b.Key == r.names[2] && len(b.Args) == 0:

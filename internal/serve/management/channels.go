@@ -35,7 +35,7 @@ func (wanted connectionFilter) channels(r *request) (any, error) {
 	for _, c := range wanted.find(r) {
 		list = append(list, describeAll(c.Channels(), describeChannel)...)
 	}
-	return pageable(sorted(list, "vhost", "name")), nil
+	return r.pageableUnlessInVHost(sorted(list, "vhost", "name")), nil
 }
 
 func connectionChannels(r *request, _ *engine.Conn) (any, error) { return byName.channels(r) }

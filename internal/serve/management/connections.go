@@ -53,7 +53,15 @@ func (wanted connectionFilter) find(r *request) []*engine.Conn {
 }
 
 func (wanted connectionFilter) list(r *request) (any, error) {
-	return pageable(sorted(describeAll(wanted.find(r), r.describeConnection), "vhost", "name")), nil
+	return r.pageableUnlessInVHost(sorted(describeAll(wanted.find(r), r.describeConnection), "vhost", "name")), nil
+}
+
+// pageableUnlessInVHost is for connections and channels, which RabbitMQ does not page for one vhost.
+func (r *request) pageableUnlessInVHost(list []fields) any {
+	if r.v != nil {
+		return list
+	}
+	return pageable(list)
 }
 
 func (wanted connectionFilter) close(r *request) (_ any, err error) {

@@ -14,6 +14,9 @@ func (r *request) limitValue() (int64, error) {
 }
 
 func listVHostLimits(r *request) (any, error) {
+	if r.v != nil && !r.is(access.Monitoring) && !r.enters(r.v) {
+		return nil, notAuthorised("User not authorised to access virtual host")
+	}
 	var list []fields
 	for _, v := range r.visibleVHosts() {
 		if len(v.Limits) > 0 && (r.v == nil || v == r.v) {

@@ -21,6 +21,9 @@ func jsonName(p message.Property) string { return strings.ReplaceAll(p.Name, "-"
 func readProperties(o *jsonobject.Object) (p message.Properties) {
 	for _, property := range p.All() {
 		name := jsonName(property)
+		if _, isText := property.Value.(*string); !isText && property.Flag != message.HasHeaders {
+			o.Must(name, jsonobject.Absent|jsonobject.Number, "a whole number")
+		}
 		if !o.Has(name) {
 			continue
 		}

@@ -2,6 +2,7 @@ package management
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
 )
 
 const defaultPageSize, maxPageSize = 100, 500
@@ -153,14 +156,16 @@ func page(list []fields, query url.Values, columns []string) (any, error) {
 	if query.Get("use_regex") != "true" {
 		pattern = regexp.QuoteMeta(pattern)
 	}
-	filter, err := regexp.Compile("(?i)" + pattern)
-	if err != nil {
+	matches, err := policy.Compile("(?i)" + pattern)
+	if errors.Is(err, policy.ErrNotSimulated) {
+		return nil, notSimulated("%v", err)
+	} else if err != nil {
 		return nil, errPagination
 	}
 	total := len(list)
-	list = slices.DeleteFunc(list, func(item fields) bool { return !filter.MatchString(fmt.Sprint(item["name"])) })
+	list = slices.DeleteFunc(list, func(item fields) bool { return !matches(fmt.Sprint(item["name"])) })
 	pages := (len(list) + size - 1) / size
-	if number > max(pages, 1) {
+	if number > len(list)/size+1 { // a page may begin where the list ends
 		reason := fmt.Sprintf("Page out of range, page: %d page size: %d, len: %d", number, size, len(list))
 		return nil, &refusal{http.StatusBadRequest, "page_out_of_range", reason}
 	}

@@ -151,7 +151,7 @@ func toneOf(ev *engine.Event) scene.Tone {
 		if ev.Deadline != clock.Never {
 			return scene.Plain
 		}
-	case engine.QueueDeleted:
+	case engine.QueueDeleted, engine.ExchangeDeleted, engine.Discarded, engine.Acked:
 		if ev.Why != 0 { // nobody asked for it
 			return scene.Notable
 		}

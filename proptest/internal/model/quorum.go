@@ -20,6 +20,7 @@ type quorum struct {
 	yielding  bool        // it gets no more, and steps down once it holds nothing
 
 	publishers, blocked []publisher
+	low                 bool       // the last command left the queue at 80% of its limits or less
 	forwarder           *forwarder // nil unless dead-lettering at least once
 	lastUsed            time.Duration
 }
@@ -159,8 +160,14 @@ func (q *quorum) checkout() {
 }
 
 func (q *quorum) enforceLimits() {
-	if q.overflow == "drop-head" {
+	low := func(n, limit int64) bool { return limit == unlimited || n <= limit*8/10 }
+	length, bytes := q.load()
+	wasLow := q.low
+	q.low = low(length, q.maxLength) && low(bytes, q.maxBytes)
+	if q.maxLength == unlimited && q.maxBytes == unlimited {
 		q.blocked = nil
+	}
+	if q.overflow == "drop-head" { // it releases nobody
 		for q.overLimit() && q.head() != nil {
 			length, _ := q.load()
 			q.broker.saw("quorum drop-head" + byLimit(length > q.maxLength))
@@ -168,11 +175,10 @@ func (q *quorum) enforceLimits() {
 		}
 		return
 	}
-	low := func(n, limit int64) bool { return limit == unlimited || n <= limit*8/10 }
-	switch length, bytes := q.load(); {
+	switch {
 	case q.overLimit():
 		q.blocked = slices.Clone(q.publishers)
-	case len(q.blocked) > 0 && low(length, q.maxLength) && low(bytes, q.maxBytes):
+	case len(q.blocked) > 0 && q.low && !wasLow:
 		q.broker.saw("quorum publishers released")
 		q.blocked = nil
 	}
