@@ -116,7 +116,12 @@ func (q *machine) expireUpTo(most int, now queue.Time, fx *queue.Effects) {
 
 func (q *machine) Wake(now queue.Time, fx *queue.Effects) {
 	q.timer = clock.Never
+	first := len(fx.List)
 	q.expireUpTo(queue.WakeBatch, now, fx)
+	// The timer is set for the head, unless that has come there by priority.
+	for i := first; i < len(fx.List) && fx.List[i].Deadline < now && q.ready.rank(fx.List[i].Msg.Priority) > 0; i++ {
+		fx.List[i].Overtook = i == first || fx.List[i].Deadline >= fx.List[i-1].Deadline
+	}
 }
 
 // Get takes the head even if it is overdue, and expires only what follows.

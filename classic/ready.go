@@ -33,6 +33,14 @@ func (r *readyList) rank(priority uint8) int { return min(int(priority), len(r.l
 // Rank implements queue.Ranker.
 func (q *machine) Rank(priority uint8) int { return q.ready.rank(priority) }
 
+// LowestRank implements queue.Ranker.
+func (q *machine) LowestRank() (rank int) {
+	for q.ready.levels[rank].empty() {
+		rank++
+	}
+	return rank
+}
+
 func (r *readyList) push(e queue.Entry) {
 	rank := r.rank(e.Msg.Priority)
 	if l := &r.levels[rank]; e.Returns == 0 {

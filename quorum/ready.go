@@ -66,8 +66,11 @@ func (r *readyList) laneOf(m *message.Message) int {
 
 // Rank implements queue.Ranker.
 func (q *machine) Rank(priority uint8) int {
-	return q.ready.laneOf(&message.Message{Priority: priority, Flags: message.HasPriority})
+	return -q.ready.laneOf(&message.Message{Priority: priority, Flags: message.HasPriority})
 }
+
+// LowestRank implements queue.Ranker.
+func (q *machine) LowestRank() int { return 1 - bits.Len64(q.ready.used) }
 
 func (r *readyList) push(lane int, e queue.Entry) {
 	r.lanes[lane].Push(e)

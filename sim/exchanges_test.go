@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -108,6 +109,20 @@ func TestConsistentHashRefusesWhatWouldCrashRabbitMQ(t *testing.T) {
 	refused(t, r.Bind("a", "x", "größe", nil), 406, `<<"größe"/utf8>>`)
 	r.through("k", "m", nil)
 	r.holds("a", "m")
+}
+
+// As seen on 3.13.7, 4.1.3 and 4.2.5.
+func TestWhichExchangesOutlastARestart(t *testing.T) {
+	for profile, kept := range map[string]string{"3.13": "to-queue to-exchange", "4.1": "to-queue to-exchange", "4.2": "transient to-exchange"} {
+		b, err := trySteps(t, "profile "+profile+`; queue q durable=false; exchange transient fanout durable=false
+			exchange to-queue fanout auto-delete=true; bind q to-queue k
+			exchange to-exchange fanout auto-delete=true; bind-exchange transient to-exchange k; disconnect; restart`)
+		require.NoError(t, err)
+		for _, name := range []string{"transient", "to-queue", "to-exchange"} {
+			_, err := b.Publish(name, "", sim.Message{})
+			assert.Equal(t, strings.Contains(kept, name), err == nil, "%s in %s", name, profile)
+		}
+	}
 }
 
 func TestADelayEndsAtItsMillisecond(t *testing.T) {

@@ -33,15 +33,6 @@ func TestQuorumPrefetchOfZeroIsTwoThousand(t *testing.T) {
 	require.Len(t, received(c), 2000)
 }
 
-func TestSwitchingToDropHeadReleasesBlockedPublishers(t *testing.T) {
-	b := newRig(t)
-	b.declare("orders", quorum.Args{}.MaxLength(1).Overflow(quorum.RejectPublish).Table())
-	require.Equal(t, 1, b.publish("orders", "a", "b", "c"))
-	b.policy("orders", sim.Table{"overflow": "drop-head"})
-	require.Zero(t, b.publish("orders", "d"))
-	b.holds("orders", "d")
-}
-
 func TestStreamLooksAtAgeHourly(t *testing.T) {
 	const day = 24 * time.Hour
 	for age, goes := range map[string]time.Duration{

@@ -18,6 +18,8 @@ const (
 			bind a x ""; bind b x ""; bind a back ""; bind log back ""; queue w x-message-ttl=1 @; publish k m exchange=x; get a; reject; advance 1s`
 )
 
+const aStream = "queue s x-queue-type=stream; prefetch 5;"
+
 var requeues = "publish q m;" + strings.Repeat("get q; nack requeue=true;", 25)
 
 // selfFeeding declares queues that all dead-letter at once into all of them.
@@ -77,6 +79,42 @@ var warningCases = []struct {
 	{"unknown-argument", "with an x-dead-letter-exchange", "queue d; queue q @", "x-dlq=d", sound{`x-dead-letter-routing-key=d x-dead-letter-exchange=""`}},
 	{"unknown-argument", "of no use on this queue", "queue q x-queue-type=quorum @", "x-priority=5", sound{""}},
 	{"no-effect", "until it is replaced", "queue q x-max-length=1 @", "x-queue-mode=lazy", sound{""}},
+	{"unknown-argument", `nearest known one is "x-stream-offset"`, aStream + "consume c s @=first", "x-stream-ofset", sound{"x-stream-offset"}},
+	{"unknown-argument", `a consumer of queue "q" has the argument "x-priorty"`, "queue q; consume c q @=5", "x-priorty", sound{"x-priority", "x-cancel-on-ha-failover"}},
+	{"unknown-argument", "belongs in the queue's declare", "queue q; consume c q @", "x-single-active-consumer=true", sound{""}},
+	{"unknown-argument", "belongs in the queue's declare", "profile @; queue q" + asQuorum + "; consume c q x-consumer-timeout=9000", "4.2", sound{"4.3"}},
+	{"unknown-argument", "looks like x-stream-offset, which belongs on the consumer", "queue q @", "x-stream-ofset=first", sound{""}},
+	{"unknown-argument", "belongs in the exchange's declare", "queue q @", "x-alternate-exchange=amq.fanout", sound{""}},
+	{"unknown-argument", `exchange "x" has the argument "x-message-ttl", which does nothing there`, "exchange x direct @=5", "x-message-ttl", sound{"ttl", "type"}},
+	{"unknown-argument", `the binding of queue "q" to "amq.direct"`, "queue q @; bind q amq.direct k x-max-length=5 x-ours=1", "", sound{"x-max-length=5"}},
+	{"unknown-argument", `nearest known one is "x-queue-type"`, "queue q @=quorum x-delivery-limit=1", "x-queue-typ", sound{"x-queue-type"}},
+	{"value-refused", "must be drop-head, reject-publish or reject-publish-dlx", "queue q x-max-length=1 x-overflow=@", "reject-publsh", sound{"reject-publish", "drop-head"}},
+	{"value-refused", "must be classic, quorum or stream", "queue q x-queue-type=@", "qourum", sound{"quorum"}},
+	{"value-refused", "must be first, last, next", aStream + "consume c s x-stream-offset=@", "beginning", sound{"first"}},
+	{"value-refused", "the type must be direct", "exchange x @", "topc", sound{"topic"}},
+	{"stream-header", `drops the header "tags"`, aStream + "publish s m header.@", "tags=[a,b]", sound{"x-tags=[a,b]", "tags=a", "CC=[a]", "BCC=[a]"}},
+	{"stream-header", `drops the header "tags"`, aStream + `queue q x-max-length=0 x-dead-letter-exchange="" x-dead-letter-routing-key=s; publish q m header.@`, "tags=[a,b]", sound{"tags=a"}},
+	{"stream-header", "with 541", aStream + "publish s m header.x-sum={net=@}", "decimal(1.5)", sound{"1.5"}},
+	{"stream-header", "crashes the queue", aStream + `queue q x-max-length=0 x-dead-letter-exchange="" x-dead-letter-routing-key=s; publish q m header.sum=@`, "decimal(1.5)", sound{"1.5"}},
+	{"stream-requeue", "acts as an ack", aStream + "consume c s; publish s m; @", "reject requeue=true", sound{"ack", "reject requeue=false"}},
+	{"stream-offset-ahead", "the next message gets 2", aStream + "publish s a; consume c s x-stream-offset=@; publish s b", "3", sound{"1", "2", "next"}},
+	{"stream-limit-small", `from policy "p"`, "queue s x-queue-type=stream @; policy p s max-length-bytes=1000000", "", sound{"x-stream-max-segment-size-bytes=100000", "x-stream-max-segment-size-bytes=1000000"}},
+	{"ttl-behind-longer", "its priority puts it first", "queue q x-max-priority=5; publish q a @; publish q b priority=5 expiration=500", "expiration=501", sound{"expiration=500", "expiration=9; get q"}},
+	{"urgent-dropped", `message "b" with priority 9`, "queue q x-max-length=1" + asQuorum + "; publish q a priority=@; publish q b priority=9", "1", sound{"5", "9"}},
+	{"urgent-dropped", `message "a" with priority 2`, "queue q x-max-length=1 @; publish q a priority=2; publish q b", "x-max-priority=5", sound{"x-max-priority=5 x-overflow=reject-publish"}},
+	{"priority-ignored", "has no prefetch", "queue q" + asQuorum + "; @; consume c q; publish q a b; publish q c priority=9", "queues", sound{"prefetch 1", "prefetch 5"}},
+	{"priority-ignored", "has auto-ack", "queue q @; consume c q auto-ack=true; publish q a b; publish q c priority=9", "x-max-priority=9", sound{""}},
+	{"priority-ignored", "does not displace", "queue q x-single-active-consumer=true @; consume a q; b: consume b q x-priority=5", "", sound{asQuorum}},
+	{"handover-reorders", "still held 1 earlier message", "queue q x-single-active-consumer=true" + asQuorum + "; prefetch 1; consume a q; b: consume b q; publish q m; @; publish q n",
+		"cancel a", sound{"ack; cancel a", "close-channel", "b: cancel b"}},
+	{"prefetch-too-late", "keeps its prefetch of 1", "queue q; prefetch 1; consume c q; @", "prefetch 9", sound{"prefetch 1", "prefetch 9; cancel c; consume d q", "prefetch 9; consume d q"}},
+	{"publisher-still-blocked", "since its policy changed", "queue q x-max-length=1" + asQuorum + "; policy p q overflow=reject-publish; publish q a b; @; publish q c", "delete-policy p", sound{"delete-policy p; close-channel", "queues", "drain q; delete-policy p"}},
+	{"reply-to-channel", `that is channel 1 of "a"`, "queue q; a: consume r amq.rabbitmq.reply-to auto-ack=true; @: publish q m reply-to=amq.rabbitmq.reply-to", "b", sound{"a", "b: consume r amq.rabbitmq.reply-to auto-ack=true; b"}},
+	{"exchange-gone", "its last binding is gone", "exchange x fanout @; queue q; bind q x k; unbind q x k; bind q x k", "auto-delete=true", sound{"", "auto-delete=true; queue r; bind r x k"}},
+	{"exchange-gone", "it was not durable", "profile @; exchange x fanout durable=false; disconnect; restart; publish k m exchange=x", "4.1", sound{"4.2"}},
+	{"binding-lost", "it is exclusive", "queue other; bind other amq.topic #; a: queue q exclusive=true; a: bind q amq.topic k.*; a: disconnect; a: queue q exclusive=true; @",
+		"publish k.1 m exchange=amq.topic", sound{"publish other m exchange=amq.topic", "publish k.1 m exchange=amq.topic; a: bind q amq.topic k.*"}},
+	{"binding-lost", `exchange "x" was deleted`, "profile @; queue q; exchange x direct durable=false; bind q x k; disconnect; restart; exchange x direct durable=false; publish k m exchange=x", "3.13", sound{"4.2"}},
 	{"binding-header-ignored", "matches every message", `exchange x headers; queue q; bind q x "" @`, "x-region=n", sound{"x-match=all-with-x x-region=n", "x-match=all region=n"}},
 	{"binding-header-ignored", "matches no message", `exchange x headers; exchange y fanout; bind-exchange y x "" x-region=n x-match=@`, "any", sound{"any-with-x"}},
 	{"wildcard-on-direct", `"order.#"`, "queue q; exchange x @", "direct; bind q x order.#", sound{"topic; bind q x order.#", "direct; bind q x C#"}},
@@ -162,7 +200,7 @@ var warningCases = []struct {
 	{"not-simulated", "has no effect", `{"global_parameters": [{"name": "@", "value": "a"}]}`, "mqtt_default_vhosts", sound{"cluster_name"}},
 	{"import-refused", "refuses the import", `{"policies": [{"name": "p", "pattern": "", "definition": {@"max-length": 1}}]}`, `"ha-mode": "all", `, sound{"", `"queue-leader-locator": "balanced", `}},
 	{"binding-dangling", `"q" has expired`, `{"queues": [{"name": "q", "arguments": {"x-queue-type": "quorum"}}]} a minute later {"policies": [{"name": "p", "pattern": "", "definition": {"expires": @}}],
-		"bindings": [{"source": "amq.direct", "destination": "q", "destination_type": "queue", "routing_key": ""}]}`, "1000", sound{"100000"}},
+		"bindings": [{"source": "amq.direct", "destination": "q", "destination_type": "queue", "routing_key": ""}]}`, "1000", sound{"100000", "60001"}},
 
 	{"access-refused", "its configure pattern", `{"users": [{"name": "u", "password": "p", "tags": []}], "permissions": [{"user": "u", "configure": "@", "write": "", "read": ""}]}`, "^orders", sound{"^(orders|q)", ".*"}},
 	{"limit-reached", "max-connections of 0", `{"users": [{"name": "u", "password": "p", "tags": [], "limits": {"max-connections": @}}], "permissions": [{"user": "u", "configure": ".*", "write": "", "read": ""}]}`, "0", sound{"1", "-1"}},

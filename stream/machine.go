@@ -106,6 +106,9 @@ func (q *machine) Stats() queue.Stats {
 
 func (q *machine) Ready() iter.Seq[queue.Delivery] { return q.log.all() }
 
+// NextOffset returns the offset that the next record gets.
+func (q *machine) NextOffset() uint64 { return q.log.next }
+
 // SegmentOf returns the number of the segment that holds an offset still in the log.
 func (q *machine) SegmentOf(offset uint64) int {
 	all := q.log.segments

@@ -55,7 +55,7 @@ func TestLessons(t *testing.T) {
 }
 
 func TestLessonsRaiseOnlyTheWarningsThatTheyTeach(t *testing.T) {
-	taught := map[string][]string{"expires": {"queue-expired-with-messages"}, "policy": {"policy-conflict"}, "ttl": {"ttl-behind-longer"}}
+	taught := map[string][]string{"expires": {"queue-expired-with-messages"}, "policy": {"policy-conflict"}, "priority": {"priority-ignored"}, "ttl": {"ttl-behind-longer"}}
 	for _, name := range lessons.Names {
 		source, _ := shown(t, nil, "demo", name, "--source")
 		out, _ := shown(t, strings.NewReader(source), "run", "-")

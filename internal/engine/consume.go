@@ -89,7 +89,7 @@ func (ch *Channel) unsubscribe(c *Consumer, why Why) {
 	c.Cancelled = true
 	delete(c.Queue.consumers, c)
 	ch.forget(&c.Consumer)
-	ch.e.record(&Event{Kind: ConsumerCancelled, Place: c.Queue.Place, Consumer: c.Tag, Why: why})
+	ch.e.recordIn(&Event{Kind: ConsumerCancelled, Place: c.Queue.Place, Consumer: c.Tag, Why: why}, nil, c.Queue)
 }
 
 // forget drops a cancelled consumer once it holds nothing.

@@ -16,13 +16,14 @@ type death struct {
 	// held says that the queue wants it forwarded at least once.
 	held bool
 	// told says that the message was refused and its sender knows, so it cannot be lost.
-	told bool
+	told     bool
+	overtook bool
 	// call is the same for the deaths of one operation of the queue.
 	call uint64
 }
 
 func (d *death) event(fate Fate, m *message.Message) Event {
-	return Event{Kind: Died, Place: d.queue.Place, Msg: m, Cause: d.cause, Why: d.why, Deadline: d.entry.Deadline, Fate: fate}
+	return Event{Kind: Died, Place: d.queue.Place, Msg: m, Cause: d.cause, Why: d.why, Deadline: d.entry.Deadline, Fate: fate, Overtook: d.overtook}
 }
 
 // letter returns the message with this death in its history.

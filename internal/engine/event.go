@@ -34,6 +34,8 @@ type Event struct {
 	Lost bool
 	// Redelivered and AutoAck are set on Delivered.
 	Redelivered, AutoAck bool
+	// Overtook, on Died, says that the message expired late at the head of its queue, which it had reached by priority.
+	Overtook bool
 
 	// large says that the trace counts its message. Dropping an old event then need not fetch a small one.
 	large bool
@@ -81,7 +83,7 @@ type Detail struct {
 	Refusal *access.Refusal
 	// Miss goes with DeadEnd.
 	Miss Miss
-	// Note, on ChannelClosed, is for the Observer to set.
+	// Note, on ChannelClosed and Published, is for the Observer to set.
 	Note *Note
 	// Header is the one that makes a message Unstorable.
 	Header string
@@ -165,6 +167,8 @@ const (
 	Configured
 	// PluginMissed is a declare refused for a plugin that is off.
 	PluginMissed
+	// OpRefused is a declare, a bind or a consume that has failed, just before its channel closes.
+	OpRefused
 	// Denied is the broker refusing a user.
 	Denied
 	// Sent follows a publish that was not nacked. In a transaction it comes at once, and Published at the commit.
@@ -247,6 +251,9 @@ const (
 	Draining
 	// StillBlocked, on Refused, says that the queue has room, and that a policy's change has kept it from telling the publisher.
 	StillBlocked
+
+	// NotRequeued, on Acked, says that the client asked a stream for a requeue.
+	NotRequeued
 
 	// Delayed, on Requeued, says that the message is not ready until the Deadline.
 	Delayed

@@ -128,7 +128,10 @@ func (v *VHost) deleteExchange(o op.DeleteExchange) error {
 // remove takes the exchange out of its vhost, and returns the bindings that must follow.
 func (x *Exchange) remove(why Why) []*Binding {
 	delete(x.v.exchanges, x.Name)
-	x.v.e.record(&Event{Kind: ExchangeDeleted, Place: &x.v.place, Why: why, Detail: &Detail{Op: op.DeleteExchange{Name: x.Name}}})
+	e := x.v.e
+	e.shown.involved.Exchange = x
+	e.record(&Event{Kind: ExchangeDeleted, Place: &x.v.place, Why: why, Detail: &Detail{Op: op.DeleteExchange{Name: x.Name}}})
+	e.shown.involved.Exchange = nil
 	return append(x.Bindings(), x.inbound.list()...)
 }
 

@@ -11,10 +11,12 @@ type Observer interface {
 type Involved struct {
 	// Conn is set on ConnectionEnded.
 	Conn *Conn
-	// Channel is set on Sent, Delivered, Acked, GivenBack, ConsumerStarted, PrefetchSet, ChannelClosed and ChannelEnded.
+	// Channel is set on Sent, Delivered, Acked, GivenBack, ConsumerStarted, PrefetchSet, OpRefused, ChannelClosed and ChannelEnded.
 	Channel *Channel
-	// Queue is set on Enqueued, Delivered, Acked, GivenBack, Died, Retried and Configured.
+	// Queue is set on Enqueued, Delivered, Acked, GivenBack, Died, Retried, Configured, ConsumerCancelled and QueueDeleted.
 	Queue *Queue
+	// Exchange is set on ExchangeDeleted, and still has its bindings.
+	Exchange *Exchange
 	// Targets, on Sent, Died, Retried and Released, are the queues that the message is routed to.
 	Targets []*Queue
 }
@@ -38,10 +40,11 @@ func (e *Engine) recordIn(ev *Event, ch *Channel, q *Queue) {
 	if ev.Lost {
 		e.addLoss(ev)
 	}
-	if e.verbose {
-		e.report.Events = append(e.report.Events, *ev)
+	traced := e.trace.add(ev, &e.shown.event)
+	e.options.Observer.Observe(e, traced, &e.shown.involved)
+	if e.verbose { // with any note of the observer's
+		e.report.Events = append(e.report.Events, *traced)
 	}
-	e.options.Observer.Observe(e, e.trace.add(ev, &e.shown.event), &e.shown.involved)
 }
 
 // recordRouted is record for a message that is routed from a queue, or if that is nil from an exchange.

@@ -41,6 +41,14 @@ func note[T op.Op](ch *Channel, o T) T {
 	return o
 }
 
+// announceRefusal passes an operation's error on, and shows it to the observer if there is one.
+func announceRefusal[T op.Op](ch *Channel, o T, err error) error {
+	if err != nil {
+		ch.e.announce(&Event{Kind: OpRefused, Place: &ch.v.place, Detail: &Detail{Op: o, Err: err}}, Involved{Channel: ch})
+	}
+	return err
+}
+
 func (e *Engine) note(v *VHost, c *Conn, o op.Op) {
 	if e.verbose {
 		e.report.Requests = append(e.report.Requests, Request{Op: o, At: e.Now(), VHost: v, Conn: c})
@@ -87,21 +95,22 @@ func (ch *Channel) Do(o op.Op) (r Result, err error) {
 		if o.Tag == "" {
 			o.Tag = ch.e.generateName("amq.ctag-")
 		}
-		r.Name, err = o.Tag, ch.consume(note(ch, o))
+		r.Name, err = o.Tag, announceRefusal(ch, o, ch.consume(note(ch, o)))
 	case op.Cancel:
 		ch.cancel(note(ch, o).Tag)
 	case op.DeclareQueue:
 		r, err = ch.declare(note(ch, o))
+		err = announceRefusal(ch, o, err)
 	case op.DeleteQueue:
 		r.Messages, err = ch.deleteQueue(note(ch, o))
 	case op.Purge:
 		r.Messages, err = ch.purge(note(ch, o).Queue)
 	case op.DeclareExchange:
-		err = ch.declareExchange(note(ch, o))
+		err = announceRefusal(ch, o, ch.declareExchange(note(ch, o)))
 	case op.DeleteExchange:
 		err = ch.v.deleteExchange(note(ch, o))
 	case op.Bind:
-		err = ch.binding(true, note(ch, o))
+		err = announceRefusal(ch, o, ch.binding(true, note(ch, o)))
 	case op.Unbind:
 		err = ch.binding(false, op.Bind(note(ch, o)))
 	case op.Confirm:

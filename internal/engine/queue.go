@@ -56,12 +56,18 @@ func (q *Queue) Host() *VHost { return q.v }
 // Deleted reports whether the queue is gone. It then has no Stats.
 func (q *Queue) Deleted() bool { return q.machine == nil }
 
-// Rank is the same for the priorities that the queue does not tell apart.
+// Rank is the same for the priorities that the queue does not tell apart, and higher for those that it prefers.
 func (q *Queue) Rank(priority uint8) int {
 	if r, ranks := q.machine.(queue.Ranker); ranks {
 		return r.Rank(priority)
 	}
 	return 0
+}
+
+// Outranks reports whether a ready message ranks below that priority.
+func (q *Queue) Outranks(priority uint8) bool {
+	r, ranks := q.machine.(queue.Ranker)
+	return ranks && q.Stats().Ready > 0 && r.Rank(priority) > r.LowestRank()
 }
 
 // Stats returns the counts of ready messages.
@@ -220,7 +226,7 @@ func (q *Queue) apply(fx *queue.Effect) {
 			e.countCopy(fx.Msg, -1)
 			why = Why(slices.Index(deathReasons[:], fx.Reason))
 		}
-		e.dying.Push(death{queue: q, entry: fx.Entry, cause: fx.Cause, why: why, held: fx.Held, call: q.calls})
+		e.dying.Push(death{queue: q, entry: fx.Entry, cause: fx.Cause, why: why, held: fx.Held, overtook: fx.Overtook, call: q.calls})
 		return
 	case queue.Refused:
 		return // enqueue records it, as it knows who hears of it
@@ -232,7 +238,7 @@ func (q *Queue) apply(fx *queue.Effect) {
 func (q *Queue) delete(why Why, cause *queue.Setting) {
 	e := q.v.e
 	e.routeDeadLetters()
-	e.record(&Event{Kind: QueueDeleted, Place: q.Place, Why: why, Cause: cause, Detail: &Detail{Messages: q.Stats().Ready + q.Stats().Delayed + q.HeldCount()}})
+	e.recordIn(&Event{Kind: QueueDeleted, Place: q.Place, Why: why, Cause: cause, Detail: &Detail{Messages: q.Stats().Ready + q.Stats().Delayed + q.HeldCount()}}, nil, q)
 	q.whyDeleted = why
 	for d := range q.Ready() {
 		if q.Type.Log {

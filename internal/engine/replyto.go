@@ -50,6 +50,14 @@ func (ch *Channel) replyAddress() (string, error) {
 	return ch.reply.address, nil
 }
 
+// ReplyChannel returns the oldest channel that consumes direct replies, or nil.
+func (v *VHost) ReplyChannel() *Channel {
+	if len(v.replies) == 0 {
+		return nil
+	}
+	return oldestFirst(v.replies)[0]
+}
+
 // declareReplyAddress is how a server asks whether its client is still there.
 func (v *VHost) declareReplyAddress(name string) (Result, error) {
 	if name != replyTo && v.replies[name] == nil {

@@ -142,6 +142,9 @@ func (ch *Channel) settleGroup(q *Queue, group []Delivery, how queue.Settlement)
 			q.discard(&group[i].Entry, nil)
 		case how == queue.Requeue || how == queue.RequeueFailed:
 			ch.e.announce(&Event{Kind: GivenBack, Place: q.Place, Msg: group[i].Msg}, Involved{Channel: ch, Queue: q})
+			if q.Type.Log {
+				ch.e.recordIn(&Event{Kind: Acked, Place: q.Place, Msg: group[i].Msg, Why: NotRequeued}, ch, q)
+			}
 		default:
 			ch.e.announce(&Event{Kind: GivenBack, Place: q.Place, Msg: group[i].Msg, Why: Rejected}, Involved{Channel: ch, Queue: q})
 		}

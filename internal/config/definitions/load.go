@@ -122,6 +122,9 @@ func (l *loader) each(file *jsonobject.Object, key, noun string, load func(*json
 		l.listed[l.current] = true
 		err := load(o)
 		if err != nil {
+			if choices := explain.Choices(err, l.e.Profile()); choices != "" && !errors.As(err, new(unnoticed)) {
+				err = withChoices(err, choices)
+			}
 			err = refusal(noun, i, o, err)
 		}
 		entry := Entry{VHost: o.Apart().Text("vhost", l.to.VHost), Object: l.current, Refusal: err}
@@ -210,6 +213,13 @@ func refusal(noun string, i int, o *jsonobject.Object, err error) error {
 		what += fmt.Sprintf(" in vhost %.255q", vhost)
 	}
 	return fmt.Errorf("%s: %s", what, cause)
+}
+
+func withChoices(err error, choices string) error {
+	if amqp := queue.AsError(err); amqp != nil {
+		return errors.New(Reason(amqp) + "; " + choices)
+	}
+	return fmt.Errorf("%w; %s", err, choices)
 }
 
 // Reason returns a refusal's text without the AMQP code's name, which means nothing off a channel.

@@ -9,6 +9,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
@@ -64,7 +65,15 @@ func (l *loader) note(entry Entry, o *jsonobject.Object) {
 // makeUpFor keeps a refusal from causing warnings about the rest of the file.
 func (l *loader) makeUpFor(refused Entry, o *jsonobject.Object) {
 	v, name := l.e.VHost(refused.VHost), refused.Object.Name
-	if v == nil || name == "" {
+	switch {
+	case name == "":
+		return
+	case refused.Object.Kind == "user" && l.e.Users()[name] == nil:
+		l.e.Users()[name] = &access.User{Name: name}
+	case refused.Object.Kind == "vhost" && v == nil:
+		_ = l.do(nil, op.PutVHost{Name: name}) // if even that is refused, so is all that belongs to it
+	}
+	if v == nil {
 		return
 	}
 	switch refused.Object.Kind {

@@ -27,6 +27,8 @@ type Effect struct {
 	Stuck bool
 	// Held, on Died, says that the queue keeps the dead letter until it is forwarded.
 	Held bool
+	// Overtook, on Died, says that the entry was at the head when it was due, and that the timer was set for another.
+	Overtook bool
 	// Refused, on Died, says that the message never entered the queue.
 	Refused bool
 }

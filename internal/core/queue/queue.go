@@ -54,8 +54,10 @@ const WakeBatch = 1024
 
 // A Ranker is a Queue that may deliver by priority.
 type Ranker interface {
-	// Rank is the same for the priorities that the queue does not tell apart.
+	// Rank is the same for the priorities that the queue does not tell apart, and higher for those that it prefers.
 	Rank(priority uint8) int
+	// LowestRank is that of the ready messages, of which there must be one.
+	LowestRank() int
 }
 
 // A Holder is a Queue that can hold a dead letter until its targets have it.

@@ -24,6 +24,9 @@ func (w *Warnings) blame(ch *engine.Channel, err error) *engine.Note {
 		x := ch.VHost().Exchange(o.Name)
 		return &engine.Note{Text: firstDeclare(x.Origin, x.Args, err)}
 	}
+	if d := w.deletionBehind(err, ch.VHost().Name); d != nil {
+		return &engine.Note{Text: d.String()}
+	}
 	return nil
 }
 

@@ -32,6 +32,17 @@ const (
 	CodeDelayedLost        = "delayed-lost"
 	CodeDelayedTopic       = "delayed-topic"
 	CodeImportRefused      = "import-refused"
+	CodeValueRefused       = "value-refused"
+	CodeStreamHeader       = "stream-header"
+	CodeStreamRequeue      = "stream-requeue"
+	CodeStreamOffset       = "stream-offset-ahead"
+	CodeStreamRetention    = "stream-limit-small"
+	CodeHandover           = "handover-reorders"
+	CodeBindingLost        = "binding-lost"
+	CodeExchangeGone       = "exchange-gone"
+	CodeReplyChannel       = "reply-to-channel"
+	CodeUrgentDropped      = "urgent-dropped"
+	CodeStillBlocked       = "publisher-still-blocked"
 	CodeHeaderIgnored      = "binding-header-ignored"
 	CodeWildcardOnDirect   = "wildcard-on-direct"
 	CodeFanoutKeys         = "fanout-ignores-keys"
@@ -61,6 +72,8 @@ var Codes = []string{
 	CodeDefaultLimit, CodeExpiredWithContent, CodeBlockedTTL, CodeGaveUp, CodeLate, CodeClockSetBack, CodeAutoAckCut, CodeRequeueLoop,
 	CodeNotSimulated, CodeDanglingBinding, CodePluginOff, CodeNothingToHash, CodeDelayIgnored, CodeDelayUnrouted, CodeDelayedLost,
 	CodeDelayedTopic, CodeImportRefused, CodeHeaderIgnored, CodeWildcardOnDirect, CodeFanoutKeys, CodeUnfed, CodeExpiresFirst,
+	CodeValueRefused, CodeStreamHeader, CodeStreamRequeue, CodeStreamOffset, CodeStreamRetention, CodeHandover,
+	CodeBindingLost, CodeExchangeGone, CodeReplyChannel, CodeUrgentDropped, CodeStillBlocked,
 	CodeNearMiss, CodeHeldLetter, CodePriorityIgnored, CodePrefetchLate, CodeRequeueUnlimited, CodeRetrySpread, CodeScenarioText,
 	CodeUpgradeRefused, CodeUpgradeSetting, CodeUpgradePolicy, CodeUpgradeBehaviour, CodeMemoryAlarm, CodeUnreadRequests,
 	CodeAccessRefused, CodeLimitReached,

@@ -67,6 +67,9 @@ func explain(ev *engine.Event) string {
 	case engine.Delivered:
 		return delivery(ev, q)
 	case engine.Acked:
+		if ev.Why == engine.NotRequeued {
+			return "given back to " + q + ", which a stream takes for an acknowledgement: it does not come again"
+		}
 		return "acknowledged in " + q
 	case engine.Requeued:
 		if ev.Why == engine.Delayed {
@@ -137,7 +140,7 @@ func routing(ev *engine.Event) string {
 	if ev.Detail != nil && ev.Detail.Held {
 		unroutable = ", which has no route until its delay is over"
 	} else if ev.Detail != nil {
-		unroutable = deadEnd(ev.Detail.DeadEnd) + missNote(ev.Detail.Miss, ev.Msg)
+		unroutable = deadEnd(ev.Detail.DeadEnd) + cmp.Or(noteInBrackets(ev.Detail), missNote(ev.Detail.Miss, ev.Msg))
 	} else if ev.Msg.Exchange == "" {
 		unroutable = ", which names no queue"
 	}
@@ -151,7 +154,7 @@ func routing(ev *engine.Event) string {
 	case engine.Faulted:
 		return ", and nacked by an injected fault"
 	case engine.Invalid:
-		return ", and refused with " + ev.Detail.Err.Error()
+		return ", and refused with " + ev.Detail.Err.Error() + noteInBrackets(ev.Detail)
 	case engine.Uncommitted:
 		return ", in a transaction that was not committed"
 	case engine.Looping:
@@ -192,7 +195,9 @@ func death(ev *engine.Event, q, cause string) string {
 	switch ev.Why {
 	case engine.Expired:
 		text := "expired in " + q + cmp.Or(cause, ownTTL)
-		if late := ev.At - ev.Deadline; late > 0 {
+		if late := ev.At - ev.Deadline; late > 0 && ev.Overtook {
+			text += fmt.Sprintf(", %v late, as a message that overtakes others by priority does not bring the queue's next expiry forward", late)
+		} else if late > 0 {
 			text += fmt.Sprintf(", %v late, as a message does not expire while it is behind another or unacknowledged", late)
 		}
 		return text

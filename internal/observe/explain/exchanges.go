@@ -120,11 +120,8 @@ func lintExchanges(w *Warnings, v *engine.VHost, p *profile.Profile) {
 			w.addFor(exchangeObject(x), CodeNoEffect, place, policy.AlternateExchange+name,
 				fmt.Sprintf("exchange %q has the alternate exchange %q, to no effect: it does not exist", x.Name, name), "declare it, or correct the name")
 		}
-		known := append(exchange.Arguments(x.Kind, x.Args), policy.AlternateExchange)
-		for _, name := range field.Keys(x.Args) {
-			if !slices.Contains(known, name) {
-				w.unknownArgument(place, exchangeObject(x), name, known, known)
-			}
+		if len(x.Args) > 0 {
+			w.checkNames(exchangeOwner(v.Name, x.Name, x.Kind, x.Args), x.Args, p.Types)
 		}
 		switch kind := x.RoutesAs(); {
 		case kind == exchange.ConsistentHash:

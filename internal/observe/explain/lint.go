@@ -11,30 +11,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
-	"github.com/rabbitsim/rabbitsim/internal/text/spell"
 )
-
-// knownArguments returns the arguments that some queue type reads.
-func knownArguments(types queue.Types) (names []string) {
-	for _, t := range types {
-		for _, key := range argumentsOf(t) {
-			names = append(names, "x-"+key)
-		}
-	}
-	return names
-}
-
-// argumentsOf adds those that a type reads though a redeclare does not compare them.
-func argumentsOf(t *queue.Type) []string {
-	keys := slices.Clone(t.Arguments)
-	if t.Has(queue.ConsumerTimeout) {
-		keys = append(keys, queue.ConsumerTimeout)
-	}
-	if t.Log {
-		keys = append(keys, queue.FilterSize)
-	}
-	return keys
-}
 
 // ignoredArguments are those that RabbitMQ accepts and no longer acts on.
 var ignoredArguments = map[string]string{
@@ -55,9 +32,9 @@ func (w *Warnings) checkArguments(q *engine.Queue, types queue.Types) {
 			w.noEffect(q, name, ignoredArguments[name], removal(q, name))
 		case !isInt && (name == "x-"+queue.DeliveryLimit || name == "x-"+queue.ConsumerTimeout):
 			w.noEffect(q, name, "it is not an integer, which a declare does not check", "give it as a whole number")
-		case strings.HasPrefix(name, "x-") && slices.Contains(argumentsOf(q.Type), name[len("x-"):]):
-		case !slices.Contains(knownArguments(types), name):
-			w.unknownArgument(*q.Place, Object{Kind: "queue", Name: q.Name}, name, knownArguments(types), knownArguments(queue.Types{q.Type}))
+		case strings.HasPrefix(name, "x-") && q.Type.Takes(name[len("x-"):]), slices.Contains(argumentsOf(q.Type), name):
+		case !slices.Contains(tablesOf(types).queue.names, name):
+			w.checkName(queueOwner(*q.Place, argumentsOf(q.Type)), name, types)
 		default:
 			w.noEffect(q, name, "a "+q.Type.Name+" queue does not read it", "remove it, or change x-queue-type")
 		}
@@ -70,27 +47,6 @@ func removal(q *engine.Queue, name string) string {
 		return "leave it out of new queues; this one must be declared with " + name + " until it is replaced, or the declare fails with 406"
 	}
 	return "remove it"
-}
-
-// unknownArgument passes over a name with no "x-", which may be the application's own, unless it stands
-// for a known one. Of those, the object's type takes the usable ones.
-func (w *Warnings) unknownArgument(place engine.Place, o Object, name string, known, usable []string) {
-	meant := spell.Meant(name, known)
-	var fix string
-	switch {
-	case meant == "" && !strings.HasPrefix(name, "x-"):
-		return
-	case meant == "":
-		fix = `remove it; if it is a label of your own, name it without "x-"`
-	case !slices.Contains(usable, meant) || ignoredArguments[meant] != "":
-		fix = fmt.Sprintf("remove it; it looks like %s, which is of no use on this %s", meant, o.Kind)
-	case meant == "x-"+queue.DeadLetterRoutingKey:
-		fix = fmt.Sprintf(`write %q, with an x-dead-letter-exchange ("" leads to the queue of that name); that takes a new queue`, meant)
-	default:
-		fix = fmt.Sprintf("correct it, which takes a new %s; the nearest known one is %q", o.Kind, meant)
-	}
-	owner := fmt.Sprintf("%s %q", o.Kind, o.Name)
-	w.addFor(o, CodeUnknownArgument, place, owner+name, fmt.Sprintf("%s has the argument %q, which RabbitMQ does not know and ignores", owner, name), fix)
 }
 
 func (w *Warnings) noEffect(q *engine.Queue, what, why, fix string) {
@@ -136,6 +92,7 @@ func lint(w *Warnings, v *engine.VHost, p *profile.Profile) {
 		lintSettings(q, w)
 		lintDeadLetterRoute(q, w, outlets)
 		lintExpires(q, w)
+		lintRetention(q, w)
 	}
 	lintCycles(w, queues)
 	feeds := feedsOf(queues)
@@ -149,7 +106,7 @@ func lint(w *Warnings, v *engine.VHost, p *profile.Profile) {
 		}
 	}
 	lintExchanges(w, v, p)
-	lintBindings(w, v, feeds)
+	lintBindings(w, v, feeds, types)
 }
 
 // lintSettings looks for arguments that need another setting to do anything.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
 	"github.com/rabbitsim/rabbitsim/internal/text/spell"
@@ -26,13 +27,16 @@ func hasWildcard(key string) bool {
 }
 
 // lintBindings looks for bindings that their exchange's type reads otherwise than they are written.
-func lintBindings(w *Warnings, v *engine.VHost, feeds feeds) {
+func lintBindings(w *Warnings, v *engine.VHost, feeds feeds, types queue.Types) {
 	for _, x := range v.Exchanges() {
 		kind, f := x.RoutesAs(), feeds[x]
 		if kind == exchange.Fanout {
 			lintFanout(w, x, f)
 		}
 		for _, b := range x.Bindings() {
+			if kind != exchange.Headers { // there any name is that of a header
+				lintBindingArguments(w, b, types)
+			}
 			switch {
 			case kind == exchange.Headers:
 				lintHeaders(w, b)
@@ -49,6 +53,18 @@ func lintBindings(w *Warnings, v *engine.VHost, feeds feeds) {
 				w.addForBinding(CodeNoEffect, b,
 					fmt.Sprintf("the binding of %s to %q names headers, to no effect: that is a %s exchange", destination(b), x.Name, kind), "use a headers exchange")
 			}
+		}
+	}
+}
+
+// lintBindingArguments passes over those that one of its ends has too, as some libraries send one table for both.
+func lintBindingArguments(w *Warnings, b *engine.Binding, types queue.Types) {
+	for _, name := range field.Keys(b.Args) {
+		if q := b.ToQueue(); name != "x-match" && b.Source.Args[name] == nil && (q == nil || q.Args[name] == nil) {
+			w.checkName(owner{
+				kind: "binding", label: fmt.Sprintf("the binding of %s to %q", destination(b), b.Source.Name), labelled: true,
+				place: engine.Place{VHost: b.Destination().VHost}, object: BindingObject(b.Source.Name, b.Destination().Name, b.Key),
+			}, name, types)
 		}
 	}
 }

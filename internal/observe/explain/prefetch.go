@@ -16,19 +16,33 @@ type unusedPrefetch struct {
 type excess struct {
 	deliveries int
 	tally      *tally
+	// raised says that the new prefetch is the larger, so that nothing is sent beyond it.
+	raised bool
 }
 
 // followPrefetch counts what the channel's consumers hold beyond a new prefetch.
 func (w *Warnings) followPrefetch(ch *engine.Channel) {
 	w.forgetUnusedPrefetch(ch)
 	p := &unusedPrefetch{prefetch: ch.Stats().Prefetch}
-	if p.prefetch == 0 || len(ch.Consumers()) == 0 {
-		return
-	}
-	put(&w.prefetches, ch, p)
 	for _, c := range ch.Consumers() {
-		w.countExcess(p, c, c.Held-p.prefetch)
+		put(&w.prefetches, ch, p)
+		if c.Prefetch > 0 && !c.AutoAck && (p.prefetch == 0 || p.prefetch > c.Prefetch) {
+			w.countRaise(p, c)
+		} else {
+			w.countExcess(p, c, c.Held-p.prefetch)
+		}
 	}
+}
+
+func (w *Warnings) countRaise(p *unusedPrefetch, c *engine.Consumer) {
+	t := w.tallies.of(CodePrefetchLate, c.Queue)
+	if t.count == 0 {
+		cause := fmt.Sprintf("consumer %q of queue %q keeps its prefetch of %d, though its channel has set %d since: a prefetch applies only to consumers that start after it",
+			c.Tag, c.Queue.Name, c.Prefetch, p.prefetch)
+		t.words = func(int) (string, string) { return cause, "cancel the consumer and start it again" }
+	}
+	t.count++
+	put(&p.excess, c, excess{1, t, true})
 }
 
 // followDelivery is for one that needs an answer, which its channel is about to hold.
@@ -45,7 +59,7 @@ func (w *Warnings) followDelivery(ev *engine.Event, ch *engine.Channel) {
 }
 
 func (w *Warnings) countExcess(p *unusedPrefetch, c *engine.Consumer, deliveries int) {
-	if deliveries <= 0 {
+	if deliveries <= 0 || p.prefetch == 0 {
 		return
 	}
 	t := w.tallies.of(CodePrefetchLate, c.Queue)
@@ -57,7 +71,7 @@ func (w *Warnings) countExcess(p *unusedPrefetch, c *engine.Consumer, deliveries
 		}
 	}
 	t.count += deliveries
-	put(&p.excess, c, excess{p.excess[c].deliveries + deliveries, t})
+	put(&p.excess, c, excess{p.excess[c].deliveries + deliveries, t, false})
 }
 
 // forgetUnusedPrefetch withdraws those counts: the prefetch was meant for a consumer yet to come, or has been replaced.
@@ -67,7 +81,7 @@ func (w *Warnings) forgetUnusedPrefetch(ch *engine.Channel) {
 		return
 	}
 	for c, e := range p.excess {
-		if !c.Cancelled || c.Held > 0 {
+		if e.raised || !c.Cancelled || c.Held > 0 {
 			e.tally.count = max(e.tally.count-e.deliveries, 0)
 		}
 	}

@@ -32,12 +32,53 @@ func (w *Warnings) followPriority(q *engine.Queue, m *message.Message) {
 		}
 		t.count++
 	}
+	if m.Priority > last.priority && q.Stats().Ready == 0 && q.Rank(m.Priority) > q.Rank(last.priority) {
+		w.overtaker = m
+	}
 	switch run {
 	case last:
 	case priorityRun{}:
 		delete(w.priorities, q.Place)
 	default:
 		put(&w.priorities, q.Place, run)
+	}
+}
+
+// checkEager is for the delivery of the overtaker. One message in hand is as it should be, and more could have waited for it.
+func (w *Warnings) checkEager(ev *engine.Event, ch *engine.Channel, q *engine.Queue) {
+	w.overtaker = nil
+	c := ch.Consumer(ev.Consumer)
+	if c == nil || ev.Redelivered || !w.isNew(CodePriorityIgnored, *q.Place, "prefetch") {
+		return
+	}
+	why := "has no prefetch"
+	if c.AutoAck {
+		why = "has auto-ack, to which no prefetch applies"
+	}
+	if c.AutoAck && q.Counts[engine.CountDeliverNoAck] > 2 || c.Prefetch == 0 && ch.Stats().GlobalPrefetch == 0 && c.Held > 1 {
+		w.add(CodePriorityIgnored, *q.Place, "prefetch",
+			fmt.Sprintf("in queue %q, message %s with priority %d overtook nothing: consumer %q %s, so no message waits in the queue", q.Name, Label(ev.Msg), ev.Msg.Priority, c.Tag, why),
+			"set a small prefetch before the consumer starts, and acknowledge by hand")
+	}
+}
+
+// checkDeadline finds a message that has gone to the head of a classic queue, whose timer is set for a later one.
+func (w *Warnings) checkDeadline(ev *engine.Event, q *engine.Queue) {
+	if s := q.Stats(); ev.Deadline < s.Deadline && s.Ready > 1 && ev.Why != engine.Behind && !q.Type.Replicated && q.Outranks(ev.Msg.Priority) &&
+		w.isNew(CodeBlockedTTL, *q.Place, "priority") {
+		w.add(CodeBlockedTTL, *q.Place, "priority",
+			fmt.Sprintf("message %s in %q does not expire at %v, though its priority puts it first: that does not bring the queue's next expiry forward", Label(ev.Msg), q.Name, ev.Deadline),
+			"use one queue for each delay, with x-message-ttl")
+	}
+}
+
+// checkDropped finds a full queue that drops a message and keeps one of lower priority.
+func (w *Warnings) checkDropped(ev *engine.Event, q *engine.Queue) {
+	if m := ev.Msg; m.Priority > 0 && q.Outranks(m.Priority) && w.isNew(CodeUrgentDropped, *q.Place, "") {
+		w.add(CodeUrgentDropped, *q.Place, "",
+			fmt.Sprintf("at %v, full queue %q (%s) dropped message %s with priority %d, and kept less urgent ones: drop-head takes what would be delivered next",
+				ev.At, q.Name, ev.Cause, Label(m), m.Priority),
+			"use x-overflow=reject-publish and handle the nacks, or give each priority a queue of its own")
 	}
 }
 

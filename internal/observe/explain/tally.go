@@ -16,6 +16,8 @@ type tally struct {
 	words func(count int) (cause, fix string)
 	// first is the message of that case, for CodeRequeueUnlimited.
 	first *message.Message
+	// source is the exchange of that case, for CodeBindingLost.
+	source string
 	// held has the numbers of the letters that have been counted and are still held, for CodeHeldLetter.
 	held map[uint64]bool
 }

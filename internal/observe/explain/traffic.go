@@ -2,7 +2,9 @@ package explain
 
 import (
 	"fmt"
+	"maps"
 
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
@@ -12,13 +14,20 @@ func (w *Warnings) Observe(e *engine.Engine, ev *engine.Event, in *engine.Involv
 	switch ev.Kind { // the events of a message that goes its usual way must cost next to nothing
 	case engine.Published:
 		if ev.Detail != nil {
-			w.checkPublished(ev)
+			w.checkPublished(e, ev)
+		}
+		if len(w.lostBindings) > 0 {
+			w.checkLostBindings(ev, e.VHost(ev.Place.VHost))
 		}
 	case engine.Sent:
 		w.followPublish(ev, in.Channel, in.Targets)
+		if ev.Msg.Rest != nil {
+			w.checkHeaders(ev.Msg, in.Targets)
+		}
 	case engine.Enqueued:
 		if ev.Msg.Priority != 0 || len(w.priorities) > 0 {
 			w.followPriority(in.Queue, ev.Msg)
+			w.checkDeadline(ev, in.Queue)
 		}
 		if ev.Why == engine.Behind {
 			w.warnBlockedTTL(ev)
@@ -26,6 +35,12 @@ func (w *Warnings) Observe(e *engine.Engine, ev *engine.Event, in *engine.Involv
 	case engine.Delivered:
 		if !ev.AutoAck {
 			w.followDelivery(ev, in.Channel)
+		}
+		if ev.Msg == w.overtaker {
+			w.checkEager(ev, in.Channel, in.Queue)
+		}
+		if len(w.handovers) > 0 && w.handovers[in.Queue] {
+			w.checkHandover(ev, in.Channel, in.Queue)
 		}
 	case engine.Acked:
 		if len(w.requeues) > 0 {
@@ -40,7 +55,15 @@ func (w *Warnings) observeRare(e *engine.Engine, ev *engine.Event, in *engine.In
 	switch ev.Kind {
 	case engine.Refused, engine.CycleDropped:
 		w.checkEvent(ev)
+	case engine.Discarded:
+		if ev.Why == engine.Unstorable {
+			w.warnUnstorable(ev)
+		}
 	case engine.Died, engine.Retried, engine.StillHeld:
+		if ev.Kind == engine.Died && ev.Why == engine.Overflowed {
+			w.checkDropped(ev, in.Queue)
+		}
+		w.checkHeaders(ev.Msg, in.Targets)
 		if ev.Fate == engine.NoExchange && ev.Why != engine.ReturnedTooOften {
 			break
 		}
@@ -51,10 +74,13 @@ func (w *Warnings) observeRare(e *engine.Engine, ev *engine.Event, in *engine.In
 		if ev.Lost {
 			w.delayedLost(ev)
 		}
+		w.checkHeaders(ev.Msg, in.Targets)
 		w.followReturn(nil, ev.Msg, in.Targets)
 	case engine.GivenBack:
 		if ev.Why == engine.Rejected {
 			w.forgetRequeues(in.Queue, ev.Msg)
+		} else if in.Queue.Type.Log {
+			w.warnStreamRequeue(in.Queue, ev.Msg)
 		} else {
 			w.countRequeue(in.Queue, ev.Msg)
 		}
@@ -65,10 +91,32 @@ func (w *Warnings) observeRare(e *engine.Engine, ev *engine.Event, in *engine.In
 		w.checkExpired(ev)
 		delete(w.priorities, ev.Place)
 		delete(w.requeues, ev.Place)
+		delete(w.handovers, in.Queue)
+		w.rememberDeletion(ev, "queue", ev.Place.Name, in.Queue.Inbound())
+	case engine.ExchangeDeleted:
+		w.rememberDeletion(ev, "exchange", in.Exchange.Name, in.Exchange.Bindings())
+	case engine.QueueDeclared:
+		w.followDeclare(queue.Resource{Kind: "queue", Name: ev.Place.Name, VHost: ev.Place.VHost})
+	case engine.ExchangeDeclared:
+		w.followDeclare(exchangeIn(ev.Place.VHost, ev.Detail.Op.(op.DeclareExchange).Name))
+	case engine.Bound:
+		if b := ev.Detail.Op.(op.Bind); !b.ToExchange && len(w.lostBindings) > 0 {
+			w.followBind(e.VHost(ev.Place.VHost), b)
+		}
+	case engine.OpRefused:
+		if _, binds := ev.Detail.Op.(op.Bind); binds {
+			w.checkGone(ev)
+		}
+		w.checkRefusal(ev, in.Channel.VHost(), e.Profile())
+	case engine.ConsumerCancelled:
+		if ev.Why == 0 {
+			w.followCancel(in.Queue)
+		}
 	case engine.PrefetchSet:
 		w.followPrefetch(in.Channel)
 	case engine.ConsumerStarted:
 		w.forgetUnusedPrefetch(in.Channel)
+		w.checkConsumer(in.Channel.Consumer(ev.Consumer), e.Types())
 	case engine.ChannelClosed:
 		ev.Detail.Note = w.blame(in.Channel, ev.Detail.Err)
 	case engine.ChannelEnded:
@@ -79,6 +127,8 @@ func (w *Warnings) observeRare(e *engine.Engine, ev *engine.Event, in *engine.In
 		w.clients.forget(in.Conn)
 	case engine.VHostEnded:
 		delete(w.unackedAtClose, ev.Place.VHost)
+		maps.DeleteFunc(w.deletions, func(r queue.Resource, _ *deletion) bool { return r.VHost == ev.Place.VHost })
+		maps.DeleteFunc(w.lostBindings, func(r queue.Resource, _ []lostBinding) bool { return r.VHost == ev.Place.VHost })
 	case engine.Fault:
 		if ev.Why == engine.MemoryLimit {
 			w.checkMemory(e, ev)
@@ -90,8 +140,14 @@ func (w *Warnings) observeRare(e *engine.Engine, ev *engine.Event, in *engine.In
 	}
 }
 
-func (w *Warnings) checkPublished(ev *engine.Event) {
+func (w *Warnings) checkPublished(e *engine.Engine, ev *engine.Event) {
 	switch {
+	case ev.Fate == engine.Invalid:
+		if d := w.deletionBehind(ev.Detail.Err, ev.Place.VHost); d != nil {
+			ev.Detail.Note = &engine.Note{Text: d.String()}
+		}
+		w.checkGone(ev)
+		w.checkReplyTo(ev, e.VHost(ev.Place.VHost))
 	case ev.Detail.Via != nil:
 		w.checkExchangeType(ev)
 	case ev.Fate == engine.Unroutable, ev.Fate == engine.Routed:
@@ -121,6 +177,9 @@ func (w *Warnings) checkEvent(ev *engine.Event) {
 		raise(CodeMissingDLX, fixMissingDLX)
 	case ev.Kind == engine.Died && ev.Fate == engine.Unroutable:
 		raise(CodeUnroutableLetter, fixUnroutableLetter)
+	}
+	if ev.Why == engine.StillBlocked {
+		raise(CodeStillBlocked, "have the publisher open a new channel, or let the queue drain before you change its policy")
 	}
 	if ev.Kind == engine.Died && ev.Why == engine.ReturnedTooOften && ev.Cause.Source == queue.FromDefault {
 		raise(CodeDefaultLimit, "set x-delivery-limit on purpose (-1 is no limit), and give the queue a dead-letter exchange")

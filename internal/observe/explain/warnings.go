@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 )
 
@@ -60,9 +62,15 @@ type Warnings struct {
 
 	tallies tallies
 	// The rest is what the rules remember of the traffic. Each is described in its own file.
-	priorities     map[*engine.Place]priorityRun
-	requeues       map[*engine.Place]map[uint64]int
-	prefetches     map[*engine.Channel]*unusedPrefetch
+	priorities map[*engine.Place]priorityRun
+	requeues   map[*engine.Place]map[uint64]int
+	prefetches map[*engine.Channel]*unusedPrefetch
+	// overtaker is the latest message that ranks above the one before it, and has found its queue empty.
+	overtaker *message.Message
+	handovers map[*engine.Queue]bool
+	deletions map[queue.Resource]*deletion
+	// lostBindings go by their exchange.
+	lostBindings   map[queue.Resource][]lostBinding
 	clients        clients
 	retries        map[uint64]failure
 	unackedAtClose map[string][]heldDelivery
@@ -119,7 +127,9 @@ func (w *Warnings) All(e *engine.Engine) []Warning {
 	topology := slices.DeleteFunc(current.list[tallied:], func(s Warning) bool {
 		return unsure(s) || w.seen[warningKey{s.Code, engine.Place{VHost: s.VHost, Name: s.Queue}, ""}] // traffic has shown it already
 	})
-	raised := slices.DeleteFunc(slices.Clone(w.list), func(s Warning) bool { return s.Code == CodePolicyConflict && unsure(s) })
+	raised := slices.DeleteFunc(slices.Clone(w.list), func(s Warning) bool {
+		return s.Code == CodePolicyConflict && unsure(s) || s.Code == CodeValueRefused && w.gaps[s.VHost][s.Object] // a file's refusal says as much
+	})
 	return slices.Concat(raised, current.list[:tallied], topology)
 }
 
