@@ -29,8 +29,9 @@ type visit struct {
 
 // visits is the tree of one message's visits.
 type visits struct {
-	all     []*visit // the publish is first, and each comes after the one that it is from
-	senders map[*message.Message]*visit
+	all []*visit // the publish is first, and each comes after the one that it is from
+	// sender is the one that was last routed from. The arrivals of one routing come before the next.
+	sender  *visit
 	onward  map[visitAfter]*visit
 	holding map[visitOf]*visit
 	// in has each queue's visits, but for those that had left when another began.
@@ -48,9 +49,10 @@ type visitOf struct {
 }
 
 func newVisits() *visits {
+	publish := &visit{}
 	return &visits{
-		all: []*visit{{}}, senders: map[*message.Message]*visit{}, onward: map[visitAfter]*visit{},
-		holding: map[visitOf]*visit{}, in: map[string][]*visit{},
+		all: []*visit{publish}, sender: publish,
+		onward: map[visitAfter]*visit{}, holding: map[visitOf]*visit{}, in: map[string][]*visit{},
 	}
 }
 
@@ -60,20 +62,20 @@ func (vs *visits) add(ev *engine.Event) *visit {
 	case engine.Published:
 		return vs.all[0]
 	case engine.Enqueued, engine.Refused, engine.CycleDropped, engine.Postponed:
-		return vs.begin(ev)
+		return vs.begin(vs.sender, ev)
 	}
 	v := vs.holding[visitOf{ev.Place.Name, ev.Msg}]
 	if v == nil {
 		v = vs.sourceOf(ev)
 	}
 	if ev.Fate == engine.Routed {
-		vs.senders[ev.Msg], v.left = v, true
+		vs.sender, v.left = v, true
 	}
 	return v
 }
 
-func (vs *visits) begin(ev *engine.Event) *visit {
-	from, queue, name := cmp.Or(vs.senders[ev.Msg], vs.all[0]), ev.Place.Name, ev.Place.Name
+func (vs *visits) begin(from *visit, ev *engine.Event) *visit {
+	queue, name := ev.Place.Name, ev.Place.Name
 	if ev.Kind == engine.Postponed || ev.Kind == engine.Released {
 		name = ev.Detail.Via.Name
 	}
@@ -92,7 +94,7 @@ func (vs *visits) begin(ev *engine.Event) *visit {
 func (vs *visits) sourceOf(ev *engine.Event) *visit {
 	here := vs.in[ev.Place.Name]
 	if len(here) == 0 { // the trace has let its beginning go
-		return vs.begin(ev)
+		return vs.begin(vs.all[0], ev)
 	}
 	if len(here) > 1 {
 		deaths := deathsOutside(ev.Place.Name, ev.Msg)

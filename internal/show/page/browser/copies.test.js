@@ -58,6 +58,19 @@ publish k a exchange=amq.fanout\nadvance 3s\nfirst: get dead\nsecond: get dead\n
   assert.deepEqual(await shown(page), { copy: "one", entered: ["one", "dead"], died: ["one"] });
 });
 
+test("a copy's way leads through a delayed exchange, a stream, and a queue that passes it on at once", async t => {
+  const queues = { none: `x-max-length=0 ${to("dead")}`, log: "x-queue-type=stream", jobs: "" };
+  const page = await open(t, pageFrom(`plugins rabbitmq_delayed_message_exchange\nexchange later x-delayed-message x-delayed-type=fanout
+queue dead\n${fanout(queues, "later")}publish k a exchange=later header.x-delay=1000\nadvance 2s`));
+  await page.keyboard.press("End");
+  await chip(page, "log").click();
+  assert.deepEqual(await shown(page), { copy: "log", entered: ["log"], died: [] });
+  assert.match(await text(page, ".story"), /held by exchange "later"/);
+  await chip(page, "dead").click();
+  assert.deepEqual(await shown(page), { copy: "none", entered: ["none", "dead"], died: ["none"] });
+  assert.deepEqual(await page.locator(".copies .link").allTextContents(), ["log", "jobs"]);
+});
+
 test("the last copy of a wide fanout has its story, and a message in one queue has no copies", async t => {
   const queues = Object.fromEntries(Array.from({ length: 150 }, (_, i) => [`q${i}`, ""]));
   const page = await open(t, pageFrom(`${fanout(queues)}queue alone\npublish k a exchange=amq.fanout\npublish alone b`));

@@ -43,7 +43,8 @@ for (const [kind, [show, before, after]] of Object.entries(panels)) {
         await page.evaluate(() => delete document.hidden);
         await page.waitForSelector('.queue .chip[title="new waiting"]');
         await says(page, "#inspector", after);
-        assert.deepEqual([await text(page, "h1"), await page.textContent("#lost")], ["Live broker", "Lost: 1"]);
+        await says(page, "h1", "Live broker");
+        assert.equal(await page.textContent("#lost"), "Lost: 1");
         if (/gone/.test(after.source)) assert.doesNotMatch(await text(page, "#inspector"), /new /);
         await call(url, "POST", "sim/reset");
       }
