@@ -162,3 +162,20 @@ func TestMessagesThatAreNotDrawnGiveWayToTheLimit(t *testing.T) {
 	assert.Positive(t, run.Untold)
 	assert.Equal(t, 500, len(run.Stories)+run.Untold)
 }
+
+func TestPageLeavesOutAStoryRatherThanMixItsCopies(t *testing.T) {
+	testlimit.Set(t, &camera.MaxExtraBytes, 20_000)
+	run := filmed(t, "queue a\nqueue b\nbind a amq.fanout k\nbind b amq.fanout k\npublish k m{1..100} exchange=amq.fanout")
+	assert.Positive(t, run.Untold)
+	assert.Equal(t, 100, len(run.Stories)+run.Untold)
+	assert.Contains(t, run.Stories, uint64(100), "those that are drawn come first")
+	for number, story := range run.Stories {
+		assert.Len(t, story.Copies, 3, number)
+	}
+}
+
+func TestPageDoesNotCountTraysAsQueues(t *testing.T) {
+	testlimit.Set(t, &camera.MaxNodes, 3) // with the default exchange
+	run := filmed(t, "queue a x-max-length=0\nqueue b x-max-length=0\npublish a m\npublish b m")
+	assert.Len(t, run.Nodes, 6)
+}

@@ -18,7 +18,7 @@ var (
 	MaxEvents = 200_000
 	MaxNodes  = 500      // queues, exchanges and consumers; each queue brings a few trays more
 	MaxBytes  = 20 << 20 // about
-	// MaxExtraBytes is for the lists of the messages that are not drawn, and as much again for their stories.
+	// MaxExtraBytes is for the lists of the messages that are not drawn, and as much again for their stories, and for those of copies.
 	MaxExtraBytes = 8 << 20
 )
 

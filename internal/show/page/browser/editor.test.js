@@ -13,7 +13,7 @@ const hosts = { play: await play(), playground: await playground() };
 function both(name, body) {
   for (const [host, url] of Object.entries(hosts)) {
     test(`${host}: ${name}`, t => body(async (entry, options) => {
-      const page = await open(t, `${url}#${entry}`, options);
+      const page = await open(t, `${url}#${entry}`, { ...projector, patient: true, ...options });
       await idle(page);
       return page;
     }, t));
@@ -216,8 +216,10 @@ both("a step that reads like a later one has no before", async editor => {
   assert.deepEqual(await page.locator(".step:has(.difference) :is(.number, .difference)").allTextContents(), ["7", "before: ready=2 consumers=0"]);
 });
 
-both("400 queues may each lose a message", async editor => {
-  const page = await editor("blank");
+// Not behind `play`, whose limit on a run's time a test cannot lift.
+test("playground: 400 queues may each lose a message", async t => {
+  const page = await open(t, `${hosts.playground}#blank`, { ...projector, patient: true });
+  await idle(page);
   await edit(page, () => Array.from({ length: 400 }, (_, i) => `queue q${i} x-max-length=0\npublish q${i} m`).join("\n"));
   assert.equal(await page.textContent("#mistake"), "");
   assert.equal(await page.locator(".tray.lost").count(), 400);

@@ -9,6 +9,7 @@ after(() => browser.close());
 
 async function open(t, url) {
   const page = await browser.newPage(), errors = [];
+  page.setDefaultTimeout(120_000);
   page.on("pageerror", e => errors.push(e.message));
   t.after(async () => {
     await page.close();

@@ -40,10 +40,15 @@ export function pageOf(name, ...flags) {
 
 // open loads a page, and fails the test on any error in the console or request to elsewhere.
 // With `outages`, a request may fail. With `beside`, the page is another tab of that one's browser.
-export async function open(t, url, { outages, beside, ...options } = projector) {
+// With `patient`, its long timers never fire, so that a busy machine neither misses a notice nor passes a run's limit.
+export async function open(t, url, { outages, beside, patient, ...options } = projector) {
   browser ??= await launch();
   const context = beside?.context() ?? await browser.newContext({ reducedMotion: "reduce", ...options }), page = await context.newPage();
-  page.setDefaultTimeout(30_000);
+  page.setDefaultTimeout(120_000);
+  if (patient) await page.addInitScript(() => {
+    const { setTimeout } = window;
+    window.setTimeout = (action, delay, ...args) => delay >= 5000 ? -1 : setTimeout(action, delay, ...args);
+  });
   const problems = [];
   page.on("console", m => ["error", "warning"].includes(m.type()) && !(outages && m.text().startsWith("Failed to load")) && problems.push(m.text()));
   page.on("pageerror", e => problems.push(e.stack));

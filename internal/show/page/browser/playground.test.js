@@ -10,7 +10,7 @@ const url = await playground();
 const results = html => JSON.parse(html.match(/application\/json"[^>]*>(.*)<\/script>/)[1]).runs.map(run => [run.profile, run.frames.map(frame => frame.results)]);
 
 test("every lesson gives the command's page and results, and nothing is sent", async t => {
-  const page = await open(t, "about:blank"), requests = [], served = await play();
+  const page = await open(t, "about:blank", { ...projector, patient: true }), requests = [], served = await play();
   page.removeAllListeners("request");
   page.context().on("request", r => r.url().startsWith("blob:") || requests.push(`${r.method()} ${r.url().replace(url, "")}`));
   await page.goto(url);
@@ -42,6 +42,21 @@ test("a run that does not end leaves the page alive, and is stopped at the limit
   assert.equal(await text(page, "#mistake"), "a run may take at most 10s");
   await edit(page, () => "queue again");
   await queue(page, "again").waitFor();
+});
+
+test("it says that it is loading until the simulator has come", async t => {
+  const page = await open(t, `${url}#ttl`, { ...projector, patient: true });
+  const loading = () => page.locator("#caption").evaluate(e => getComputedStyle(e, "::before").content);
+  await idle(page);
+  let hold;
+  const held = new Promise(resolve => hold = resolve);
+  await page.context().route("**/rabbitsim.wasm", route => hold(route));
+  await page.reload();
+  const route = await held;
+  assert.equal(await loading(), '"Loading…"');
+  await route.continue();
+  await queue(page, "quotes").waitFor();
+  assert.equal(await loading(), "none");
 });
 
 test("a playground that cannot load says why", async t => {

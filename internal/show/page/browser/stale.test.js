@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { call, declare, inView, open, phone, pika, projector, publish, queue, search, serve, serveAgain, shot, text } from "./harness.js";
 
-const shaky = { ...projector, outages: true };
+const shaky = { ...projector, outages: true, patient: true };
 const says = (page, selector, words) => page.locator(selector, { hasText: words }).waitFor();
 
 // fill gives a broker a lost message and a waiting one, whose bodies start with a word.
@@ -12,18 +12,19 @@ async function fill(url, word, vhost) {
   for (const body of ["lost", "waiting"]) await publish(url, "q", `${word} ${body}`, {}, vhost);
 }
 
+// Each panel: how to open it, what it says before and after, and the message that it then lists.
 const panels = {
   message: [page => queue(page, "q").locator(".chip").click(), /entered "q"/, /It is gone: the broker has been reset or started again/],
   loss: [page => page.click("#losses > button"), /x-max-length=1/, /It is gone: the broker has been reset or started again/],
-  queue: [page => queue(page, "q").locator(".name").click(), /old waiting|…/, /Messages: 1/i],
+  queue: [page => queue(page, "q").locator(".name").click(), /Messages: 1/i, /Messages: 1/i, "new waiting"],
   exchange: [page => page.click(".exchange .name"), /Goes to/i, /Goes to/i],
   publisher: [page => page.click(".publisher .name"), /Goes to/i, /Goes to/i],
-  tray: [page => page.click(".tray.lost .name"), /Messages: 1/i, /Messages: 1/i],
+  tray: [page => page.click(".tray.lost .name"), /Messages: 1/i, /Messages: 1/i, "new lost"],
   search: [page => search(page, "waiting"), /old waiting/, /new waiting/],
 };
 
-for (const [kind, [show, before, after]] of Object.entries(panels)) {
-  test(`with the panel of a ${kind} open, it follows a reset, a new server and the end of its vhost`, async t => {
+for (const [kind, [show, before, after, chip]] of Object.entries(panels)) {
+  test(`with the ${kind} panel open, it follows a reset, a new server and the end of its vhost`, async t => {
     let broker = await serve();
     const { url } = broker, page = await open(t, url, shaky);
     const showOld = async vhost => {
@@ -43,6 +44,7 @@ for (const [kind, [show, before, after]] of Object.entries(panels)) {
         await page.evaluate(() => delete document.hidden);
         await page.waitForSelector('.queue .chip[title="new waiting"]');
         await says(page, "#inspector", after);
+        if (chip) await page.waitForSelector(`#inspector .chip[title="${chip}"]`);
         await says(page, "h1", "Live broker");
         assert.equal(await page.textContent("#lost"), "Lost: 1");
         if (/gone/.test(after.source)) assert.doesNotMatch(await text(page, "#inspector"), /new /);
@@ -62,12 +64,14 @@ for (const [kind, [show, before, after]] of Object.entries(panels)) {
 }
 
 test("a server that hangs or has gone does not look live, until it answers again", async t => {
-  const { url, server } = await serve(), page = await open(t, url, shaky);
+  const { url, server } = await serve(), page = await open(t, url, { ...shaky, ...phone });
   await fill(url, "a");
   await says(page, "#lost", "Lost: 1");
   server.kill("SIGSTOP");
   await says(page, ".stale h1", "Out of date: the server does not answer");
-  await shot(page, "live-stale");
+  await page.setViewportSize({ width: 375, height: 300 });
+  await page.evaluate(() => scrollTo(0, document.body.scrollHeight));
+  assert.ok(await inView(page.locator("h1")));
   server.kill("SIGCONT");
   await says(page, "body:not(.stale) h1", "Live broker");
   await call(url, "DELETE", "api/vhosts/%2F");
@@ -87,7 +91,7 @@ test("a picture that cannot be drawn is owned up to, and the next one is drawn",
 });
 
 test("faults that are on are shown, also after a reload, and a command's outcome does not outlive the server", async t => {
-  const broker = await serve(), { url } = broker, page = await open(t, url, { ...phone, outages: true });
+  const broker = await serve(), { url } = broker, page = await open(t, url, { ...shaky, ...phone });
   const raise = async label => {
     await page.selectOption("#fault", { label });
     await page.click("#raise");
