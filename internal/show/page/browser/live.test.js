@@ -144,3 +144,15 @@ test("it needs the API's credentials and origin", async t => {
   const page = await open(t, url, { ...projector, httpCredentials: { username: "ann", password: "secret" } });
   await page.waitForSelector(".publisher");
 });
+
+test("bodies with one long start look different, and Persian is shown and found", async t => {
+  const { url } = await serve(), page = await open(t, url), persian = "می\u200cروم";
+  for (const name of ["q", persian]) await declare(url, name);
+  for (const id of [17, 28]) await publish(url, "q", `{"type":"order.created","customer":{"id":${id}},"currency":"EUR"}`);
+  await publish(url, persian, persian);
+  await queue(page, persian).locator(".chip").waitFor();
+  assert.deepEqual((await bodies(page, "q")).map(label => label.slice(0, 3)), ["…17", "…28"]);
+  assert.deepEqual(await search(page, persian), [persian]);
+  assert.equal(await text(page, ".found-queue bdi"), persian);
+  assert.equal(await text(page, ".found .event"), `entered "${persian}"`);
+});
