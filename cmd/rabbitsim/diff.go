@@ -93,6 +93,12 @@ func (d *diffRun) run(cmd *cobra.Command) error {
 	return context.Cause(ctx)
 }
 
+// scenarioFile is what diff may replace.
+var scenarioFile = atomicfile.Kind{Name: "a scenario", Is: func(head []byte) bool {
+	_, err := script.Parse(head)
+	return err == nil
+}}
+
 func (d *diffRun) check(ctx context.Context, cmd *cobra.Command, seed uint64) error {
 	comparison := differential.Comparison{Real: d.broker.record, Simulated: differential.Simulator(*d.profile)}
 	verdict, lines, err := comparison.Check(ctx, seed)
@@ -107,7 +113,7 @@ func (d *diffRun) check(ctx context.Context, cmd *cobra.Command, seed uint64) er
 		if err := os.MkdirAll(d.folder, 0o777); err != nil {
 			return err
 		}
-		if err := atomicfile.Write(path, []byte(script.Format(script.WithProfile(lines, d.profile)))); err != nil {
+		if err := atomicfile.Write(path, scenarioFile, []byte(script.Format(script.WithProfile(lines, d.profile)))); err != nil {
 			return err
 		}
 	}

@@ -97,6 +97,8 @@ func (x *exploration) check() (only []fault.Fault, err error) {
 		return nil, errors.New("--html needs the name of a file: standard output has the report")
 	case sameFile(x.html, x.definitions):
 		return nil, fmt.Errorf("--html would overwrite %q, which is being read", x.html)
+	case page.Kind.Check(x.html) != nil:
+		return nil, pathError(x.html, page.Kind.Check(x.html))
 	case x.only != "":
 		return []fault.Fault{{}, {Kind: fault.HalfOpen}}, nil
 	}

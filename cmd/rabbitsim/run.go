@@ -14,6 +14,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/atomicfile"
 	"github.com/rabbitsim/rabbitsim/internal/core/field"
+	"github.com/rabbitsim/rabbitsim/internal/show/page"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/scenario"
 )
@@ -115,15 +116,15 @@ func (v *view) writePage(cmd *cobra.Command, s *scenario.Scenario, b *sim.Broker
 	for _, w := range b.Warnings() { // those of the definitions
 		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", w)
 	}
-	var page bytes.Buffer
-	if err := s.WritePage(cmd.Context(), &page, b, others...); err != nil {
+	var html bytes.Buffer
+	if err := s.WritePage(cmd.Context(), &html, b, others...); err != nil {
 		return err
 	}
 	if isOutput(cmd, v.html) {
-		_, err := page.WriteTo(cmd.OutOrStdout())
+		_, err := html.WriteTo(cmd.OutOrStdout())
 		return err
 	}
-	if err := atomicfile.Write(v.html, page.Bytes()); err != nil {
+	if err := atomicfile.Write(v.html, page.Kind, html.Bytes()); err != nil {
 		return pathError(v.html, err)
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s. Open it in a browser.\n", field.Printable(v.html))

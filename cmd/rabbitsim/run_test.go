@@ -59,6 +59,22 @@ func TestRunDoesNotOverwriteItsInput(t *testing.T) {
 	assert.Contains(t, out, "would overwrite")
 }
 
+func TestAPageReplacesOnlyAPage(t *testing.T) {
+	saveScenarios(t, map[string]string{"a.scenario": "queue a", "b.scenario": "queue b"})
+	for _, args := range []string{"run --html a.scenario b.scenario", "demo ttl --html a.scenario", "explore --html a.scenario -- go version"} {
+		out, status := shown(t, nil, strings.Fields(args)...)
+		assert.Equal(t, 2, status, args)
+		assert.Contains(t, out, "a.scenario: this file is not an HTML page", args)
+		kept, err := os.ReadFile("a.scenario")
+		require.NoError(t, err)
+		assert.Equal(t, "queue a", string(kept), args)
+	}
+	for range 2 {
+		_, status := shown(t, nil, "run", "--html", "b.html", "b.scenario")
+		assert.Zero(t, status)
+	}
+}
+
 func TestRunRefusals(t *testing.T) {
 	page := filepath.Join(t.TempDir(), "page.html")
 	for _, tc := range []struct {

@@ -17,9 +17,10 @@ var ErrChanged = errors.New("the file has changed since it was read")
 
 // Write is [os.WriteFile] by way of a temporary file, so that a failure leaves
 // what was there. It keeps the file's mode and any link to it. A device or a
-// pipe, which cannot be replaced, is written to.
-func Write(path string, data []byte) error {
-	return named(path, write(path, data, func() error { return nil }))
+// pipe, which cannot be replaced, is written to. A file that is neither empty nor
+// of the kind is refused.
+func Write(path string, kind Kind, data []byte) error {
+	return named(path, write(path, data, func() error { return kind.check(path) }))
 }
 
 // Replace is [Write] for a file that must still hold old.

@@ -40,11 +40,11 @@ func modeOf(t *testing.T, path string) fs.FileMode {
 
 func TestModes(t *testing.T) {
 	start(t)
-	require.NoError(t, atomicfile.Write("b", nil))
+	require.NoError(t, atomicfile.Write("b", anything, nil))
 	require.Equal(t, modeOf(t, "a"), modeOf(t, "b"), "a new file follows the umask")
 
 	require.NoError(t, os.Chmod("a", 0o762))
-	require.NoError(t, atomicfile.Write("a", []byte("new")))
+	require.NoError(t, atomicfile.Write("a", anything, []byte("new")))
 	holds(t, "a", "new")
 	require.Equal(t, fs.FileMode(0o762), modeOf(t, "a"))
 }
@@ -56,11 +56,11 @@ func TestLinksAreWrittenThrough(t *testing.T) {
 		require.NoError(t, os.Symlink(to, link))
 	}
 	for link, file := range map[string]string{"chain": "a", "dangling": "x/b"} {
-		require.NoError(t, atomicfile.Write(link, []byte("new")))
+		require.NoError(t, atomicfile.Write(link, anything, []byte("new")))
 		holds(t, file, "new")
 		require.Equal(t, fs.ModeSymlink, modeOf(t, link).Type())
 	}
-	require.ErrorIs(t, atomicfile.Write("loop", nil), syscall.ELOOP)
+	require.ErrorIs(t, atomicfile.Write("loop", anything, nil), syscall.ELOOP)
 }
 
 func TestAFailedWriteLeavesWhatWasThere(t *testing.T) {
@@ -68,14 +68,14 @@ func TestAFailedWriteLeavesWhatWasThere(t *testing.T) {
 	var usual syscall.Rlimit
 	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
 	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: usual.Max}))
-	errOld, errNew := atomicfile.Write("a", make([]byte, 2<<20)), atomicfile.Write("b", make([]byte, 2<<20))
+	errOld, errNew := atomicfile.Write("a", anything, make([]byte, 2<<20)), atomicfile.Write("b", anything, make([]byte, 2<<20))
 	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual))
 
 	require.EqualError(t, errOld, "write a: file too large")
 	holds(t, "a", "old")
 	require.Error(t, errNew)
 	require.NoFileExists(t, "b")
-	require.EqualError(t, atomicfile.Write("none/a", nil), "write none/a: no such file or directory")
+	require.EqualError(t, atomicfile.Write("none/a", anything, nil), "write none/a: no such file or directory")
 }
 
 func TestReplaceRefusesAnEditedFile(t *testing.T) {
@@ -93,7 +93,7 @@ func TestAPipeIsWrittenTo(t *testing.T) {
 	reader, err := os.OpenFile("pipe", os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	require.NoError(t, err)
 	defer func() { _ = reader.Close() }()
-	require.NoError(t, atomicfile.Write("pipe", []byte("new")))
+	require.NoError(t, atomicfile.Write("pipe", anything, []byte("new")))
 	text, err := io.ReadAll(reader)
 	require.NoError(t, err)
 	require.Equal(t, "new", string(text))
@@ -106,8 +106,28 @@ func TestADescriptorKeepsItsFile(t *testing.T) {
 	require.NoError(t, err)
 	defer func() { _ = log.Close() }()
 	require.NoError(t, os.Symlink(fmt.Sprint("/dev/fd/", log.Fd()), "stderr"))
-	require.NoError(t, atomicfile.Write("stderr", []byte(" new")))
+	require.NoError(t, atomicfile.Write("stderr", anything, []byte(" new")))
 	_, err = log.WriteString(" more")
 	require.NoError(t, err)
 	holds(t, "a", "old new more")
+}
+
+var anything = atomicfile.Beginning("anything", "")
+
+func TestOnlyAFileOfTheSameKindIsReplaced(t *testing.T) {
+	t.Chdir(t.TempDir())
+	report := atomicfile.Beginning("a report", `<report\b`)
+	require.NoError(t, os.Symlink("a", "link"))
+	for old, replaced := range map[string]bool{"": true, "\n": true, "<report>": true, "\uFEFF\r\n<report>": true, "<reports>": false, "see <report>": false} {
+		require.NoError(t, os.WriteFile("a", []byte(old), 0o600))
+		require.Equal(t, replaced, report.Check("link") == nil, old)
+		want, err := "<report/>", atomicfile.Write("link", report, []byte("<report/>"))
+		if !replaced {
+			want = old
+			require.ErrorContains(t, err, "write link: this file is not a report")
+		}
+		now, err := os.ReadFile("a")
+		require.NoError(t, err)
+		require.Equal(t, want, string(now))
+	}
 }

@@ -23,13 +23,16 @@ func Write(w io.Writer, show scene.Show) error {
 	return write(w, document{Title: show.Title, Data: show}, "show.js")
 }
 
+// Kind is the kind of file that a page may replace.
+var Kind = atomicfile.Beginning("an HTML page", `(?i)<(!doctype\s+)?html\b`)
+
 // WriteFile writes the page of a show to a file, all at once or not at all.
 func WriteFile(path string, show scene.Show) error {
 	var html bytes.Buffer
 	if err := Write(&html, show); err != nil {
 		return err
 	}
-	return atomicfile.Write(path, html.Bytes())
+	return atomicfile.Write(path, Kind, html.Bytes())
 }
 
 // A Lesson is a scenario that the editor offers.
