@@ -38,7 +38,7 @@ func outputFile(cmd *cobra.Command) *os.File {
 // terminal reports whether the output is a terminal, and its width or 0.
 func terminal(cmd *cobra.Command) (width int, ok bool) {
 	width, _, err := term.GetSize(int(outputFile(cmd).Fd()))
-	return width, err == nil
+	return max(width, 0), err == nil
 }
 
 // isOutput reports whether path is "-", or another name for standard output such as /dev/stdout.

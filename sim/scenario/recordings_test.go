@@ -16,6 +16,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/require"
 
 	"github.com/rabbitsim/rabbitsim/internal/play/remote"
@@ -82,6 +83,9 @@ func TestRecordings(t *testing.T) {
 // API. In a bubble its waits take no time, and always last long enough.
 func TestRecordingsOverTheWire(t *testing.T) {
 	eachRecording(t, func(t *testing.T, options []sim.Option, text string) {
+		if (amqp.Table{"": uint16(0)}).Validate() != nil && (strings.Contains(text, "uint16(") || strings.Contains(text, "uint32(")) {
+			t.Skip("this amqp091-go cannot send the type; .ci/newest runs it")
+		}
 		synctest.Test(t, func(t *testing.T) {
 			b := simtest.New(t, options...)
 			wire, err := remote.New(b.URL(), "http://localhost")

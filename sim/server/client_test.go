@@ -67,6 +67,10 @@ func TestMessageArrivesAsItWasSent(t *testing.T) {
 		},
 		Body: bytes.Repeat([]byte("0123456789abcdef"), message.MaxBody/16),
 	}
+	if (amqp.Table{"": uint16(0)}).Validate() != nil { // an early amqp091-go
+		delete(sent.Headers, "uint16")
+		delete(sent.Headers, "uint32")
+	}
 	eachTransport(t, func(t *testing.T, r *rig) {
 		_, ch := r.channel("q")
 		require.NoError(t, ch.Publish("", "q", false, false, sent))

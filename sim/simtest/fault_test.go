@@ -122,7 +122,7 @@ func TestRestartRefusesSomeDials(t *testing.T) {
 		require.False(t, confirmed(ch, "", "q", "a"))
 		require.Equal(t, amqp.ConnectionForced, (<-closed).Code)
 		for range 3 {
-			_, err := amqp.DialConfig(b.URL(), conn.Config)
+			_, err := amqp.DialConfig(b.URL(), amqp.Config{Dial: b.Dial})
 			require.Error(t, err)
 		}
 		open(t, b, "")
