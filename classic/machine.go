@@ -176,11 +176,11 @@ func (q *machine) CheckDelete(ifUnused, ifEmpty bool) (int, error) {
 }
 
 // Restart keeps only persistent messages, and starts x-expires afresh.
-func (q *machine) Restart(now queue.Time, fx *queue.Effects) {
+func (q *machine) Restart(now queue.Time, onDisk func(*message.Message) bool, fx *queue.Effects) {
 	old := q.ready
 	q.ready = readyList{levels: make([]level, len(old.levels))}
 	for e := range old.all() {
-		if e.Msg.DeliveryMode == message.Persistent {
+		if onDisk(e.Msg) {
 			q.ready.push(e)
 		} else {
 			fx.Removed(queue.Forgotten, e, nil)

@@ -2,8 +2,10 @@
 package internal_test
 
 import (
+	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -22,12 +24,19 @@ var layers = [][]string{
 	{"clock", "dlx", "internal/core/...", "internal/text/..."},
 	{"classic", "quorum", "stream"},
 	{"internal/engine/..."},
-	{"internal/observe/..."},
+	{"internal/observe/point"},
+	{"internal/observe/ledger"},
+	{"internal/observe/explain"},
 	{"internal/host/..."},
 	{"internal/config/..."},
 	{"internal/serve/..."},
 	{"internal/play/..."},
 	{"internal/show/...", "internal/atomicfile"},
+	{"internal/explore/bubble", "internal/explore/gotest", "internal/explore/fault"},
+	{"internal/explore/app"},
+	{"internal/explore/assembly"},
+	{"internal/explore/search"},
+	{"internal/explore/process"},
 	{"sim", "sim/server", "sim/simtest", "sim/scenario", "proptest/..."},
 	{"cmd/...", "internal/lessons", "internal/playground", "packaging/...", "docs/examples/..."},
 }
@@ -51,10 +60,30 @@ func offence(folder, path string) string {
 	switch {
 	case own && layerOf(target) > layerOf(folder):
 		return "a layer below its own"
+	case own && strings.HasPrefix(target, "internal/serve") && strings.HasPrefix(folder, "internal/explore") && folder != "internal/explore/assembly":
+		return "a protocol, where it is to see only points"
 	case layerOf(folder) <= brokerLayer && slices.Contains([]string{"net", "testing", "os", "syscall"}, root):
 		return "which has no place in the state machine"
 	}
 	return ""
+}
+
+// setByInit lists what the file's init functions assign to by a qualified name.
+func setByInit(file *ast.File) (targets []string) {
+	for _, declaration := range file.Decls {
+		f, isFunc := declaration.(*ast.FuncDecl)
+		if !isFunc || f.Name.Name != "init" || f.Recv != nil {
+			continue
+		}
+		for node := range ast.Preorder(f) {
+			if assignment, assigns := node.(*ast.AssignStmt); assigns {
+				if target, qualified := assignment.Lhs[0].(*ast.SelectorExpr); qualified {
+					targets = append(targets, types.ExprString(target))
+				}
+			}
+		}
+	}
+	return targets
 }
 
 func TestImportsFollowTheLayers(t *testing.T) {
@@ -70,9 +99,12 @@ func TestImportsFollowTheLayers(t *testing.T) {
 		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || strings.Contains(name, "node_modules") {
 			return err
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), "../"+name, nil, parser.ImportsOnly)
+		file, err := parser.ParseFile(token.NewFileSet(), "../"+name, nil, parser.SkipObjectResolution)
 		require.NoError(t, err)
 		packages[path.Dir(name)] = true
+		for _, target := range setByInit(file) {
+			t.Errorf("%s sets %s in an init function, and so hands its insides to another package", name, target)
+		}
 		for _, spec := range file.Imports {
 			if why := offence(path.Dir(name), strings.Trim(spec.Path.Value, `"`)); why != "" {
 				t.Errorf("%s imports %s, %s", name, spec.Path.Value, why)
@@ -95,6 +127,11 @@ func TestTheTableRefusesAnImportAgainstIt(t *testing.T) {
 	require.NotEmpty(t, offence("internal/engine", module+"internal/observe/explain"))
 	require.NotEmpty(t, offence("internal/play/differential", module+"sim"))
 	require.NotEmpty(t, offence("internal/core/queue", "net/http"))
+	require.NotEmpty(t, offence("internal/explore/fault", module+"internal/serve/amqp091/wire"))
+	require.NotEmpty(t, offence("internal/observe/ledger", module+"internal/observe/explain"))
+	file, err := parser.ParseFile(token.NewFileSet(), "", "package sim; func init() { host.Of = nil }", 0)
+	require.NoError(t, err)
+	require.Equal(t, []string{"host.Of"}, setByInit(file))
 	require.Empty(t, offence("internal/host", module+"internal/engine/policy"))
 }
 

@@ -142,7 +142,7 @@ func (b *Broker) apply(op Operation) result {
 	case purge:
 		r.purged, r.err = b.Purge(op.name)
 	case inject:
-		b.Inject(*op.fault)
+		b.Inject(*op.fault).Optional()
 	case nackNext:
 		b.NackNext(uint(op.n))
 	case dropConnections:

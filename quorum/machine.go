@@ -235,7 +235,9 @@ func (q *machine) Wake(now queue.Time, fx *queue.Effects) {
 	}
 }
 
-func (q *machine) Restart(now queue.Time, fx *queue.Effects) { q.run(now, fx) }
+func (q *machine) Restart(now queue.Time, _ func(*message.Message) bool, fx *queue.Effects) {
+	q.run(now, fx)
+}
 
 func (q *machine) Purge(_ queue.Time, fx *queue.Effects) (int, error) {
 	n := q.ready.len + q.delayed.len

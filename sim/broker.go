@@ -19,6 +19,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
 
 // A Broker is a simulated RabbitMQ node, seen from one of its virtual hosts. The
@@ -27,30 +28,33 @@ type Broker struct {
 	host    *host.Host
 	vhost   string
 	profile Profile
-	// alone limits its faults, its trace and its warnings to its virtual host.
-	alone bool
+	handle
 }
 
-func init() {
-	host.Of = func(b host.Broker) (*host.Host, string) { return b.(*Broker).host, b.(*Broker).vhost }
-	host.Isolate = func(b host.Broker) { b.(*Broker).alone = true }
+type handle = host.Handle
+
+func newBroker(v host.View, p Profile) *Broker {
+	return &Broker{v.Host, v.VHost, p, host.HandleOf(v)}
 }
 
 // New returns an empty broker, seen from the virtual host "/". Unless it is
 // given a clock, its time stands at 2026-01-01 00:00 UTC until [Broker.Advance].
 func New(options ...Option) *Broker {
 	c := config{engine: engine.Options{TraceLimit: defaultTraceLimit}}
+	var misplaced []string
 	for _, o := range options {
-		if _, misplaced := o.(interface{ ForSimtest() }); misplaced {
-			panic("sim.New was given an option of package simtest, which only simtest.New takes")
-		}
-		if o != nil {
+		if own, is := o.(interface{ ForSimtest() string }); is {
+			misplaced = append(misplaced, own.ForSimtest())
+		} else if o != nil {
 			o.apply(&c)
 		}
 	}
 	c.engine.Profile = c.profile.value().On(c.node)
 	c.engine.Profile.Rules.QuorumOvershoot = c.overshoot
-	b := &Broker{host.New(c.engine, c.clock), c.engine.Access.Filled().VHost, c.profile, false}
+	b := newBroker(host.View{Host: host.New(c.engine, c.clock), VHost: c.engine.Access.Filled().VHost}, c.profile)
+	for _, name := range misplaced {
+		b.host.Warn(explain.OptionIgnored(name))
+	}
 	if c.parsed != nil {
 		b.warnOfConfig(c.parsed)
 	}
@@ -86,7 +90,9 @@ func (b *Broker) VHost(name string) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Broker{b.host, name, b.profile, b.alone}, nil
+	other := *host.ViewOf(b)
+	other.VHost = name
+	return newBroker(other, b.profile), nil
 }
 
 // VHosts returns the names of the node's virtual hosts, sorted.
@@ -116,14 +122,6 @@ func (b *Broker) Advance(d time.Duration) error {
 	return publicError(b.host.Advance(context.Background(), d))
 }
 
-// own returns the virtual host that the broker is limited to, or nil.
-func (b *Broker) own(e *engine.Engine) *engine.VHost {
-	if !b.alone {
-		return nil
-	}
-	return e.VHost(b.vhost)
-}
-
 // act runs f on the engine, once that has all that connected clients have written.
 func (b *Broker) act(f func(*engine.Engine) error) error {
 	e := b.host.LockDrained()
@@ -144,7 +142,7 @@ func (b *Broker) in(f func(*engine.VHost) error) error {
 
 // do runs an operation of the broker's own administration.
 func (b *Broker) do(o op.Op) (r engine.Result, err error) {
-	if o.Scope() == op.OnBroker && !b.alone {
+	if o.Scope() == op.OnBroker && !host.ViewOf(b).Alone {
 		err = b.act(func(*engine.Engine) error { r, err = b.host.Admin(nil, o); return err })
 	} else {
 		err = b.in(func(v *engine.VHost) error { r, err = b.host.Admin(v, o); return err })

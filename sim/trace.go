@@ -3,13 +3,13 @@ package sim
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"strings"
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/dlx"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
 
@@ -115,26 +115,14 @@ func (t Trace) String() string {
 
 // Trace returns what the broker has done lately.
 func (b *Broker) Trace() Trace {
-	e := b.host.LockDrained()
+	b.host.LockDrained()
 	defer b.host.Unlock()
-	events, dropped := b.events(e)
+	events, dropped := host.ViewOf(b).Events()
 	t, bodies := Trace{Dropped: dropped}, bodies{}
 	for event := range events {
 		t.Events = append(t.Events, bodies.event(event))
 	}
 	return t
-}
-
-// events returns those that the broker shows, and how many the trace has dropped if they may be among them.
-func (b *Broker) events(e *engine.Engine) (events iter.Seq[engine.Event], dropped int) {
-	events, whole := e.Events(), false
-	if v := b.own(e); v != nil {
-		events, whole = v.Events()
-	}
-	if whole {
-		return events, 0
-	}
-	return events, e.DroppedEvents()
 }
 
 // Messages returns the message of each event of one kind, oldest first, whatever
@@ -190,61 +178,6 @@ func (seen bodies) event(from engine.Event) Event {
 	return e
 }
 
-// A Story is what happened to one published message: where it was routed, each
-// queue that it entered, each delivery, and how each copy ended.
-type Story struct {
-	// Events are oldest first, and never none.
-	Events []Event
-	// Partial says that the trace has dropped the beginning.
-	Partial bool
-	// CopyOf is the [Event].Message of the delivery that this message seems to be a consumer's copy of, or 0:
-	// one with the same id and body that was unsettled when this was published. Its story is among the earlier ones.
-	CopyOf uint64
-}
-
-// String returns a heading, and then an event a line. What repeats itself is written once, with a count.
-func (s Story) String() string {
-	var out strings.Builder
-	texts := make([]string, len(s.Events))
-	for i, e := range s.Events {
-		if texts[i] = e.Text; i == 0 {
-			fmt.Fprintf(&out, "message %s(publish %d):\n", e.label, e.Message)
-		}
-	}
-	if s.Partial {
-		out.WriteString("  (earlier events dropped)\n")
-	}
-	if s.CopyOf != 0 {
-		fmt.Fprintf(&out, "  (probably a copy of publish %d, which a consumer held at the time)\n", s.CopyOf)
-	}
-	for _, line := range explain.Fold(texts, func(i int) time.Duration { return s.Events[i].At }) {
-		if line.Times == 0 {
-			fmt.Fprintf(&out, "  %v", s.Events[line.Event].At)
-		}
-		fmt.Fprintf(&out, "  %s\n", line.Text)
-	}
-	return out.String()
-}
-
-// Stories returns the story of each message whose message id or whole body is
-// the given text. A copy that a consumer published again has a story of its own; see [Story].CopyOf.
-// They reach back as far as the trace does.
-func (b *Broker) Stories(idOrBody string) []Story {
-	e := b.host.LockDrained()
-	defer b.host.Unlock()
-	var stories []Story
-	events, _ := b.events(e)
-	bodies, originals := bodies{}, explain.Republished(events, idOrBody)
-	for _, own := range explain.Stories(events, idOrBody) {
-		s := Story{Partial: own[0].Kind != engine.Published, CopyOf: originals[own[0].Msg.Number]}
-		for _, event := range own {
-			s.Events = append(s.Events, bodies.event(event))
-		}
-		stories = append(stories, s)
-	}
-	return stories
-}
-
 // Losses returns the first hundred events that lost a copy of a message (see
 // [Event].Lost), or as many as reach 16 MiB, and how many there have been in all.
 // It does not depend on how much of the trace is kept.
@@ -252,7 +185,7 @@ func (b *Broker) Losses() (first []Event, total int) {
 	e := b.host.LockDrained()
 	defer b.host.Unlock()
 	losses, total := e.Losses()
-	if v := b.own(e); v != nil {
+	if v := host.ViewOf(b).Own(); v != nil {
 		losses, total = v.Losses()
 	}
 	bodies := bodies{}

@@ -1,6 +1,10 @@
 package sim
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/rabbitsim/rabbitsim/internal/host"
+)
 
 // A Warning points at something that RabbitMQ allows, and that is probably a
 // mistake. Warnings never change what the broker does.
@@ -30,7 +34,7 @@ func (b *Broker) Warnings() []Warning {
 	defer b.host.Unlock()
 	var warnings []Warning
 	for _, w := range b.host.Warnings() {
-		if !b.alone || w.VHost == b.vhost {
+		if !host.ViewOf(b).Alone || w.VHost == b.vhost {
 			warnings = append(warnings, Warning{w.Code, w.VHost, w.Queue, w.Cause, w.Fix})
 		}
 	}

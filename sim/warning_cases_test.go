@@ -217,5 +217,6 @@ var warningCases = []struct {
 
 	{"memory-alarm", `queue "q" had 10 messages`, "queue q @; publish q m{1..10} size=100000", "", sound{"x-max-length=5", "; consume c q auto-ack=true", "x-max-length=9"}},
 	{"unread-requests", "publishers are blocked", "@", "publish on", sound{"stop when blocked", "no alarm"}},
+	{"option-ignored", "simtest.WithTCP", "@", "simtest", sound{"sim", "nil"}},
 	{"clock-set-back", "set backwards", "@", "-1h, broker, -1ms", sound{"-1h, -1ms, broker", "broker, 1h, 0s"}},
 }

@@ -67,6 +67,10 @@ func trialOf(code string) trial {
 		options = append(options, sim.WithMemoryLimit(1_000_000))
 	case "unread-requests":
 		return tryFlood
+	case "option-ignored":
+		return func(_ *testing.T, from string) ([]sim.Warning, error) {
+			return sim.New(map[string]sim.Option{"simtest": simtest.WithTCP(), "sim": sim.WithTraceLimit(1)}[from]).Warnings(), nil
+		}
 	case "clock-set-back":
 		return tryMock
 	}

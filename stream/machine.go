@@ -80,7 +80,9 @@ func (q *machine) overBytes() bool {
 
 func (q *machine) Wake(now queue.Time, fx *queue.Effects) { q.retain(now, fx) }
 
-func (q *machine) Restart(now queue.Time, fx *queue.Effects) { q.retain(now, fx) }
+func (q *machine) Restart(now queue.Time, _ func(*message.Message) bool, fx *queue.Effects) {
+	q.retain(now, fx)
+}
 
 func (q *machine) Get(queue.Time, *queue.Channel, bool, *queue.Effects) (queue.Delivery, bool, error) {
 	return queue.Delivery{}, false, queue.Errorf(queue.NotImplemented, "basic.get not supported by stream queues %s", q.resource)

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -198,7 +199,7 @@ func (f *containerFlags) serverTLS(t conf.TLS) (*tls.Config, error) {
 
 // readDefinitions reads a file, or a folder of them, and returns what loads them into the broker once that is locked.
 // With atBoot, the configuration has named them.
-func (c *container) readDefinitions(cmd *cobra.Command, b *sim.Broker, path string, atBoot bool) (boot func(*engine.Engine) error, err error) {
+func readDefinitions(cmd *cobra.Command, path string, atBoot bool) (load func(*sim.Broker, *engine.Engine) error, err error) {
 	names, err := filesIn(path, ".json")
 	if err != nil {
 		return nil, err
@@ -213,8 +214,11 @@ func (c *container) readDefinitions(cmd *cobra.Command, b *sim.Broker, path stri
 			return nil, pathError(names[i], err)
 		}
 	}
-	h, vhost := host.Of(b)
-	return func(e *engine.Engine) error {
+	var loading sync.Mutex // reading a file's fields is not safe for concurrent use
+	return func(b *sim.Broker, e *engine.Engine) error {
+		loading.Lock()
+		defer loading.Unlock()
+		h, vhost := host.Of(b)
 		if atBoot {
 			if err := definitions.Unseed(h, e); err != nil {
 				return err

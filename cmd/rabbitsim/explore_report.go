@@ -1,79 +1,163 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
-	"github.com/rabbitsim/rabbitsim/internal/show/scene"
+	"github.com/rabbitsim/rabbitsim/internal/explore/search"
+	"github.com/rabbitsim/rabbitsim/internal/show/page"
 )
+
+// An exploreOutput shows a search as it goes, and writes its reports at the end.
+type exploreOutput struct {
+	cmd    *cobra.Command
+	flags  *exploreFlags
+	replay func(name string) string
+	// inPlace says that standard error is a terminal, where the progress has one line.
+	inPlace bool
+	began   time.Time
+
+	mu       sync.Mutex
+	cases    []junitCase
+	findings int
+	shown    time.Time
+}
+
+// progressEvery is how often a log gets a line.
+const progressEvery = 10 * time.Second
+
+func newExploreOutput(cmd *cobra.Command, flags *exploreFlags, replay func(string) string) *exploreOutput {
+	file, isFile := cmd.ErrOrStderr().(*os.File)
+	o := &exploreOutput{cmd: cmd, flags: flags, replay: replay, inPlace: isFile && term.IsTerminal(int(file.Fd())), began: time.Now(), shown: time.Now()}
+	o.status("running with no fault")
+	return o
+}
+
+// status replaces the terminal's last line.
+func (o *exploreOutput) status(text string) {
+	if o.inPlace {
+		fmt.Fprintf(o.cmd.ErrOrStderr(), "\r\x1b[K%.79s", printableLines(text))
+	}
+}
+
+func (o *exploreOutput) attempted(a *search.Attempt) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	story := a.Headline
+	if a.First {
+		o.findings++
+		story = o.describe(a.Finding)
+		o.status("")
+		if !o.flags.asJSON {
+			fmt.Fprintln(o.cmd.OutOrStdout(), printableLines(story))
+		} else if o.inPlace {
+			fmt.Fprintln(o.cmd.ErrOrStderr(), printableLines("FAIL "+a.Name+": "+a.Headline))
+		}
+	}
+	o.cases = append(o.cases, junitCaseOf(a, story))
+	progress := fmt.Sprintf("%d of %d runs, %d found: %s", a.Done, a.Planned, o.findings, a.Name)
+	o.status(progress)
+	if !o.inPlace && !o.flags.asJSON && time.Since(o.shown) >= progressEvery {
+		o.shown = time.Now()
+		fmt.Fprintln(o.cmd.ErrOrStderr(), printableLines(progress))
+	}
+}
+
+func (o *exploreOutput) describe(f *search.Finding) string {
+	again := "and again on a second try"
+	if !f.Repeats {
+		again = "but passed a second try"
+	}
+	return fmt.Sprintf("FAIL %s: %s, %s%s%s\nReplay it with: %s\n", f.Runs[0], cmp.Or(f.Failure, "the run fell short of the clean one"), again,
+		indented("What happened", f.Story), indented("Output", f.Output), o.replay(f.Runs[0]))
+}
+
+// finish returns the command's verdict. problem is why the search could not be completed, or nil.
+func (o *exploreOutput) finish(r *search.Report, problem error) error {
+	o.status("")
+	if untried := r.Untried(); problem == nil && untried != "" {
+		problem = errors.New(untried)
+	}
+	var text string
+	switch {
+	case o.flags.asJSON && (r.Tried > 0 || problem == nil):
+		text = string(jsonobject.Write(o.asJSON(r, problem), "  "))
+	case o.flags.list && problem == nil:
+		text = printableLines(strings.Join(r.Plan, "\n")) + "\n"
+	case r.Tried > 0:
+		text = printableLines(r.Summary()) + "\n"
+	}
+	_, err := io.WriteString(o.cmd.OutOrStdout(), text)
+	err = errors.Join(err, o.writeJUnit(problem), o.writePage(r))
+	if len(r.Findings) == 0 {
+		return errors.Join(problem, err)
+	}
+	if err = errors.Join(problem, err); err != nil { // the findings matter more
+		fmt.Fprintln(o.cmd.ErrOrStderr(), "rabbitsim:", printableLines(err.Error()))
+	}
+	return errFailed
+}
+
+func (o *exploreOutput) writePage(r *search.Report) error {
+	for _, f := range r.Findings {
+		if f.Filmed == nil {
+			continue
+		}
+		if err := page.WriteFile(o.flags.html, f.Filmed.Page(f.Filmed.Output)); err != nil {
+			return fmt.Errorf("the page cannot be written: %w", pathError(o.flags.html, err))
+		}
+		break
+	}
+	return nil
+}
 
 // An exploreReport has the shape of the output of --json.
 type exploreReport struct {
 	Planned   int              `json:"planned"`
 	Tried     int              `json:"tried"`
+	Failed    int              `json:"failed"`
 	LeftOut   int              `json:"left_out"`
 	Unreached int              `json:"unreached"`
 	Failures  []exploreFailure `json:"failures"`
+	Summary   string           `json:"summary"`
+	// Incomplete says why not everything was tried.
+	Incomplete string   `json:"incomplete,omitempty"`
+	Plan       []string `json:"plan,omitempty"`
 }
 
+// An exploreFailure is a finding, told by its first run.
 type exploreFailure struct {
-	show    scene.Show
-	index   int
-	Fault   string `json:"fault"`
-	Result  string `json:"result"`
-	Repeats bool   `json:"repeats"`
-	Story   string `json:"story"`
-	Output  string `json:"output"`
-	Replay  string `json:"replay"`
+	Fault   string   `json:"fault"`
+	Result  string   `json:"result"`
+	Repeats bool     `json:"repeats"`
+	Story   string   `json:"story"`
+	Output  string   `json:"output"`
+	Replay  string   `json:"replay"`
+	Runs    []string `json:"runs"`
 }
 
-// shownFailures is how many are shown in full.
-const shownFailures = 3
-
-// write prints the report, and returns the command's verdict.
-func (r exploreReport) write(w io.Writer, asJSON bool) error {
-	text := printableLines(r.String())
-	if r.Failures = append([]exploreFailure{}, r.Failures...); asJSON {
-		text = string(jsonobject.Write(r, "  "))
+func (o *exploreOutput) asJSON(r *search.Report, problem error) exploreReport {
+	report := exploreReport{
+		Planned: r.Planned, Tried: r.Tried, Failed: r.Failed, LeftOut: r.LeftOut, Unreached: r.Unreached,
+		Failures: []exploreFailure{}, Summary: r.Summary(), Plan: r.Plan,
 	}
-	_, err := io.WriteString(w, text)
-	switch {
-	case err != nil:
-		return err
-	case len(r.Failures) > 0:
-		return errFailed
-	case 2*r.Unreached > r.Tried:
-		return errors.New("most faults never struck, so the search shows little: the command does not do the same in each run")
+	if problem != nil {
+		report.Incomplete = problem.Error()
 	}
-	return nil
-}
-
-func (r exploreReport) String() string {
-	var out strings.Builder
-	for i, f := range r.Failures {
-		again := "and again on a second try"
-		if !f.Repeats {
-			again = "but passed a second try"
-		}
-		if fmt.Fprintf(&out, "FAIL %s: the command %s, %s", f.Fault, f.Result, again); i < shownFailures {
-			fmt.Fprintf(&out, "%s%s\nReplay it with: %s\n", indented("What happened", f.Story), indented("Its output", f.Output), f.Replay)
-		}
-		out.WriteString("\n")
+	for _, f := range r.Findings {
+		report.Failures = append(report.Failures, exploreFailure{f.Runs[0], f.Headline, f.Repeats, f.Story, f.Output, o.replay(f.Runs[0]), f.Runs})
 	}
-	fmt.Fprintf(&out, "%d of %d runs with faults failed", len(r.Failures), r.Tried)
-	if r.Tried < r.Planned {
-		fmt.Fprintf(&out, "; --max-failures left %d untried", r.Planned-r.Tried)
-	}
-	if r.LeftOut > 0 {
-		fmt.Fprintf(&out, "; --budget left out %d", r.LeftOut)
-	}
-	if r.Unreached > 0 {
-		fmt.Fprintf(&out, "; in %d the point was never reached again, so the command is not repeatable", r.Unreached)
-	}
-	return out.String() + "\n"
+	return report
 }
 
 func indented(heading, text string) string {

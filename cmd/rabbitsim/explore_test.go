@@ -54,7 +54,7 @@ func explored(t *testing.T, mode string, flags ...string) (string, int) {
 }
 
 func TestExplorePassesASoundClient(t *testing.T) {
-	out, status := explored(t, "at least once", "-j", "4", "--budget", "25")
+	out, status := explored(t, "at least once", "-j", "4", "--budget", "25", "--for", "50ms")
 	assert.Zero(t, status, out)
 	assert.Contains(t, out, "0 of 25 runs with faults failed; --budget left out")
 }

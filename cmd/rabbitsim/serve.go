@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -18,11 +17,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/field"
-	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
-	"github.com/rabbitsim/rabbitsim/internal/host"
-	"github.com/rabbitsim/rabbitsim/internal/serve"
+	"github.com/rabbitsim/rabbitsim/internal/explore/assembly"
 	"github.com/rabbitsim/rabbitsim/internal/serve/login"
 	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 	"github.com/rabbitsim/rabbitsim/sim"
@@ -30,16 +26,12 @@ import (
 )
 
 type serveFlags struct {
-	containerFlags
-	amqp, http, clock, definitions string
-	users                          []string
-	strictAuth                     bool
-	memoryLimit                    size
-	settleTime                     time.Duration
+	brokerFlags
+	amqp, http, clock string
 }
 
 func newServeCommand() *cobra.Command {
-	flags := serveFlags{memoryLimit: engine.DefaultMemoryLimit}
+	flags := &serveFlags{}
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve a simulated broker over AMQP 0-9-1 and the management HTTP API",
@@ -54,17 +46,12 @@ Open the HTTP URL in a browser for a live drawing of the broker.`,
 	cmd.Flags().StringVar(&flags.amqp, "amqp", "127.0.0.1:5672", "take AMQP clients at `ADDR`; port 0 picks a free one")
 	cmd.Flags().StringVar(&flags.http, "http", "127.0.0.1:15672", "serve the HTTP API at `ADDR`; port 0 picks a free one")
 	cmd.Flags().StringVar(&flags.clock, "clock", "real", "`KIND` of clock: real, or manual to move it over HTTP")
-	cmd.Flags().DurationVar(&flags.settleTime, "settle-time", host.DefaultSettleTime, "move a manual clock once consumers have been silent for this `TIME`; 0 waits for nobody")
-	cmd.Flags().StringVar(&flags.definitions, "definitions", "", "start from the topology in a RabbitMQ definitions `FILE`")
-	cmd.Flags().StringArrayVar(&flags.users, "user", nil, "make the administrator `NAME:PASSWORD`, in place of guest; may be repeated")
-	cmd.Flags().BoolVar(&flags.strictAuth, "strict-auth", false, "ask for credentials from the start, and not only once a user is set up")
-	cmd.Flags().Var(&flags.memoryLimit, "memory-limit", "block publishers while the messages held take this `SIZE`, such as 512MiB or 4GB; 0 is no limit")
 	flags.addTo(cmd)
 	return cmd
 }
 
 func (f *serveFlags) run(cmd *cobra.Command) error {
-	options := []sim.Option{sim.WithProfile(profileOf(cmd)), pluginsOf(cmd), sim.WithMemoryLimit(uint64(f.memoryLimit))}
+	var options []sim.Option
 	switch f.clock {
 	case "real":
 		options = append(options, sim.WithRealClock())
@@ -72,38 +59,20 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	default:
 		return fmt.Errorf("--clock is %q, and must be real or manual", f.clock)
 	}
-	if f.settleTime < 0 {
-		return fmt.Errorf("--settle-time is %v, and must not be negative", f.settleTime)
-	}
-	if f.strictAuth {
-		options = append(options, sim.WithStrictAuth())
-	}
-	c, err := f.read(cmd)
+	r, err := f.recipe(cmd)
 	if err != nil {
 		return err
 	}
-	users, err := f.readUsers()
-	if err != nil {
-		return err
-	}
-	b := sim.New(append(options, c.options...)...)
-	s := server.New(b, append(users, server.WithSettleTime(f.settleTime))...)
+	b, c := r.newBroker(options...), r.container
+	s, err := r.newServer(b)
 	defer closeInTime(s, b)
-
-	api := serve.Of(s).API
-	if path := cmp.Or(f.definitions, c.Definitions); path != "" {
-		if api.Boot, err = c.readDefinitions(cmd, b, path, f.definitions == ""); err != nil {
-			return err
-		}
-		err = api.Boot(api.Host.Lock())
-		if api.Host.Unlock(); err != nil {
-			return err
-		}
-		for _, w := range b.Warnings() {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning", w)
-		}
+	if err != nil {
+		return err
 	}
-
+	if r.load != nil {
+		printWarnings(cmd, b)
+	}
+	api := assembly.Of(s).API
 	defer printLimits(api.Host, cmd.ErrOrStderr())()
 
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
@@ -118,12 +87,12 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 		}
 		defer func() { _ = p.Close() }()
 	}
-	f.announce(cmd, c, serve.Of(s), ports)
+	f.announce(cmd, c, assembly.Of(s), ports)
 	return serveAll(ctx, s, ports)
 }
 
 // announce settles who is admitted, now that it is known where the ports listen, and prints their URLs.
-func (f *serveFlags) announce(cmd *cobra.Command, c *container, s serve.Parts, ports []*port) {
+func (f *serveFlags) announce(cmd *cobra.Command, c *container, s *assembly.Server, ports []*port) {
 	e := s.API.Host.Lock()
 	defer s.API.Host.Unlock()
 	amqpLogin, httpLogin := s.Login, (*url.Userinfo)(nil)
@@ -175,15 +144,10 @@ func (p *port) listen(shown *management.Listeners) (err error) {
 	return nil
 }
 
-func (f *serveFlags) readUsers() (users []server.Option, err error) {
-	for _, user := range f.users {
-		name, password, _ := strings.Cut(user, ":")
-		if name == "" || password == "" || len(name) > field.MaxShortString {
-			return nil, fmt.Errorf("--user must be NAME:PASSWORD, with a name of 1 to %d bytes and a password that is not blank", field.MaxShortString)
-		}
-		users = append(users, server.WithUser(name, password))
+func printWarnings(cmd *cobra.Command, b *sim.Broker) {
+	for _, w := range b.Warnings() {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning", w)
 	}
-	return users, nil
 }
 
 func listenAt(flag, address string) (net.Listener, error) {

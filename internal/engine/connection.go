@@ -24,8 +24,8 @@ type Peer interface {
 type Conn struct {
 	Name string
 	access.Client
-	// ClientName is for the adapter to set.
-	ClientName string
+	// ClientName and App are for the adapter to set. App names the application that a test has started, or is "".
+	ClientName, App string
 	// Opened is when it connected.
 	Opened Time
 
@@ -97,13 +97,13 @@ func (c *Conn) Channel(number uint16) *Channel {
 func (c *Conn) Err() error { return c.err }
 
 // MayWait is false if Waits is, whatever the request.
-func (c *Conn) MayWait() bool { return c.blocked || c.v.blocked() }
+func (c *Conn) MayWait() bool { return c.blocked || c.v.blocks(c) }
 
 // Waits reports whether the client's next request has to wait for an alarm to end.
 // As in RabbitMQ, an alarm only concerns a connection once it publishes, and then
 // holds up all of it, acks included.
 func (c *Conn) Waits(publishes bool) bool {
-	if publishes && c.v.blocked() {
+	if publishes && c.v.blocks(c) {
 		c.setBlocked(true)
 	}
 	return c.blocked

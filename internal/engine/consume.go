@@ -150,6 +150,9 @@ func (ch *Channel) assignTag(q *Queue, d *Delivery, autoAck bool) {
 	ch.e.recordIn(&event, ch, q)
 	if autoAck {
 		q.consumed(d.Msg)
+		if ch.e.remembersAcks {
+			q.rememberAck(ch, d.Entry)
+		}
 		return
 	}
 	p := ch.unacked.add()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/rabbitsim/rabbitsim/clock"
+	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 )
 
 // A Deadline is something that the clock will bring about with no client's doing.
@@ -40,6 +41,20 @@ func (ev *Event) beginsDelay() bool {
 
 // NextDeadlineIn is NextDeadline for some of the virtual hosts.
 func (e *Engine) NextDeadlineIn(in func(vhost string) bool) Deadline {
+	return e.nextDeadline(in, func(*Queue, DeadlineKind) bool { return true })
+}
+
+// NextRetry is NextDeadline for those at which a message comes out of a delay. An expiry counts unless the queue is read, or has no dead-letter exchange.
+func (e *Engine) NextRetry(isRead func(*Queue) bool) Deadline {
+	return e.nextDeadline(func(string) bool { return true }, func(q *Queue, kind DeadlineKind) bool {
+		return kind == MessagesDue && (q.Stats().Delayed > 0 || q.Stats().Ready > 0 && q.DeadLetters() && !isRead(q))
+	})
+}
+
+// DeadLetters reports whether the queue has a dead-letter exchange.
+func (q *Queue) DeadLetters() bool { return q.Config.Get(queue.DeadLetterExchange) != nil }
+
+func (e *Engine) nextDeadline(in func(vhost string) bool, counts func(*Queue, DeadlineKind) bool) Deadline {
 	next, serial := Deadline{At: clock.Never}, uint64(0)
 	for _, v := range e.vhosts {
 		if !in(v.Name) {
@@ -47,7 +62,7 @@ func (e *Engine) NextDeadlineIn(in func(vhost string) bool) Deadline {
 		}
 		for _, q := range v.queues {
 			offer := func(at Time, kind DeadlineKind) {
-				if at <= Horizon && cmp.Or(cmp.Compare(at, next.At), cmp.Compare(kind, next.Kind), cmp.Compare(q.serial, serial)) < 0 {
+				if at <= Horizon && counts(q, kind) && cmp.Or(cmp.Compare(at, next.At), cmp.Compare(kind, next.Kind), cmp.Compare(q.serial, serial)) < 0 {
 					next, serial = Deadline{at, kind, q.Place}, q.serial
 				}
 			}

@@ -195,8 +195,11 @@ func (ch *Channel) checkRedeclare(q *Queue, flags op.Flags, args field.Table, un
 	return nil
 }
 
-// checkAccess keeps other connections from an exclusive queue.
+// checkAccess keeps other connections from an exclusive queue, and all from one that is down.
 func (ch *Channel) checkAccess(q *Queue) error {
+	if q.downFor(ch) {
+		return q.errDown()
+	}
 	if q.Owner != nil && ch.conn != nil && q.Owner != ch.conn {
 		return q.errLocked()
 	}

@@ -72,12 +72,14 @@ type Engine struct {
 	// addresses has the checksum of each direct reply-to address that has been given out.
 	addresses map[uint32]bool
 
-	node   node
-	faults faults
-	memory memory
-	trace  trace
-	report Report
-	shown  observation
+	node          node
+	faults        faults
+	sparing       sparing
+	remembersAcks bool
+	memory        memory
+	trace         trace
+	report        Report
+	shown         observation
 	// verbose says to hand back every request and event.
 	verbose bool
 }

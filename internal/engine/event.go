@@ -255,6 +255,11 @@ const (
 	// NotRequeued, on Acked, says that the client asked a stream for a requeue.
 	NotRequeued
 
+	// Unavailable, on Refused and ConsumerCancelled, says that a fault in flight has struck the queue.
+	Unavailable
+	// Restored, on Enqueued, says that a kill has undone the message's acknowledgement.
+	Restored
+
 	// Delayed, on Requeued, says that the message is not ready until the Deadline.
 	Delayed
 

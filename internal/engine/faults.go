@@ -18,7 +18,9 @@ var (
 // faults are those of the whole broker, or of one virtual host alone.
 type faults struct {
 	refusing, blocked bool
-	nacks             uint64
+	// sparing says that blocked leaves out the test's own publishers.
+	sparing bool
+	nacks   uint64
 }
 
 // fault raises one in a virtual host, or if that is nil in all.
@@ -27,15 +29,23 @@ func (e *Engine) fault(v *VHost, o op.Op) {
 	if v != nil {
 		f, place = &v.faults, &v.place
 	}
-	if o == (op.BlockPublishers{On: f.blocked}) {
-		return
+	if block, blocks := o.(op.BlockPublishers); blocks {
+		f.sparing = block.Sparing
+		if block.On == f.blocked {
+			return
+		}
+		o = op.BlockPublishers{On: block.On}
 	}
 	e.record(&Event{Kind: Fault, Place: place, Detail: &Detail{Op: o}})
 	switch o := o.(type) {
 	case op.DropConnections:
 		e.closeConnections(e.connectionsOf(v), nil)
 	case op.Restart:
-		e.restart(v)
+		e.restart(v, o)
+	case op.QueueOutage:
+		if q := v.queues[o.Queue]; q != nil && !q.Type.Replicated {
+			q.setDown(o.On)
+		}
 	case op.RefuseConnections:
 		f.refusing = o.On
 	case op.NackNext:
@@ -49,7 +59,7 @@ func (e *Engine) fault(v *VHost, o op.Op) {
 // releasePublishers lets those go on whom no alarm holds up any more.
 func (e *Engine) releasePublishers() {
 	for _, c := range e.Connections() {
-		c.setBlocked(c.blocked && c.v.blocked())
+		c.setBlocked(c.blocked && c.v.blocks(c))
 	}
 }
 
@@ -65,7 +75,15 @@ func (e *Engine) connectionsOf(only *VHost) []*Conn {
 	return slices.DeleteFunc(e.Connections(), func(c *Conn) bool { return only != nil && c.v != only })
 }
 
-func (v *VHost) blocked() bool { return v.faults.blocked || v.e.Blocked() }
+// blocks reports whether an alarm holds up the connection's publishes. It is nil for the broker's own administration.
+func (v *VHost) blocks(c *Conn) bool {
+	e := v.e
+	return e.memory.alarm || e.faults.blocks(e, c) || v.faults.blocks(e, c)
+}
+
+func (f *faults) blocks(e *Engine, c *Conn) bool {
+	return f.blocked && (!f.sparing || !e.sparing.connection(c))
+}
 
 // Nacks returns how many of the next publishes are to be nacked.
 func (e *Engine) Nacks() uint64 { return e.faults.nacks }
@@ -85,21 +103,6 @@ func (v *VHost) Faults() (refusing, blocked bool, nacks uint64) {
 // ErrShutdown is what a stopping broker closes its connections with.
 func ErrShutdown() *queue.Error {
 	return queue.Errorf(queue.ConnectionForced, "broker forced connection closure with reason 'shutdown'")
-}
-
-// restart closes the connections first, as at any other time.
-func (e *Engine) restart(only *VHost) {
-	e.closeConnections(e.connectionsOf(only), ErrShutdown())
-	for _, v := range e.VHosts() {
-		if only != nil && v != only {
-			continue
-		}
-		v.loseTransient()
-		for _, q := range oldestFirst(v.queues) {
-			q.machine.Restart(e.Now(), q.effects())
-			q.collect()
-		}
-	}
 }
 
 // Shutdown closes the connections of a server that is stopping. They go at once:

@@ -144,7 +144,7 @@ func (ch *Channel) Publish(o *op.Publish) (outcome Outcome, err error) {
 		return outcome, err
 	case ch.e.memory.alarm:
 		return outcome, errLowMemory
-	case ch.v.blocked():
+	case ch.v.blocks(ch.conn):
 		return outcome, ErrBlocked
 	case ch.e.verbose:
 		note(ch, *o)

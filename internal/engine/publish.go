@@ -56,6 +56,10 @@ func (ch *Channel) publish(o *op.Publish) (Outcome, error) {
 	}
 	m.Exchange, m.Number = x.Name, ch.e.nextMessage() // messages share the exchange's copy of its name
 
+	if ch.e.sparing.published != nil {
+		ch.e.sparing.notePublish(ch, m)
+	}
+
 	routed := publish{msg: m, queues: ch.e.router.route(x, m), mandatory: o.Flags.Has(op.Mandatory)}
 	if r := &ch.e.router; len(routed.queues) == 0 || r.via != nil || r.replies != nil {
 		routed.detail, routed.detours = r.describe(), r.detours
@@ -180,6 +184,11 @@ func (ch *Channel) send(p *publish, commit uint64) (o Outcome) {
 				continue
 			}
 			q = successor
+		}
+		if q.refusing || q.downFor(ch) {
+			q.refuse(m, told)
+			gone = true
+			continue
 		}
 		if q.Type.Replicated {
 			q.use(ch)

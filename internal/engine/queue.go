@@ -47,7 +47,10 @@ type Queue struct {
 	untyped bool
 	// whyDeleted says why the queue is gone, for the stories of what it still held.
 	whyDeleted Why
-	calls      uint64 // counts the calls of the machine
+	// down, refusing, restoring and acked are for the faults in flight.
+	down, refusing, restoring bool
+	acked                     []acked
+	calls                     uint64 // counts the calls of the machine
 }
 
 // Host returns the queue's virtual host.
@@ -201,6 +204,9 @@ func (q *Queue) apply(fx *queue.Effect) {
 		}
 	case queue.Requeued:
 		event.Kind = Requeued
+		if q.restoring {
+			event.Kind, event.Why, event.Deadline = Enqueued, Restored, clock.Never
+		}
 	case queue.Delayed:
 		event.Kind, event.Why, event.Deadline = Requeued, Delayed, fx.Deadline
 	case queue.Due:

@@ -137,6 +137,9 @@ func (ch *Channel) settleGroup(q *Queue, group []Delivery, how queue.Settlement)
 		case how == queue.Ack:
 			ch.count(q, CountAck)
 			q.consumed(group[i].Msg)
+			if ch.e.remembersAcks {
+				q.rememberAck(ch, group[i].Entry)
+			}
 			ch.e.recordIn(&Event{Kind: Acked, Place: q.Place, Msg: group[i].Msg}, ch, q)
 		case q.machine == nil && !q.Type.Log:
 			q.discard(&group[i].Entry, nil)

@@ -142,6 +142,9 @@ func (ch *Channel) tellTimedOut(p *pending) {
 // to the message, but after the last such answer the consumer is served again.
 func (ch *Channel) settleLate(p *pending) {
 	c, q := p.Consumer, p.queue
+	if c == nil { // a get's, which an outage took back
+		return
+	}
 	c.Held--
 	ch.forget(c)
 	c.Overdue--

@@ -18,7 +18,7 @@ type pending struct {
 	since Time
 	// timeout is fixed at the delivery under Rules.TimeoutCancels, and otherwise nil.
 	timeout *queue.Setting
-	// timedOut says that the queue has taken the message back. The tag still awaits its answer.
+	// timedOut says that the queue has taken the message back, at a timeout or in an outage. The tag still awaits its answer.
 	timedOut bool
 }
 

@@ -115,6 +115,13 @@ func (w *waiter) moveTo(t engine.Time) error {
 	return h.moveTo(t, w.stopped)
 }
 
+// MoveTo moves the clock on to t and waits for no client. It moves a real clock too, which then stays ahead.
+func (h *Host) MoveTo(t engine.Time) error {
+	h.advancing.Lock()
+	defer h.advancing.Unlock()
+	return h.moveTo(t, never)
+}
+
 func never() error { return nil }
 
 func (h *Host) moveTo(t engine.Time, stopped func() error) error {
@@ -134,6 +141,8 @@ func (h *Host) moveTo(t engine.Time, stopped func() error) error {
 	defer h.Unlock()
 	if h.mock != nil {
 		h.asleep--
+	} else if h.follower != nil {
+		h.follower.SkipTo(t)
 	}
 	return h.advanceTo(t, stopped)
 }

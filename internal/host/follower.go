@@ -16,6 +16,8 @@ type follower struct {
 	wake  func()
 	timer *benbjohnson.Timer
 	at    time.Duration
+	// skipped is how far it is ahead of its clock.
+	skipped time.Duration
 }
 
 // follow begins to follow c. Wake-ups call wake on a goroutine of their own.
@@ -31,7 +33,13 @@ func follow(c benbjohnson.Clock, wake func()) *follower {
 func (f *follower) Start() time.Time { return f.start }
 
 // Now returns the current time.
-func (f *follower) Now() time.Duration { return f.clock.Since(f.start) }
+func (f *follower) Now() time.Duration { return f.clock.Since(f.start) + f.skipped }
+
+// SkipTo puts the time on to t, if it is not there yet.
+func (f *follower) SkipTo(t time.Duration) {
+	f.skipped += max(t-f.Now(), 0)
+	f.stop()
+}
 
 // WakeAt asks for a wake-up no later than at; clock.Never cancels it. It reports
 // false if that time has come already, and the caller must catch up instead.

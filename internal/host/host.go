@@ -13,16 +13,8 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/host/handlers"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
+	"github.com/rabbitsim/rabbitsim/internal/observe/ledger"
 )
-
-// A Broker is a *sim.Broker, which this package cannot import.
-type Broker interface{ Advance(time.Duration) error }
-
-// Of returns a broker's host, and the name of the vhost that the broker acts on. Package sim sets it.
-var Of func(Broker) (h *Host, vhost string)
-
-// Isolate limits a new view of a broker to its virtual host. Package sim sets it.
-var Isolate func(Broker)
 
 // A Host is an engine that is safe for concurrent use.
 type Host struct {
@@ -30,11 +22,14 @@ type Host struct {
 	engine   *engine.Engine
 	follower *follower // nil on the broker's own clock
 	mock     *benbjohnson.Mock
+	// skips says that Advance may move a real clock, by putting the broker's time ahead of it.
+	skips bool
 	// asleep stops wake-ups: after Stop, and while Advance moves a Mock in one go.
 	asleep int
 
 	warnings  explain.Warnings
 	observers []*Observer
+	ledgers   []*ledger.Ledger
 	onLimit   []*func(explain.Warning)
 	deferred  []func()
 
@@ -162,7 +157,10 @@ func (h *Host) sleep() {
 }
 
 // Real reports whether the host follows a clock that it cannot move.
-func (h *Host) Real() bool { return h.follower != nil && h.mock == nil }
+func (h *Host) Real() bool { return h.follower != nil && h.mock == nil && !h.skips }
+
+// LetSkip lets a host on a real clock be advanced too. It must come before a server is attached.
+func (h *Host) LetSkip() { h.skips = true }
 
 // Resets counts the times that the broker has been put back as it started.
 func (h *Host) Resets() uint64 { return h.resets.Load() }

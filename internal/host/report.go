@@ -6,6 +6,8 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
+	"github.com/rabbitsim/rabbitsim/internal/observe/ledger"
+	"github.com/rabbitsim/rabbitsim/internal/observe/point"
 )
 
 // The methods in this file need the lock.
@@ -22,6 +24,23 @@ func (h *Host) Observe(o Observer) (stop func()) {
 	return func() {
 		h.observers = slices.DeleteFunc(h.observers, func(other *Observer) bool { return other == &o })
 		h.engine.SetVerbose(len(h.observers) > 0)
+	}
+}
+
+// Keep has a ledger take in the events and the points until stop is called, which needs the lock too.
+func (h *Host) Keep(l *ledger.Ledger) (stop func()) {
+	h.ledgers = append(h.ledgers, l)
+	stopEvents := h.Observe(l.Observe)
+	return func() {
+		stopEvents()
+		h.ledgers = slices.DeleteFunc(h.ledgers, func(other *ledger.Ledger) bool { return other == l })
+	}
+}
+
+// Note is [ledger.Ledger.Note] for each ledger that is kept.
+func (h *Host) Note(p *point.Point, action point.Action) {
+	for _, l := range h.ledgers {
+		l.Note(p, action, h.engine.Now())
 	}
 }
 

@@ -17,8 +17,8 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/testlimit"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/explore/assembly"
 	"github.com/rabbitsim/rabbitsim/internal/host"
-	"github.com/rabbitsim/rabbitsim/internal/serve"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
@@ -79,7 +79,7 @@ func TestAMessageThatIsHalfSentOutlastsTwoAlarms(t *testing.T) {
 func TestDefinitionsAfterAResetBeginAtTheFollowedClock(t *testing.T) {
 	mock := clock.NewMock()
 	r := rigFor(t, sim.New(sim.WithClock(mock)))
-	api := serve.Of(r.server).API
+	api := assembly.Of(r.server).API
 	api.Boot = func(e *engine.Engine) error {
 		_, err := api.Host.Admin(e.VHost("/"), op.DeclareQueue{Name: "q", Flags: op.Durable, Args: sim.Table{"x-expires": int64(5000)}})
 		return err

@@ -5,14 +5,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/serve"
+	"github.com/rabbitsim/rabbitsim/internal/explore/assembly"
 	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
 func TestHealthChecksFollowTheListeners(t *testing.T) {
 	r := inMemory(t)
-	remove := serve.Of(r.server).API.Listeners.Add(management.Listener{
+	remove := assembly.Of(r.server).API.Listeners.Add(management.Listener{
 		Protocol: "amqp/ssl", Addr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 5671}, Expires: time.Now().AddDate(0, 0, 10),
 	})
 	r.exchanges(`

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/explore/assembly"
 	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 	"github.com/rabbitsim/rabbitsim/internal/show/camera"
 	"github.com/rabbitsim/rabbitsim/internal/show/page"
@@ -19,7 +20,7 @@ import (
 // It refuses requests from web pages of other origins. Once a user has been set up,
 // and always from beyond loopback, a request needs the credentials of a user whose
 // tags allow the route.
-func (s *Server) Handler() http.Handler { return s.api }
+func (s *Server) Handler() http.Handler { return assembly.Of(s).API }
 
 func live() management.Live {
 	return management.Live{ID: rand.Text(), Page: page.WriteLive, Picture: picture}

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/rabbitsim/rabbitsim/internal/serve"
+	"github.com/rabbitsim/rabbitsim/internal/explore/assembly"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/server"
 )
@@ -263,7 +263,7 @@ func TestAClientFromBeyondLoopbackNeedsAUsersPassword(t *testing.T) {
 	web.Listener = elsewhere{web.Listener}
 	web.Start()
 	defer web.Close()
-	for login, admitted := range map[string]bool{"guest:guest": true, "guest:wrong": false, "any:thing": false, serve.Of(r.server).Login.String(): false} {
+	for login, admitted := range map[string]bool{"guest:guest": true, "guest:wrong": false, "any:thing": false, assembly.Of(r.server).Login.String(): false} {
 		_, err := amqp.Dial("amqp://" + login + "@" + l.Addr().String())
 		assert.Equal(t, admitted, err == nil, "%s: %v", login, err)
 		reply, err := web.Client().Get("http://" + login + "@" + web.Listener.Addr().String() + "/api/users")

@@ -87,7 +87,11 @@ func (c *cannedConn) Write(p []byte) (int, error) {
 
 func (c *cannedConn) handle(f wire.Frame) {
 	r := c.r
-	switch id := f.ID(); {
+	var id wire.ID
+	if f.Type == wire.FrameMethod {
+		id = wire.ID(binary.BigEndian.Uint32(f.Payload))
+	}
+	switch {
 	case f.Type == wire.FrameBody && c.confirming:
 		c.send(cannedAck, &c.confirms)
 	case f.Type == wire.FrameBody:

@@ -10,14 +10,9 @@ import (
 	"net"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
+	"github.com/rabbitsim/rabbitsim/internal/explore/assembly"
 	"github.com/rabbitsim/rabbitsim/internal/host"
-	"github.com/rabbitsim/rabbitsim/internal/serve"
-	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091"
-	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
-	"github.com/rabbitsim/rabbitsim/internal/serve/login"
-	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -26,30 +21,22 @@ import (
 // While it is open, each call on the broker first takes in what clients have
 // already written, and [sim.Broker.Advance] stops at each deadline to let
 // consumers answer; see [WithSettleTime].
-type Server struct {
-	host       *host.Host
+type Server struct{ handle }
+
+type handle = assembly.Handle
+
+type config struct {
 	users      []access.Credentials
 	settleTime time.Duration
-	protocol   amqp091.Server
-	faults     *fault.Injector
-	api        *management.Handler
-	detach     func()
-}
-
-func init() {
-	serve.Of = func(public serve.Server) serve.Parts {
-		s := public.(*Server)
-		return serve.Parts{Faults: s.faults, Login: s.protocol.Logins.Owner(), API: s.api}
-	}
 }
 
 // An Option configures a [Server].
-type Option struct{ apply func(*Server) }
+type Option struct{ apply func(*config) }
 
 // WithUser adds an administrator to the broker, who has every permission in each virtual
 // host and takes the place of guest/guest. Clients must then log in; see [sim.Broker.SetUser].
 func WithUser(name, password string) Option {
-	return Option{func(s *Server) { s.users = append(s.users, access.Credentials{User: name, Password: password}) }}
+	return Option{func(s *config) { s.users = append(s.users, access.Credentials{User: name, Password: password}) }}
 }
 
 // WithSettleTime sets how long, in real time, a handler may work without a sign to the broker.
@@ -61,25 +48,21 @@ func WithUser(name, password string) Option {
 // it; once Advance has returned, that raises the warning "consumer-late".
 // With 0 the clock waits for nobody, and nobody is late.
 func WithSettleTime(d time.Duration) Option {
-	return Option{func(s *Server) { s.settleTime = min(max(d, 0), 24*time.Hour) }}
+	return Option{func(s *config) { s.settleTime = min(max(d, 0), 24*time.Hour) }}
 }
 
 // New returns a server for b. It listens nowhere until [Server.Serve] is called.
 func New(b *sim.Broker, options ...Option) *Server {
-	s := &Server{settleTime: host.DefaultSettleTime}
+	c := config{settleTime: host.DefaultSettleTime}
 	for _, o := range options {
 		if o.apply != nil {
-			o.apply(s)
+			o.apply(&c)
 		}
 	}
-	s.host, _ = host.Of(b)
-	var logins *login.Checker
-	s.host.Frozen(func(e *engine.Engine) { logins = login.SetUp(e, s.users) })
-	s.faults = fault.New(s.host, s.protocol.Begin)
-	s.protocol = amqp091.Server{Host: s.host, Logins: logins}
-	s.api = &management.Handler{Host: s.host, Faults: s.faults, Logins: logins, Live: live()}
-	s.detach = s.host.Attach(s.faults.Drain, s.settleTime)
-	return s
+	h, _ := host.Of(b)
+	parts := assembly.New(h, c.users, c.settleTime)
+	parts.API.Live = live()
+	return &Server{assembly.HandleOf(parts)}
 }
 
 // Serve accepts AMQP connections from l, and closes l before it returns. It
@@ -91,10 +74,7 @@ func New(b *sim.Broker, options ...Option) *Server {
 // NetConn method as TLS does, or embeds such a connection. A wrapper must then
 // survive a read deadline. Behind any other, and on Windows, wait for the outcome.
 func (s *Server) Serve(l net.Listener) error {
-	if address, overTCP := l.Addr().(*net.TCPAddr); overTCP {
-		defer s.api.Listeners.Add(management.Listener{Protocol: "amqp", Addr: address})()
-	}
-	return s.faults.Transport.Serve(l)
+	return assembly.Of(s).Serve(l, assembly.Of(s).Faults.Own)
 }
 
 // Dial connects to the server in memory, whatever the network and address. It
@@ -103,12 +83,10 @@ func (s *Server) Serve(l net.Listener) error {
 // The broker has acted on whatever is written by the time Write returns, and
 // the connection may be used inside a testing/synctest bubble. Write never
 // waits: for a blocked publisher it buffers 64 MiB and one message, and then fails.
-func (s *Server) Dial(network, address string) (net.Conn, error) { return s.faults.Dial() }
+func (s *Server) Dial(network, address string) (net.Conn, error) {
+	return assembly.Of(s).Dial(assembly.Of(s).Faults.Own)
+}
 
 // Close closes the listeners, tells every client that the broker is shutting
 // down, and waits for the server's goroutines. The broker stays usable.
-func (s *Server) Close() error {
-	s.detach()
-	s.faults.Clear()
-	return s.faults.Transport.Close()
-}
+func (s *Server) Close() error { return assembly.Of(s).Close() }

@@ -2,6 +2,7 @@ package simtest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"testing/synctest"
 	"time"
@@ -23,18 +24,31 @@ func (b *Broker) Advance(d time.Duration) {
 	var err error
 	if b.bubble != nil && b.host.Real() {
 		_, err = b.host.Lock().Target(d)
-		if b.host.Unlock(); err == nil {
+		b.host.Unlock()
+		if err == nil {
 			time.Sleep(d)
 		}
 	} else {
-		b.quiesce()
-		err = b.host.AdvanceFor(context.Background(), b.t.Name(), d)
+		err = b.moveClock(d)
 	}
 	b.stopIfLate()
 	if err != nil {
 		b.t.Fatalf("simtest: %v", err)
 	}
 	b.quiesce()
+	b.outlast()
+}
+
+// moveClock is Advance on a clock that time does not move. A consumer that a search's fault has made late is no error.
+func (b *Broker) moveClock(d time.Duration) error {
+	b.quiesce()
+	for target := b.elapsed() + d; ; d = target - b.elapsed() {
+		b.outlast()
+		err := b.host.AdvanceFor(context.Background(), b.t.Name(), d)
+		if !b.hasFaults() || !errors.Is(err, host.ErrLate) {
+			return err
+		}
+	}
 }
 
 // quiesce lets the application finish what it can do now. Only a bubble can tell when it has.
@@ -66,11 +80,14 @@ func (b *Broker) AdvanceUntil(done func() bool) {
 		err = b.sleepUntil(done)
 	} else {
 		b.server() // whose settle time an x-expires waits for
-		err = b.host.AdvanceUntil(context.Background(), host.Goal{
-			Done:    func() bool { b.quiesce(); return done() },
-			Timeout: b.config.awaitTimeout,
-			Test:    b.t.Name(),
-		})
+		isDone := func() bool {
+			b.quiesce()
+			b.outlast()
+			return done()
+		}
+		for again := true; again; again = b.hasFaults() && errors.Is(err, host.ErrLate) {
+			err = b.host.AdvanceUntil(context.Background(), host.Goal{Done: isDone, Timeout: b.config.awaitTimeout, Test: b.t.Name()})
+		}
 	}
 	b.stopIfLate()
 	if err != nil {
@@ -116,9 +133,6 @@ func (b *Broker) watch() *watch {
 		}
 	})
 	w.stop = func() {
-		if b.run != nil {
-			b.run.awaited = len(b.faults().Points())
-		}
 		b.host.Lock()
 		defer b.host.Unlock()
 		stop()

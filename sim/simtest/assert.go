@@ -31,6 +31,7 @@ func (b *Broker) AssertBodiesInAnyOrder(queue string, bodies ...string) bool {
 // AssertBinding checks that the queue is bound to the exchange with that key.
 func (b *Broker) AssertBinding(queue, exchange, key string) bool {
 	b.t.Helper()
+	b.outlast()
 	b.quiesce()
 	var others []string
 	for _, binding := range b.Bindings() {
@@ -63,14 +64,17 @@ func (b *Broker) AssertNoQueue(queue string) bool {
 	return b.assert(expectation{queue: queue, want: "not to exist"})
 }
 
-// AssertNoLoss checks that no message has been lost: none has ended, since the
-// broker began, without being consumed or purged and without its publisher being
-// told. It stays right when the trace has dropped old events.
+// AssertNoLoss checks that no message has been lost: none has ended, since the broker
+// began, without being consumed or purged and without its publisher being told. Nor has a
+// fault lost one in flight that was not sent again. It stays right when the trace has dropped old events.
+//
+// Under [Explore] it leaves the losses in flight to the verdict, which waits until the application has caught up.
 func (b *Broker) AssertNoLoss() bool {
 	b.t.Helper()
 	b.quiesce()
-	first, total := b.Losses()
-	return total == 0 || assert.Fail(b.t, b.explainLosses(first, total))
+	b.outlast()
+	failure := b.explainLosses()
+	return failure == "" || assert.Fail(b.t, failure)
 }
 
 // AwaitConsumers waits until the queue exists and has n consumers.
@@ -162,18 +166,18 @@ func hasBodies(queue string, bodies []string) expectation {
 	return x
 }
 
-// A sighting is a queue as a check found it.
-type sighting struct {
+// A queueState is a queue as a check found it.
+type queueState struct {
 	exists bool
 	info   sim.QueueInfo
 	bodies []string
 }
 
 // check reports whether x holds. It copies the bodies only if it must, or all is set.
-func (b *Broker) check(x expectation, all bool) (seen sighting, ok bool) {
+func (b *Broker) check(x expectation, all bool) (seen queueState, ok bool) {
 	b.quiesce()
 	info, err := b.Queue(x.queue)
-	seen = sighting{exists: err == nil, info: info}
+	seen = queueState{exists: err == nil, info: info}
 	if !seen.exists {
 		return seen, x.holds == nil
 	}
@@ -192,6 +196,8 @@ func (b *Broker) check(x expectation, all bool) (seen sighting, ok bool) {
 
 func (b *Broker) assert(x expectation) bool {
 	b.t.Helper()
+	b.quiesce()
+	b.outlast()
 	seen, ok := b.check(x, true)
 	return ok || assert.Fail(b.t, b.explain(x, seen))
 }
@@ -216,6 +222,8 @@ func (b *Broker) awaitThat(check func(last bool) (failure string, ok bool)) {
 		last := time.Until(limit) <= 0
 		if failure, ok := check(last); ok {
 			return
+		} else if last && b.outlast() {
+			limit = time.Now().Add(b.config.awaitTimeout)
 		} else if last {
 			b.t.Fatalf("after waiting %v, %s%s%s", b.config.awaitTimeout, failure, b.clockHint(), b.dialHint())
 			return

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
+	"github.com/rabbitsim/rabbitsim/internal/observe/ledger"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -17,7 +20,7 @@ const (
 )
 
 // explain says what was seen instead of x, and tells of the messages concerned.
-func (b *Broker) explain(x expectation, seen sighting) string {
+func (b *Broker) explain(x expectation, seen queueState) string {
 	events := b.Trace().Events
 	here := func(e sim.Event) bool { return e.VHost == b.vhost && e.Queue == x.queue }
 
@@ -46,7 +49,7 @@ func (b *Broker) explain(x expectation, seen sighting) string {
 	if len(concerned) == 0 {
 		concerned = latest(events, here)
 	}
-	return out.String() + stories(concerned, events, nil)
+	return out.String() + b.stories(concerned)
 }
 
 func (b *Broker) absence(events []sim.Event, here func(sim.Event) bool) string {
@@ -99,34 +102,53 @@ func latest(events []sim.Event, matches func(sim.Event) bool) (messages []uint64
 	return messages
 }
 
-// stories tells of the first few messages. If the trace has none of a message's
-// losses any more, they come from kept.
-func stories(messages []uint64, events, kept []sim.Event) string {
+// stories tells of the first few of the messages with those numbers.
+func (b *Broker) stories(numbers []uint64) string {
+	b.host.Lock()
+	defer b.host.Unlock()
+	var messages []*ledger.Message
+	l := host.ViewOf(b).Stories()
+	for _, n := range numbers {
+		if m := l.Message(n); m != nil && !slices.Contains(messages, m) {
+			messages = append(messages, m)
+		}
+	}
+	return tell(messages, explain.Tell)
+}
+
+func tell(messages []*ledger.Message, storyOf func(*ledger.Message) explain.Story) string {
 	var out strings.Builder
-	var told []uint64
-	for _, n := range messages {
-		if len(told) == shownStories || slices.Contains(told, n) {
-			continue
-		}
-		told = append(told, n)
-		other := func(e sim.Event) bool { return e.Message != n }
-		own := slices.DeleteFunc(slices.Clone(events), other)
-		if !slices.ContainsFunc(own, func(e sim.Event) bool { return e.Lost }) {
-			own = append(slices.DeleteFunc(slices.Clone(kept), other), own...)
-		}
-		own = own[max(0, len(own)-shownEvents):]
-		out.WriteString("\n\n" + strings.TrimSpace(sim.Story{Events: own, Partial: own[0].Kind != sim.EventPublished}.String()))
+	for _, m := range messages[:min(len(messages), shownStories)] {
+		out.WriteString("\n\n" + strings.TrimSpace(storyOf(m).Abridged(shownEvents)))
 	}
 	return out.String()
 }
 
-func (b *Broker) explainLosses(first []sim.Event, total int) string {
-	var messages []uint64
+// explainLosses returns "" if there are none.
+func (b *Broker) explainLosses() string {
+	first, total := b.Losses()
+	var numbers []uint64
 	for _, e := range first {
-		messages = append(messages, e.Message)
+		numbers = append(numbers, e.Message)
 	}
-	return fmt.Sprintf("at %v, expected no message to be lost, but found lost=%d", b.elapsed(), total) +
-		stories(messages, b.Trace().Events, first)
+	told := b.stories(numbers)
+	if total > 0 && told == "" { // there have been too many messages since
+		told = "\n\n" + sim.Trace{Events: first[:min(len(first), shownStories)]}.String()
+	}
+	e := b.host.Lock()
+	defer b.host.Unlock()
+	if b.run == nil {
+		inFlight := b.ledger.LostInFlight()
+		total += len(inFlight)
+		for _, m := range inFlight[:min(len(inFlight), shownStories)] {
+			cause, _ := m.Fate()
+			told += fmt.Sprintf("\n\nmessage %s was %s.", explain.Brief(m.Msg), cause) + tell([]*ledger.Message{m}, explain.TellByPoints)[1:]
+		}
+	}
+	if total == 0 {
+		return ""
+	}
+	return fmt.Sprintf("at %v, expected no message to be lost, but found lost=%d%s", e.Now(), total, told)
 }
 
 func (b *Broker) endOfTrace() string {

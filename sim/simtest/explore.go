@@ -1,204 +1,197 @@
 package simtest
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/rabbitsim/rabbitsim/internal/explore/assembly"
+	"github.com/rabbitsim/rabbitsim/internal/explore/bubble"
+	"github.com/rabbitsim/rabbitsim/internal/explore/fault"
+	"github.com/rabbitsim/rabbitsim/internal/explore/gotest"
+	"github.com/rabbitsim/rabbitsim/internal/explore/search"
 	"github.com/rabbitsim/rabbitsim/internal/host"
-	"github.com/rabbitsim/rabbitsim/internal/host/bubble"
-	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
+	"github.com/rabbitsim/rabbitsim/internal/show/page"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
-const (
-	defaultBudget = 5000
-	// mostLogs is how many failing runs print their logs.
-	mostLogs = 3
-	// mostSpinning is how many runs may pass their limit of real time. Each leaves goroutines that may keep a core busy.
-	mostSpinning = 5
-)
-
-// Explore runs a test in a synctest bubble on a new broker, first with no fault.
-// Then it runs it again for each fault at each frame that the clean run showed,
-// each time in a subtest with a new bubble and broker.
+// Explore runs a test on a new broker, first with no fault. Then it runs it again with each
+// fault at each point of that run, each time in a subtest that "go test -run" can replay.
 //
-// The test starts the application on b.URL() and b.Dial, gives it work, lets time
-// pass with some to spare, and asserts the outcome. It must keep no state between
-// runs. Clients run in lock-step (see [WithLockStep]), so that "go test -run" with
-// a subtest's name replays it.
+// The test starts the application, gives it work and waits: see [Broker.Start] and [Broker.AwaitIdle]. It needs no
+// assertion. When it returns, the fault is left to end and the application to catch up, and the run fails if it
+// falls short of the clean one: see [Verdict]. It also fails by its own assertions, or if it never ends.
+// The test must keep no state between runs.
 //
-// Unasked, it tries each [FaultKind] but [HalfOpen]. A run that deadlocks, leaks a
-// goroutine or never ends fails too. The first three failures print their logs;
-// from then on the test is given a t that prints nothing and has no name.
+// Each run has a synctest bubble of its own, in which clients go in lock-step, unless the option is [WithTCP].
+// Unasked it tries each [FaultKind] but [HalfOpen], and it fails if there is one that it cannot try in full.
 //
-// It takes the options of [New], and [WithFaults], [WithFaultPairs],
-// [WithSchedules], [WithBudget] and [WithFailurePage].
+// It takes the options of this package and of package sim. [WithTLS] needs WithTCP.
 func Explore(t *testing.T, test func(t *testing.T, b *Broker), options ...sim.Option) {
 	t.Helper()
 	if host.InBubble() {
 		t.Fatal("simtest: Explore makes its own bubbles, so call it outside synctest.Test")
 	}
-	x := &explorer{test: test, config: config{awaitTimeout: 10 * time.Minute, lockStep: true, search: search{budget: defaultBudget}}, logged: map[fault.Class]bool{}}
+	x := &explorer{t: t, test: test, subtests: gotest.Of(t), limits: bubble.Limits{Silence: time.Minute, Steps: 2_000_000}}
 	x.options = x.config.apply(options)
-	for _, f := range x.config.only {
-		if err := f.internal().Check(true); err != nil {
-			t.Fatalf("simtest: %v", err)
-		}
-		x.only = append(x.only, f.internal())
+	if err := x.config.prepareSearch(); err != nil {
+		t.Fatalf("simtest: %v", err)
 	}
-	budget := x.config.budget / (1 + len(x.config.seeds))
-	if x.search(t, 0, x.config.budget-budget*len(x.config.seeds)) {
-		for _, seed := range x.config.seeds {
-			t.Run(fmt.Sprint("schedule_", seed), func(t *testing.T) {
-				t.Helper()
-				x.search(t, seed, budget)
-			})
-		}
-		x.summarize(t)
-	}
+	defer x.subtests.Close()
+	x.config.search.Picked = x.subtests.Picked()
+	report, err := search.Search(context.Background(), x, x.config.search)
+	x.conclude(report, err)
 }
 
-// An explorer is one call of Explore.
+// prepareSearch checks the options, and fills in what follows from them.
+func (c *config) prepareSearch() error {
+	o := &c.search
+	for _, f := range append(o.Only[:len(o.Only):len(o.Only)], o.Without...) {
+		if err := assembly.Check(f, true); err != nil {
+			return err
+		}
+	}
+	switch {
+	case c.invalid != nil:
+		return c.invalid
+	case o.Real && (c.lockStep || len(o.Seeds) > 0):
+		return errors.New("WithLockStep and WithSchedules need a synctest bubble, so they cannot go with WithTCP")
+	case !o.Real && c.authority != nil:
+		return errors.New("WithTLS needs a socket, which a synctest bubble cannot wait for: add WithTCP")
+	case o.Real:
+		o.For = fault.SearchFor
+	}
+	c.lockStep = !o.Real
+	if c.awaitTimeout == 0 && !o.Real {
+		c.awaitTimeout = bubblePatience
+	}
+	o.WantsPage = c.page != "" && !gotest.IsChild()
+	o.Advice = search.Advice{
+		Connect: "The application must dial b.URL() with amqp.Config{Dial: b.Dial}. If it takes only a URL, add the option simtest.WithTCP()",
+		Budget:  "the budget",
+		Wait:    "wait with b.AwaitIdle()", OverTCP: "the option simtest.WithTCP()",
+		LeaveOut: func(f fault.Fault) string {
+			return fmt.Sprintf("simtest.WithoutFaults(simtest.Fault{Kind: %q, At: %q})", f.Kind, f.At)
+		},
+	}
+	if o.Real {
+		o.Advice.Connect = "The application must connect to app.URL() or b.URL()"
+	}
+	return nil
+}
+
+// An explorer is one call of Explore, and its search's runner.
 type explorer struct {
-	test    func(*testing.T, *Broker)
-	config  config
-	options []sim.Option
-	only    []fault.Fault
+	t        *testing.T
+	test     func(*testing.T, *Broker)
+	config   config
+	options  []sim.Option
+	subtests *gotest.Subtests
 
-	planned, leftOut, tried, unreached, failed, hurried, spinning int
-	// logged has the classes of the faults whose failures have been printed.
-	logged map[fault.Class]bool
+	mu     sync.Mutex
+	limits bubble.Limits
+	// leaks says that a clean run has left goroutines behind, as a cache's janitor is, and cleans counts those runs.
+	leaks  bool
+	cleans int
 }
 
-// search makes the clean run of one schedule and then its runs with faults. It reports false if it could not.
-func (x *explorer) search(t *testing.T, seed uint64, budget int) bool {
-	t.Helper()
-	clean := &run{seed: seed, limits: bubble.Limits{Real: time.Minute}}
-	x.play(t, clean)
-	switch {
-	case clean.stuck != "":
-		t.Errorf("with no fault, %s", clean.stuck)
-		fallthrough
-	case clean.failed:
-		t.Log("rabbitsim: the test fails with no fault, so none was tried")
-		return false
-	case clean.skipped:
-		t.Skip()
-	case len(clean.points) == 0:
-		t.Error("rabbitsim: no client connected, so there was no fault to try. The application must dial b.URL() with amqp.Config{Dial: b.Dial}")
-		return false
-	case len(clean.points) == fault.MaxPoints:
-		t.Logf("rabbitsim: faults are tried at the first %d frames only", fault.MaxPoints)
-	}
-	clean.slept = clean.lasted
-	clean.limits = bubble.Limits{Real: 10*time.Second + 50*clean.took, Simulated: 2*clean.lasted + 2*time.Hour + 2*x.config.awaitTimeout}
-	x.branch(t, clean, budget)
-	return true
-}
-
-// branch tries each fault that can follow those of a run that passed.
-func (x *explorer) branch(t *testing.T, passed *run, budget int) {
-	t.Helper()
-	all := passed.plan(x.only)
-	plan := fault.Sample(all, budget)
-	x.planned, x.leftOut = x.planned+len(plan), x.leftOut+len(all)-len(plan)
-	for i, f := range plan {
-		if x.spinning == mostSpinning {
-			return
-		}
-		t.Run(f.Name(), func(t *testing.T) {
-			t.Helper()
-			r := &run{seed: passed.seed, limits: passed.limits, slept: passed.slept, faults: append(slices.Clip(passed.faults), f)}
-			if x.try(t, r) && x.config.pairs && len(r.faults) == 1 {
-				spare := budget - len(plan)
-				x.branch(t, r, spare*(i+1)/len(plan)-spare*i/len(plan))
-			}
-		})
-	}
-}
-
-// try makes one run with faults, and reports whether they struck and it passed.
-func (x *explorer) try(t *testing.T, r *run) bool {
-	t.Helper()
-	class := r.faults[len(r.faults)-1].Class()
-	quiet := x.logged[class] || len(x.logged) == mostLogs
-	if x.tried++; quiet {
-		x.play(new(testing.T), r)
+// Clean implements search.Runner.
+func (x *explorer) Clean(r *search.Run) (result *search.Result, _ error) {
+	x.t.Helper()
+	keep := func(_ *testing.T, played *search.Result) { result = played }
+	x.cleans++
+	if x.cleans == 1 && !x.config.search.Real { // its bubble gives it a t of its own
+		x.subtests.Here(func(t *testing.T) { x.play(t, r, keep) })
 	} else {
-		x.play(t, r)
+		x.subtests.Always(r.Name, func(t *testing.T) { x.play(t, r, keep) })
 	}
-	if r.hurried {
-		x.hurried++
+	return result, nil
+}
+
+// Try implements search.Runner.
+func (x *explorer) Try(r *search.Run, judge search.Judge) error {
+	x.t.Helper()
+	again := func(r *search.Run) (result *search.Result, _ error) {
+		x.subtests.Run(r.Name+"/again", func(t *testing.T) {
+			x.play(t, r, func(_ *testing.T, played *search.Result) { result = played })
+		})
+		return result, nil
 	}
-	if r.took > r.limits.Real {
-		x.spinning++
+	x.subtests.Run(r.Name, func(t *testing.T) {
+		t.Helper()
+		x.play(t, r, func(t *testing.T, result *search.Result) {
+			t.Helper()
+			x.tell(t, judge(result, again))
+		})
+	})
+	return nil
+}
+
+// tell gives a subtest its result. That has no line in the test's source, and so goes to its plain output.
+func (x *explorer) tell(t *testing.T, a *search.Attempt) {
+	if output := a.Result.Output; output != "" && (a.First || x.config.search.Replay()) {
+		fmt.Fprintln(t.Output(), strings.Trim(output, "\n"))
 	}
-	switch {
-	case r.failed || r.stuck != "":
-		x.failed++
-		if t.Fail(); !quiet {
-			x.logged[class] = true
-			t.Logf("%s%s\nReplay it with: %s", r.explain(), x.confirm(r, t.Name()), replayCommand(t.Name()))
+	switch f := a.Finding; {
+	case f != nil && gotest.IsChild():
+	case a.First:
+		remark := ""
+		if !f.Repeats {
+			remark = "\nIt passed a second try, so it also depends on a race inside the application, or on timing. Replay it with -count=100.\n"
 		}
-		return false
-	case r.skipped:
-		t.Skip()
-	case !r.reached():
-		x.unreached++
-		t.Skip("rabbitsim: this point was never reached again, so the test is not repeatable")
+		fmt.Fprintf(t.Output(), "%s%s\nReplay it with: %s\n", f.Story, remark, gotest.Command(t.Name()))
+	case f != nil:
+		fmt.Fprintln(t.Output(), a.Headline)
+	case a.Void != "":
+		fmt.Fprintln(t.Output(), "rabbitsim: this run does not count, as "+a.Void)
 	}
-	return true
+	if a.Finding != nil {
+		t.Fail()
+	}
 }
 
-// confirm plays a failed run once more, and returns a remark if it then passes.
-func (x *explorer) confirm(r *run, name string) string {
-	if r.stuck != "" && x.config.page == "" {
-		return ""
-	}
-	again := &run{seed: r.seed, limits: r.limits, faults: r.faults, filmed: x.config.page != ""}
-	if x.play(new(testing.T), again); again.failed || again.stuck != "" {
-		return x.writePage(again, name)
-	}
-	return "\nIt passed a second try, so it also depends on a race inside the application. Replay it with -count=100.\n"
-}
-
-func (x *explorer) summarize(t *testing.T) {
+func (x *explorer) conclude(report *search.Report, err error) {
+	t := x.t
 	t.Helper()
-	summary := fmt.Sprintf("rabbitsim: %d of %d runs with faults failed", x.failed, x.tried)
-	if x.failed > len(x.logged) {
-		summary += fmt.Sprintf(", of which %d printed a log; replay any other by its name to see its own", len(x.logged))
+	if clean := (search.CleanFailure{}); errors.As(err, &clean) {
+		if clean.Skipped {
+			t.Skip()
+		}
+		if clean.Stuck != "" {
+			t.Errorf("with no fault, %s", clean.Stuck)
+		}
 	}
-	if x.leftOut > 0 {
-		summary += fmt.Sprintf(". The budget of %d runs left out %d", x.config.budget, x.leftOut)
+	if err != nil {
+		t.Errorf("rabbitsim: %v", err)
+		return
 	}
-	if x.spinning == mostSpinning {
-		summary += fmt.Sprintf(". It stopped once %d had passed their limit of real time, as their goroutines may still be spinning", mostSpinning)
+	if gotest.IsChild() {
+		return
 	}
-	if x.hurried > 0 {
-		summary += fmt.Sprintf(". In %d a fault ended early, since synctest stops the clock while a mutex is awaited", x.hurried)
-	}
-	if x.unreached > 0 {
-		summary += fmt.Sprintf(". In %d the point was never reached again, so the test is not repeatable: "+
-			"look for state that outlasts a run, and for names or branches that depend on chance", x.unreached)
-	}
-	switch {
-	case x.planned == 0:
-		t.Error("rabbitsim: no fault was tried, as WithFaults selects none at any frame of the clean run, or the budget is 0")
-	case 2*x.unreached > x.tried:
-		t.Error(summary)
-	default:
-		t.Log(summary)
+	t.Log("rabbitsim: " + report.Summary() + x.writePage(report))
+	if untried := report.Untried(); untried != "" {
+		t.Error("rabbitsim: " + untried)
 	}
 }
 
-func replayCommand(name string) string {
-	var levels []string
-	for level := range strings.SplitSeq(name, "/") {
-		levels = append(levels, "^"+regexp.QuoteMeta(level)+"$")
+// writePage writes the page of the first finding that has one, and returns a remark for the log.
+func (x *explorer) writePage(report *search.Report) string {
+	for _, f := range report.Findings {
+		if f.Filmed == nil {
+			continue
+		}
+		printed := f.Filmed.Output
+		if f.Failure != "" && !strings.Contains(printed, "Error Trace") { // a t does not give up its log
+			printed = gotest.Output(x.t.Context(), x.t.Name()+"/"+f.Runs[0])
+		}
+		if err := page.WriteFile(x.config.page, f.Filmed.Page(printed)); err != nil {
+			return fmt.Sprintf("\nIts page cannot be written: %v", err)
+		}
+		return fmt.Sprintf("\nThe first of these is %s. Its page is in %s", f.Runs[0], x.config.page)
 	}
-	return "go test -run '" + strings.ReplaceAll(strings.Join(levels, "/"), "'", `'\''`) + "'"
+	return ""
 }

@@ -104,9 +104,6 @@ var children = map[string]func(*testing.T){
 	}),
 	"mutex": afterFault(sleepUnderAMutex),
 	"panic": afterFault(func() { panic("out of stock") }),
-	"plain mutex": func(t *testing.T) {
-		synctest.Test(t, func(t *testing.T) { simtest.New(t); sleepUnderAMutex() })
-	},
 	"clean run fails": func(t *testing.T) {
 		simtest.Explore(t, func(_ *testing.T, b *simtest.Broker) { send(b, "q", "a"); b.AssertReady("q", 1) })
 	},
@@ -115,15 +112,19 @@ var children = map[string]func(*testing.T){
 		simtest.Explore(t, func(_ *testing.T, b *simtest.Broker) { send(b, "q", "a") }, simtest.WithFaults(simtest.Fault{Queue: "other"}))
 	},
 	"not repeatable": func(t *testing.T) {
-		simtest.Explore(t, func(_ *testing.T, b *simtest.Broker) { runs++; send(b, fmt.Sprint("q", runs), "a") }, atPublish)
+		simtest.Explore(t, func(_ *testing.T, b *simtest.Broker) {
+			runs++
+			send(b, fmt.Sprint("q", runs > 2), "a")
+		}, atPublish)
 	},
 	"no time": func(t *testing.T) {
 		simtest.Explore(t, func(t *testing.T, b *simtest.Broker) {
 			require.NoError(t, b.DeclareQueue("q", nil))
 			go func() { _ = session(b, func(ch *amqp.Channel) error { confirmed(ch, "", "q", "a"); return nil }) }()
 			time.Sleep(2 * time.Second)
-			b.AssertReady("q", 1)
-		}, atPublish)
+			q, _ := b.Queue("q")
+			assert.Equal(t, 1, q.Ready)
+		}, simtest.WithFaults(simtest.Fault{Kind: simtest.Alarm}))
 	},
 	"by chance": afterFault(func() {
 		if runs++; runs == 1 {
@@ -141,12 +142,18 @@ func TestChild(t *testing.T) {
 	if child == nil {
 		t.Skip("another test runs it")
 	}
+	if d, err := time.ParseDuration(os.Getenv("SILENCE")); err == nil {
+		simtest.SetSilence(d)
+	}
 	child(t)
 }
 
 func runChild(t *testing.T, name string, env ...string) (output string, passed bool) {
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestChild$", "-test.v")
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestChild$", "-test.v", "-test.timeout=2m")
 	cmd.Env = append(append(os.Environ(), "SIMTEST_CHILD="+name), env...)
+	if name == "mutex" {
+		cmd.Env = append(cmd.Env, "SILENCE=300ms")
+	}
 	out, err := cmd.CombinedOutput()
 	require.NotContains(t, string(out), "DATA RACE")
 	return string(out), err == nil
@@ -170,20 +177,19 @@ func TestAFailureExplainsItself(t *testing.T) {
 		"duplicate": {
 			"--- FAIL: TestChild/cut_after_publish_20_to_orders", "--- PASS: TestChild/cut_before_publish_20_to_orders",
 			`At 0s, the connection was cut just after publish 1 to orders ("order-1"): the broker has the message, and the publisher does not know.`,
-			`1s  publish 2 to orders ("order-1")`, `message "order-1" (publish 2):`,
-			`Replay it with: go test -run '^TestChild$/^cut_after_publish_1_to_orders$'`, "60 of 240 runs with faults failed, of which 3 printed a log",
+			`1s  publish 2 to orders ("order-1")`, `message "order-1" (publish 2 to orders):`,
+			`Replay it with: go test -run '^TestChild$/^cut_after_publish_1_to_orders$'`, "runs with faults failed, for 1 cause",
 		},
 		"deadlock":         {stuck, othersRan, "the test has not ended after", "chan receive in simtest_test.init.func"},
 		"leak":             {stuck, othersRan, "left goroutines behind", "(explore_test.go:"},
 		"ticking":          {stuck, othersRan, "of simulated time", " in simtest_test.init.func"},
 		"mutex":            {stuck, othersRan, "bubble is frozen", "test over TCP", "sync.Mutex.Lock in simtest_test.sleepUnderAMutex"},
 		"panic":            {stuck, othersRan, "panic: out of stock"},
-		"plain mutex":      {"bubble is frozen", "test over TCP", "sync.Mutex.Lock in simtest_test.sleepUnderAMutex"},
 		"clean run fails":  {"the test fails with no fault, so none was tried"},
 		"no connection":    {"no client connected"},
 		"nothing selected": {"no fault was tried"},
 		"not repeatable":   {"the point was never reached again, so the test is not repeatable"},
-		"no time":          {"The test ended 2s after the fault"},
+		"no time":          {"The test ended 33s before the fault did. Have it sleep that much longer"},
 		"by chance":        {stuck, "It passed a second try"},
 		"no such frame":    {`a fault "nack" cannot strike at "ack", only at publish`},
 	} {
@@ -248,7 +254,7 @@ func TestSchedulesGiveOtherOrders(t *testing.T) {
 func tried(t *testing.T, test func(*simtest.Broker), options ...sim.Option) (names []string) {
 	t.Run("", func(outer *testing.T) {
 		simtest.Explore(outer, func(t *testing.T, b *simtest.Broker) {
-			if name, hasFault := strings.CutPrefix(t.Name(), outer.Name()+"/"); hasFault {
+			if name, hasFault := strings.CutPrefix(t.Name(), outer.Name()+"/"); hasFault && !strings.HasPrefix(name, "no_fault") {
 				names = append(names, name)
 			}
 			test(b)
@@ -258,20 +264,31 @@ func tried(t *testing.T, test func(*simtest.Broker), options ...sim.Option) (nam
 }
 
 func TestWhatIsTried(t *testing.T) {
-	once := func(b *simtest.Broker) { send(b, "reply-"+rand.Text()+"1234", "a") }
+	once := func(b *simtest.Broker) {
+		queue := "reply-" + rand.Text() + "1234"
+		require.NoError(t, b.DeclareQueue(queue, nil))
+		send(b, queue, "a")
+	}
 	assert.Equal(t, []string{
 		"cut_before_publish_1_to_reply-ID", "cut_after_publish_1_to_reply-ID", "nack_publish_1_to_reply-ID", "nack_3_times_from_publish_1_to_reply-ID",
 		"restart_before_publish_1_to_reply-ID", "close-channel_before_publish_1_to_reply-ID", "alarm_before_publish_1_to_reply-ID",
+		"silent_before_publish_1_to_reply-ID",
 	}, tried(t, once, atPublish))
 	assert.Equal(t, []string{"half-open_before_confirm_1_to_reply-ID"}, tried(t, once, simtest.WithFaults(simtest.Fault{Kind: simtest.HalfOpen, At: "confirm"})))
 	assert.Contains(t, tried(t, once, atPublish, simtest.WithFaultPairs()), "cut_after_publish_1_to_reply-ID/nack_publish_2_to_reply-ID")
 
-	sample := tried(t, once, simtest.WithBudget(10))
+	many := func(b *simtest.Broker) {
+		for range 20 {
+			send(b, "nowhere", "a")
+		}
+	}
+	sample := tried(t, many, atPublish, simtest.WithBudget(10))
 	assert.Len(t, sample, 10)
-	assert.Equal(t, sample, tried(t, once, simtest.WithBudget(10)))
+	assert.Equal(t, sample, tried(t, many, atPublish, simtest.WithBudget(10)))
+	assert.Len(t, tried(t, many, atPublish, simtest.WithBudget(1)), 6, "each class gets a run, and nothing nacks an unroutable publish")
 }
 
-func TestAFaultEndsWithinTheTimeThatATestSleeps(t *testing.T) {
+func TestAnAssertionOutlastsAFaultThatIsLongerThanTheTestsSleep(t *testing.T) {
 	simtest.Explore(t, func(t *testing.T, b *simtest.Broker) {
 		require.NoError(t, b.DeclareQueue("q", nil))
 		go send(b, "q", "a")

@@ -2,10 +2,14 @@ package simtest
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/serve"
-	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
+	"github.com/rabbitsim/rabbitsim/internal/explore/assembly"
+	"github.com/rabbitsim/rabbitsim/internal/explore/fault"
 )
 
 // A FaultKind is what a [Fault] does. More may be added.
@@ -15,93 +19,155 @@ type FaultKind string
 const (
 	// Cut ends the connection without a word.
 	Cut FaultKind = "cut"
-	// Nack refuses a publish, which no queue then has. A publisher without confirms is not told.
+	// Nack has one queue refuse a publish. Any other that it is routed to keeps its copy, and an
+	// unroutable publish is not struck. A publisher without confirms is not told.
 	Nack FaultKind = "nack"
 	// Restart is [sim.Broker.Restart], after which some dials are refused.
 	Restart FaultKind = "restart"
-	// Cancel has the broker cancel a consumer, just after a "delivery" to it or its
-	// "basic.consume-ok". The channel stays open.
+	// Kill is a Restart without a word, after which a classic queue has the messages again that were acknowledged in the last second.
+	Kill FaultKind = "kill"
+	// Cancel takes a classic queue down for a time, just after a "delivery" or a "basic.consume-ok". Its consumers
+	// are cancelled and their acks are lost. Until it is back, a publish to it is nacked and any other use gets a 404.
 	Cancel FaultKind = "cancel"
-	// CloseChannel has the broker close the frame's channel with a 406. The connection stays open.
+	// CloseChannel has the broker close the point's channel with a 406. The connection stays open.
 	CloseChannel FaultKind = "close-channel"
-	// Delay holds the frame for a time, and all that follows it in that direction.
+	// Delay holds back what is sent at the point for a time, and all that follows it in that direction.
+	// [Explore] tries it with the broker's heartbeats getting through, and as "delay-all" without.
 	Delay FaultKind = "delay"
 	// Alarm is [sim.Broker.BlockPublishers] for a time.
 	Alarm FaultKind = "alarm"
 	// HalfOpen is a cut that the broker does not notice for a time. Until then it
 	// keeps the connection's exclusive queues locked, and delivers to its consumers.
 	HalfOpen FaultKind = "half-open"
+	// Silent loses all that either side of a connection sends from then on, so that only heartbeats reveal it.
+	// Outside a bubble, or if For is set, the connection is reset after that time.
+	Silent FaultKind = "silent"
+	// Crash ends an [App] at once: its connections are cut, its dials and effects are refused, and its context ends.
+	Crash FaultKind = "crash"
+	// Fail has an [App.Effect] return an error: without taking place, or with After once it has.
+	Fail FaultKind = "fail"
+	// Shutdown ends the context of an [App], and leaves its connections alone, as a deployment does.
+	Shutdown FaultKind = "shutdown"
 )
 
-// A Fault strikes at one frame between an AMQP client and the broker. This loses
+// A Fault strikes at one point: something that crosses the wire, or an effect. This loses
 // the confirm of the next publish to orders:
 //
 //	simtest.Fault{Kind: simtest.Cut, At: "confirm", Queue: "orders"}
 type Fault struct {
 	Kind FaultKind
-	// At is the frame: "publish", "confirm", "return", "delivery", "ack", "nack",
-	// "reject", "commit", "commit-ok", or any other by its AMQP name, such as
-	// "queue.declare-ok". If it is empty, any that fits the kind will do.
+	// At is the point: "publish", "confirm", "return", "delivery", "ack", "nack", "reject", "commit",
+	// "commit-ok", "effect", or any other by its AMQP name, such as "queue.declare-ok". "set-up", "work"
+	// and "closing" each stand for all the points of that phase. If it is empty, any that fits the kind will do.
 	At string
-	// After lets that frame through first.
+	// After lets what happens there take place first.
 	After bool
-	// Nth picks a later frame than the next that matches: 2 is the one after it.
+	// Nth picks a later point than the next that matches: 2 is the one after it.
 	Nth int
 
-	// VHost, Queue, Exchange and Connection, where set, limit the frames that match.
+	// VHost, Queue, Exchange and Connection, where set, limit the points that match.
 	// A publish and its confirm match each queue that the message is routed to. A
 	// connection goes by the name that its client or the broker gave it.
 	VHost, Queue, Exchange, Connection string
+	// App and Effect do the same by the names given to [Broker.Start] and [App.Effect].
+	App, Effect string
 
-	// Times is how many matching publishes a [Nack] refuses, by default 1, or how
-	// many dials are refused after a [Restart], by default 3.
+	// Times is how many matching points a [Nack] or a [Fail] strikes, by default 1, or
+	// how many dials are refused after a [Restart] or a [Kill], by default 3.
 	Times int
-	// For is how long a [Delay], an [Alarm] or a [HalfOpen] lasts. The default is 35
-	// seconds of a bubble's time, and outside one a real second.
+	// For is how long a [Cancel], a [Delay], an [Alarm], a [Silent] or a [HalfOpen] lasts. The default is
+	// 35 seconds of a bubble's time. Outside one it is a real second, and under [Explore] five.
 	For time.Duration
 }
 
 func (f Fault) internal() fault.Fault {
 	return fault.Fault{
 		Kind: fault.Kind(f.Kind), At: f.At, After: f.After, Nth: f.Nth, Times: f.Times, For: f.For,
-		VHost: f.VHost, Queue: f.Queue, Exchange: f.Exchange, Connection: f.Connection,
+		VHost: f.VHost, Queue: f.Queue, Exchange: f.Exchange, Connection: f.Connection, App: f.App, Effect: f.Effect,
 	}
 }
 
 // An Injection is a fault that [Broker.Inject] has armed.
 type Injection struct {
-	given  Fault
-	faults *fault.Injector
-	armed  *fault.Armed
+	given    fault.Fault
+	faults   *fault.Injector
+	armed    *fault.Armed
+	optional atomic.Bool
 }
 
 // Inject arms a fault, which strikes once. On a broker from [Broker.VHost] it is
 // limited to that virtual host, unless it names another. A fault that makes no
-// sense ends the test, and one that never strikes is logged.
+// sense ends the test, and one that never strikes fails it, unless it is [Injection.Optional].
+//
+// In a bubble, inject a [Delay] or a [Silent] before the first call of [Broker.URL], so that heartbeats stay on.
 func (b *Broker) Inject(f Fault) *Injection {
 	b.t.Helper()
 	if b.vhost != "/" || b.shared {
 		f.VHost = cmp.Or(f.VHost, b.vhost)
 	}
-	if err := f.internal().Check(false); err != nil {
-		b.t.Fatalf("simtest: %v", err)
-	}
-	own := f.internal()
+	own, faults := f.internal(), b.parts().Faults
 	own.Alone = b.shared
-	i := &Injection{f, b.faults(), b.faults().Arm(own)}
+	if err := cmp.Or(assembly.Check(own, false), b.keepHeartbeats(own)); err != nil {
+		b.t.Fatalf("simtest: %v", err)
+		return nil
+	}
+	i := &Injection{given: own, faults: faults, armed: faults.Arm(own)}
 	b.host.Lock()
 	defer b.host.Unlock()
 	b.injections = append(b.injections, i)
 	return i
 }
 
-// Struck reports whether the fault has struck.
-func (i *Injection) Struck() bool { return i.faults.Struck(i.armed).What != "" }
+func (b *Broker) keepHeartbeats(f fault.Fault) error {
+	own := b.parts().Faults.Own
+	b.host.Lock()
+	defer b.host.Unlock()
+	if f.Kind == fault.Silent && f.For == 0 && b.noHeartbeats && len(b.doors) == 0 {
+		return errors.New("only heartbeats reveal a silent network, and b.URL() has turned them off: inject the fault before that call, or use Start")
+	}
+	own.WithHeartbeats = own.WithHeartbeats || f.Stalls() && !b.noHeartbeats
+	return nil
+}
 
-func (b *Broker) faults() *fault.Injector { return serve.Of(b.server()).Faults }
+// Struck reports whether the fault has struck.
+func (i *Injection) Struck() bool { return i.faults.Look(i.armed).Struck != nil }
+
+// Optional lets the test pass if the fault never strikes, as one that is drawn at random may not.
+func (i *Injection) Optional() { i.optional.Store(true) }
 
 func (b *Broker) injected() []*Injection {
 	b.host.Lock()
 	defer b.host.Unlock()
 	return b.injections
+}
+
+func (b *Broker) checkInjections() {
+	b.t.Helper()
+	for _, i := range b.injected() {
+		switch {
+		case i.Struck() || i.optional.Load():
+		case b.hasFaults() || b.t.Failed(): // something else may have kept the test from its point
+			b.t.Logf("rabbitsim: an injected fault never struck: %v", i.given)
+		default:
+			b.t.Errorf("rabbitsim: an injected fault never struck, so the test has not shown what it means to: %v.%s", i.given, b.missHint(i.given))
+		}
+	}
+}
+
+func (b *Broker) missHint(f fault.Fault) string {
+	var names []string
+	for _, q := range b.Queues() {
+		names = append(names, q.Name)
+	}
+	switch {
+	case f.Queue != "" && !slices.Contains(names, f.Queue):
+		return fmt.Sprintf(" There is no queue %q; the queues are %s.", f.Queue, list(names))
+	case f.Kind == fault.Cancel:
+		return " Only a classic queue that is not exclusive can be down while its consumers' connections are up."
+	case f.Kind == fault.Nack:
+		return " Only a publish that reaches a queue can be nacked."
+	case f.Kind == fault.Crash || f.Kind == fault.Shutdown || f.Kind == fault.Fail:
+		return " It strikes only an app of b.Start, which must connect through app.URL() and app.Dial."
+	}
+	return " If that is in order, call Optional on what Inject returns."
 }

@@ -18,7 +18,7 @@ import (
 // open connects with a name, in confirm mode, and declares durable queues.
 func open(t *testing.T, b *simtest.Broker, name string, queues ...string) (*amqp.Connection, *amqp.Channel) {
 	config := amqp.Config{Properties: amqp.Table{"connection_name": name}}
-	if strings.Contains(b.URL(), "heartbeat=0") {
+	if strings.Contains(b.URL(), ":0/") {
 		config.Dial = b.Dial
 	}
 	conn, err := amqp.DialConfig(b.URL(), config)
@@ -102,6 +102,7 @@ func TestNackByConnectionExchangeAndVHost(t *testing.T) {
 		_, bob := open(t, b, "bob")
 		_, far := open(t, b.VHost("far"), "bob", "q")
 		b.Inject(simtest.Fault{Kind: simtest.Nack, Connection: "bob", VHost: "/", Nth: 2, Times: 2})
+		require.NoError(t, b.VHost("far").Bind("q", "amq.fanout", "", nil))
 		b.VHost("far").Inject(simtest.Fault{Kind: simtest.Nack, Exchange: "amq.fanout"})
 		var got []bool
 		for _, ch := range []*amqp.Channel{bob, ann, far, bob, ann, bob, bob} {
@@ -144,7 +145,7 @@ func TestCancelAndCloseChannelLeaveTheConnection(t *testing.T) {
 			for range deliveries {
 			}
 			b.AwaitConsumers("q", 0)
-			b.AssertUnacked("q", map[simtest.FaultKind]int{simtest.Cancel: 1}[kind])
+			b.AssertReady("q", 1)
 			assert.Equal(t, kind == simtest.CloseChannel, ch.IsClosed())
 			assert.False(t, conn.IsClosed())
 		})

@@ -13,7 +13,7 @@ func (b *Broker) stopIfLate() {
 	b.host.Lock()
 	late, found := b.host.Late(b.t.Name())
 	b.host.Unlock()
-	if found {
+	if found && !b.hasFaults() {
 		b.t.Fatalf("simtest: %s: %s. Fix: %s.", late.Code, late.Cause, late.Fix)
 	}
 }
@@ -21,7 +21,7 @@ func (b *Broker) stopIfLate() {
 // awaitLate gives a slow consumer the time to show itself before the test ends.
 func (b *Broker) awaitLate() {
 	b.t.Helper()
-	if b.host.Real() {
+	if b.host.Real() || b.hasFaults() {
 		return
 	}
 	if queue := b.host.AwaitLate(b.t.Name(), b.t.Failed()); queue != "" && b.t.Failed() {
@@ -33,7 +33,7 @@ func (b *Broker) awaitLate() {
 // failsOn reports whether a warning fails the test.
 func (b *Broker) failsOn(w sim.Warning) bool {
 	if w.Code == explain.CodeLate {
-		return true
+		return !b.hasFaults()
 	}
 	return b.config.failOnWarnings && w.Code != explain.CodeGaveUp && !slices.Contains(b.config.allowed, w.Code)
 }

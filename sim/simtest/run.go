@@ -1,125 +1,165 @@
 package simtest
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"runtime/debug"
-	"slices"
+	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/rabbitsim/rabbitsim/internal/core/message"
-	"github.com/rabbitsim/rabbitsim/internal/host/bubble"
-	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
-	"github.com/rabbitsim/rabbitsim/internal/show/camera"
-	"github.com/rabbitsim/rabbitsim/sim"
+	"github.com/rabbitsim/rabbitsim/internal/explore/bubble"
+	"github.com/rabbitsim/rabbitsim/internal/explore/search"
 )
 
 // A run is the test, played once under Explore.
 type run struct {
-	seed   uint64
-	limits bubble.Limits
-	faults []fault.Fault
-	// filmed asks for a camera.
-	filmed bool
-	// slept is how long the clean run lasted, which a test that sleeps for a fixed time does in every run.
-	slept time.Duration
+	*search.Run
+	// leaks says that goroutines are expected to outlive it.
+	leaks bool
 
-	// mu guards what the bubble sets, as one that is stuck never hands it over.
-	mu     sync.Mutex
-	broker *Broker
-	armed  []*fault.Armed
-	camera *camera.Camera
-
-	// awaited counts the points before the end of the last Await.
-	awaited int
-	// points are those up to the test's return; took is in real time.
-	points       []*fault.Point
-	lasted, took time.Duration
-
-	failed, skipped, hurried bool
-	stuck                    string
+	// mu guards the rest, as a bubble that is stuck never hands it over.
+	mu    sync.Mutex
+	t     *testing.T
+	trial *search.Trial
+	// log has what the broker had to say in a run with faults. The search shows it once for each cause.
+	log        strings.Builder
+	appFailure string
+	// lasted is how long the test took, in its own time, and steps how many its bubble had taken by then.
+	lasted time.Duration
+	steps  uint64
 }
 
-func (x *explorer) play(t *testing.T, r *run) {
+// play calls then, in t, once the run and its clean-up are over.
+func (x *explorer) play(t *testing.T, searched *search.Run, then func(*testing.T, *search.Result)) {
 	t.Helper()
+	x.mu.Lock()
+	r, limits := &run{Run: searched, leaks: x.leaks}, x.limits
+	x.mu.Unlock()
+	if x.config.search.Real {
+		t.Cleanup(func() {
+			t.Helper()
+			then(t, r.result())
+		})
+		x.body(t, nil, r)
+		return
+	}
 	began := time.Now()
-	var inner atomic.Pointer[testing.T]
-	r.stuck = bubble.Run(t, r.limits, func(t *testing.T, in *bubble.Bubble) {
+	stuck := bubble.Run(t, limits, func(t *testing.T, in *bubble.Bubble) {
 		t.Helper()
-		inner.Store(t)
-		b := (&node{t: t, config: x.config, bubble: in, run: r}).start(x.options, r.seed)
-		b.faults().Record(len(r.faults) == 0 || x.config.pairs)
-		var armed []*fault.Armed
-		for _, f := range r.faults {
-			armed = append(armed, b.faults().Arm(f))
-		}
-		r.mu.Lock()
-		if r.broker, r.armed = b, armed; r.filmed {
-			r.film()
-		}
-		r.mu.Unlock()
-		defer func() {
-			if problem := recover(); problem != nil {
-				t.Errorf("panic: %v\n%s", problem, debug.Stack())
-			}
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			b.faults().Disarm() // nothing that follows can change what the test has seen
-			r.points, r.lasted, r.hurried = b.faults().Points(), b.elapsed(), b.faults().Hurried()
-			if r.camera != nil { // here, as only the bubble may wait for its clients
-				r.camera.Stop()
-			}
-		}()
-		x.test(t, b)
+		x.body(t, in, r)
 	})
+	result := r.result()
+	// What a crashed app leaves behind, or what is there with no fault too, is no failure.
+	if stuck != nil && (!stuck.Leak || len(r.Faults) > 0 && !r.leaks && !result.HasApps()) {
+		result.Stuck, result.Spinning = stuck.String(), stuck.Waited
+	}
+	x.learn(r, stuck, time.Since(began))
+	then(t, result)
+}
+
+// silence is how long in real time a run with faults may do nothing. A correct one may be waiting for something outside its bubble.
+var silence = 30 * time.Second
+
+// learn sets the limits of the runs to come.
+func (x *explorer) learn(r *run, stuck *bubble.Stuck, took time.Duration) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if t := inner.Load(); t != nil {
-		r.failed, r.skipped, r.took = t.Failed(), t.Skipped(), time.Since(began)
-	}
-}
-
-func (r *run) reached() bool {
-	return !slices.ContainsFunc(r.armed, func(a *fault.Armed) bool { return a.What == "" })
-}
-
-// plan returns the faults at the points after this run's own.
-func (r *run) plan(only []fault.Fault) []fault.Fault {
-	from := 0
-	for _, a := range r.armed {
-		from = a.Index
-	}
-	// A test that sleeps for a fixed time must get to see the end of a fault.
-	return fault.Plan(r.points[from:], only, func(i int) time.Duration {
-		if from+i < r.awaited {
-			return 0
+	switch {
+	case len(r.Faults) == 0:
+		x.leaks = x.leaks || stuck != nil && stuck.Leak
+		x.limits = bubble.Limits{
+			Silence: silence + 50*took, Steps: 200_000 + 20*r.steps,
+			Simulated: 2*r.lasted + 2*time.Hour + 2*x.config.awaitTimeout,
 		}
-		return r.lasted - r.points[from+i].At
-	})
+	case stuck != nil && stuck.Waited: // the search has failed anyway
+		x.limits.Silence = max(x.limits.Silence/10, time.Second)
+	}
 }
 
-// explain says what struck in a run that failed, what followed, and what became of the messages concerned.
-func (r *run) explain() string {
-	if r.broker == nil {
-		return r.stuck
+func (x *explorer) body(t *testing.T, in *bubble.Bubble, r *run) {
+	t.Helper()
+	n := &node{t: t, config: x.config, bubble: in, run: r}
+	if len(r.Faults) > 0 {
+		n.t = quietTest{t, r}
 	}
-	text := r.broker.faults().Report(r.armed)
-	if r.stuck != "" {
-		return "The run is stuck: " + r.stuck + "\n\n" + text
-	}
-	if last := r.armed[len(r.armed)-1].Point; last != nil && r.lasted == r.slept && r.lasted-last.At < 30*time.Second {
-		text += fmt.Sprintf("\nThe test ended %v after the fault. If the application was still recovering, let more time pass.\n", r.lasted-last.At)
-	}
-	return text
+	r.mu.Lock()
+	r.t = t
+	r.mu.Unlock()
+	b := n.start(x.options)
+	b.apps()
+	b.parts().Faults.Own.WithHeartbeats = r.Heartbeats()
+	trial, began := search.Begin(r.Run, b.parts(), b.ledger), time.Now()
+	r.mu.Lock()
+	r.trial = trial
+	r.mu.Unlock()
+	defer func() {
+		if problem := recover(); problem != nil {
+			n.t.Errorf("panic: %v\n%s", problem, debug.Stack())
+		}
+		lasted := time.Since(began)
+		_ = trial.Finish(context.Background(), !t.Skipped() && (len(r.Faults) > 0 || !t.Failed())) // only a context can end it
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.lasted = lasted
+		if in != nil {
+			r.steps = in.Steps()
+		}
+	}()
+	x.test(t, b)
 }
 
-// Publish is [sim.Broker.Publish]. Under [Explore] a message with no delivery mode
-// is persistent, so that a restart does not lose the test's own input.
-func (b Broker) Publish(exchange, key string, m sim.Message, flags ...sim.Flag) (sim.Outcome, error) {
-	if b.node != nil && b.run != nil && m.DeliveryMode == 0 {
-		m.DeliveryMode = message.Persistent
+func (r *run) result() *search.Result {
+	r.mu.Lock()
+	t, trial, log, appFailure := r.t, r.trial, r.log.String(), r.appFailure
+	r.mu.Unlock()
+	result := &search.Result{}
+	if trial != nil {
+		result = trial.Result()
 	}
-	return b.Broker.Publish(exchange, key, m, flags...)
+	result.Output, result.AppFailure = strings.TrimSuffix(log, "\n"), appFailure
+	if t != nil && t.Failed() {
+		result.Failure = "the test failed"
+	}
+	result.Skipped = t != nil && t.Skipped() && !t.Failed()
+	return result
 }
+
+func (r *run) noteAppFailure(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.appFailure = cmp.Or(r.appFailure, err.Error())
+}
+
+// A quietTest keeps in its run what a broker would log.
+type quietTest struct {
+	*testing.T
+	run *run
+}
+
+func (q quietTest) Logf(format string, args ...any) {
+	q.run.mu.Lock()
+	defer q.run.mu.Unlock()
+	fmt.Fprintln(&q.run.log, strings.TrimSuffix(fmt.Sprintf(format, args...), "\n"))
+}
+
+func (q quietTest) Errorf(format string, args ...any) {
+	q.Logf(format, args...)
+	q.Fail()
+}
+
+func (q quietTest) Fatalf(format string, args ...any) {
+	q.Logf(format, args...)
+	q.FailNow()
+}
+
+// hasFaults reports whether the broker is that of a search's run with faults.
+func (n *node) hasFaults() bool { return n.run != nil && len(n.run.Faults) > 0 }
+
+// outlast lets a search's fault end, and the application recover, before the test looks or goes on.
+// A fault is never shortened to fit a test. It reports whether it had to wait.
+func (b *Broker) outlast() bool { return b.hasFaults() && b.run.trial.Outlast() }

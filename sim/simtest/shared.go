@@ -7,7 +7,9 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
+	"github.com/rabbitsim/rabbitsim/internal/explore/fault"
 	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/observe/ledger"
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
@@ -68,9 +70,10 @@ func (s *Shared) VHost(t TB, name string) *Broker {
 	if err != nil {
 		t.Fatalf("simtest: %v", err)
 	}
-	host.Isolate(view)
+	host.ViewOf(view).Alone = true
 	w := s.whole
-	b := &Broker{view, vhost, &node{t: t, config: w.config, host: w.host, shared: true, server: w.server, url: w.url}}
+	b := &Broker{view, vhost, &node{t: t, config: w.config, host: w.host, shared: true, server: w.server, address: w.address, apps: w.apps}}
+	stopLedger := b.keepLedger(&ledger.Ledger{VHost: vhost})
 	b.inVHost(func(v *engine.VHost) {
 		v.BeginAfresh()
 		b.host.ForgetWarnings(vhost)
@@ -79,9 +82,12 @@ func (s *Shared) VHost(t TB, name string) *Broker {
 	t.Cleanup(func() {
 		t.Helper()
 		b.report()
+		var armed []*fault.Armed
 		for _, i := range b.injected() {
-			b.faults().Disarm(i.armed)
+			armed = append(armed, i.armed)
 		}
+		b.parts().Faults.Withdraw(armed)
+		b.host.Frozen(func(*engine.Engine) { stopLedger() })
 		last := []op.Op{op.NackNext{}, op.RefuseConnections{}, op.BlockPublishers{}}
 		if name == "" {
 			last = []op.Op{op.DeleteVHost{}}

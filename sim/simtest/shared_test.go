@@ -60,7 +60,7 @@ func TestSharedVHostIsLeftClean(t *testing.T) {
 		b := s.VHost(t, "/")
 		assert.Equal(t, s.URL(), b.URL())
 		fill(t, b, "lossy", sim.Table{"x-max-length": 0, "x-dead-letter-exchange": "nowhere"}, "lost")
-		b.Inject(simtest.Fault{Kind: simtest.Cut, At: "publish"})
+		b.Inject(simtest.Fault{Kind: simtest.Cut, At: "publish"}).Optional()
 		fill(t, b, "orders", nil)
 		_, err := b.DeleteQueue("lossy")
 		require.NoError(t, err)

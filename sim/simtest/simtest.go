@@ -11,24 +11,25 @@
 // bubble's clock, so that the application's timers and the broker's deadlines
 // move together. The application must then connect through [Broker.Dial].
 //
-// [Explore] runs such a test again with each fault at each frame.
+// [Explore] runs such a test again with each fault that production can bring, and judges each run.
 package simtest
 
 import (
+	"cmp"
 	"errors"
-	"net"
-	"net/http"
-	"net/url"
 	"os"
 	"slices"
-	"strings"
 	"sync"
+	"testing"
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
+	"github.com/rabbitsim/rabbitsim/internal/explore/app"
+	"github.com/rabbitsim/rabbitsim/internal/explore/assembly"
+	"github.com/rabbitsim/rabbitsim/internal/explore/bubble"
+	"github.com/rabbitsim/rabbitsim/internal/explore/fault"
 	"github.com/rabbitsim/rabbitsim/internal/host"
-	"github.com/rabbitsim/rabbitsim/internal/host/bubble"
-	"github.com/rabbitsim/rabbitsim/internal/serve"
+	"github.com/rabbitsim/rabbitsim/internal/observe/ledger"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/server"
 )
@@ -64,12 +65,22 @@ type node struct {
 	run    *run           // nil unless under Explore
 	shared bool           // the test has only its virtual host
 
+	ledger *ledger.Ledger
+
+	// These make what they return when they are first called.
 	server  func() *server.Server
-	url     func() string
+	address func() string
+	apps    func() *app.Group
 	serving sync.WaitGroup
 
-	injections []*Injection // guarded by the host's lock
+	// The rest is guarded by the host's lock. doors has those of the apps in a bubble, by address.
+	injections []*Injection
+	doors      map[string]*fault.Door
+	// noHeartbeats says that a URL has been given out which turns them off.
+	noHeartbeats bool
 }
+
+func (n *node) parts() *assembly.Server { return assembly.Of(n.server()) }
 
 // New returns a broker that lasts until the test ends. It then logs its
 // warnings and, if the test has failed, the end of its trace, and closes every
@@ -78,24 +89,28 @@ type node struct {
 // Unless an option gives the profile, the environment variable RABBITSIM_PROFILE does.
 func New(t TB, options ...sim.Option) *Broker {
 	t.Helper()
-	n := &node{t: t, config: config{awaitTimeout: 10 * time.Second}}
+	n := &node{t: t}
 	forSim := n.config.apply(options)
 	switch {
-	case n.config.asked:
-		t.Fatalf("simtest: New was given an option that only Explore takes")
+	case n.config.forExplore != "":
+		t.Fatalf("simtest: New was given %s, an option that only Explore takes", n.config.forExplore)
+	case host.InBubble() && n.config.search.Real:
+		t.Fatalf("simtest: WithTCP needs a socket, which a synctest bubble cannot wait for")
 	case host.InBubble():
-		n.bubble = bubble.Join()
+		plain, _ := t.(*testing.T)
+		n.bubble = bubble.Join(plain, t.Name())
 		t.Cleanup(n.bubble.Leave) // even if the broker is then refused
 	case n.config.lockStep:
 		t.Fatalf("simtest: WithLockStep needs a synctest bubble, as nothing else can tell when every goroutine is blocked")
 		n.config.lockStep = false
 	}
-	return n.start(forSim, 0)
+	return n.start(forSim)
 }
 
-// start makes the broker. The seed is that of its lock-step.
-func (n *node) start(options []sim.Option, seed uint64) *Broker {
+// start makes the broker.
+func (n *node) start(options []sim.Option) *Broker {
 	n.t.Helper()
+	n.config.awaitTimeout = cmp.Or(n.config.awaitTimeout, 10*time.Second)
 	if n.bubble != nil && n.config.authority != nil {
 		n.t.Fatalf("simtest: WithTLS needs a socket, which a synctest bubble cannot wait for")
 	}
@@ -112,18 +127,32 @@ func (n *node) start(options []sim.Option, seed uint64) *Broker {
 	b.host, b.vhost = host.Of(b.Broker)
 	// A server makes Advance stop at each deadline, so there is none until it is needed.
 	b.server = sync.OnceValue(func() *server.Server { return server.New(b.Broker, b.config.server...) })
-	b.url = sync.OnceValue(b.listen)
+	b.address, b.apps, b.doors = sync.OnceValue(b.listenOwn), sync.OnceValue(b.setUpApps), map[string]*fault.Door{}
+	if _, forAll := n.t.(*mainLog); !forAll { // each test of a shared broker has its own
+		b.keepLedger(&ledger.Ledger{})
+	}
 	if len(b.config.server) > 0 {
 		b.server() // which may add users
 	}
 	if n.config.lockStep {
-		n.bubble.SetStepper(b.faults())
-		b.faults().LockStep(n.bubble, seed)
+		var seed uint64
+		if n.run != nil {
+			seed = n.run.Seed
+		}
+		n.bubble.SetStepper(b.parts().Faults)
+		b.parts().Faults.LockStep(n.bubble, seed)
 		n.bubble.Wait() // synctest may still be in its first pass over the timers
 	}
 	b.failAtLimits()
 	n.t.Cleanup(b.end)
 	return b
+}
+
+func (b *Broker) keepLedger(l *ledger.Ledger) (stop func()) {
+	b.host.Lock()
+	defer b.host.Unlock()
+	b.ledger, host.ViewOf(b).Ledger = l, l
+	return b.host.Keep(l)
 }
 
 // grace is how long an application in a bubble gets to close its connections itself.
@@ -135,17 +164,28 @@ const windDown = 10 * time.Minute
 
 func (b *Broker) end() {
 	b.t.Helper()
+	parts, waits := b.parts(), b.bubble != nil && b.bubble.CanWait()
+	parts.Faults.Hurry()
 	if b.bubble != nil {
 		defer b.bubble.Leave()
+	}
+	if b.bubble != nil && b.run == nil { // in a clean-up, no watcher can take a step
+		parts.Faults.EndLockStep()
+	}
+	if waits {
 		b.bubble.Wait() // the test's context has ended, and the application may be closing its connections
 	}
-	if b.report(); b.bubble != nil {
+	parts.Faults.Clear()
+	parts.Apps.Stop(false)
+	b.report()
+	if waits {
 		e := b.host.Lock()
 		quiet := e.NextDeadline().At - e.Now() - 1 // no message may reach a test that has ended
 		b.host.Unlock()
 		b.bubble.Sleep(min(quiet, grace))
 	}
-	if b.shutDown(); b.bubble != nil {
+	b.shutDown()
+	if waits && (b.run == nil || !b.run.leaks) {
 		b.bubble.Sleep(windDown)
 	}
 }
@@ -168,69 +208,6 @@ func (b *Broker) VHost(name string) *Broker {
 	return &Broker{other, name, b.node}
 }
 
-// URL returns the broker's address, and starts to listen on a free loopback port.
-// Its credentials always work, over AMQP and HTTP, whatever users are set up before or after. They
-// have the name of the default user, or of the first of [server.WithUser], and are bound by no permission.
-//
-// A synctest bubble cannot wait for a socket, so there nothing listens and the
-// URL only works with [Broker.Dial]. It also turns heartbeats off, as they would
-// make each simulated day cost real time and hide a deadlock.
-func (b *Broker) URL() string {
-	path := ""
-	if b.vhost != "/" {
-		path = url.PathEscape(b.vhost)
-	}
-	if b.bubble != nil {
-		return b.origin("amqp", "127.0.0.1:0") + path + "?heartbeat=0"
-	}
-	return b.url() + path
-}
-
-// URLAs is [Broker.URL] for a client that logs in as a user, and is bound by that user's permissions.
-func (b *Broker) URLAs(user, password string) string {
-	scheme, rest, _ := strings.Cut(b.URL(), "://")
-	_, address, _ := strings.Cut(rest, "@")
-	return scheme + "://" + url.UserPassword(user, password).String() + "@" + address
-}
-
-func (b *Broker) listen() string {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		b.t.Fatalf("simtest: %v", err)
-		return ""
-	}
-	scheme := "amqp"
-	if a := b.config.authority; a != nil {
-		l, scheme = a.secure(l), "amqps"
-	}
-	s := b.server()
-	b.serving.Go(func() {
-		if err := s.Serve(l); err != nil {
-			b.t.Errorf("simtest: %v", err)
-		}
-	})
-	return b.origin(scheme, l.Addr().String())
-}
-
-func (b *Broker) origin(scheme, address string) string {
-	return scheme + "://" + serve.Of(b.server()).Login.String() + "@" + address + "/"
-}
-
-// Dial connects to the broker in memory, or under [WithTLS] by its socket, whatever the network and address:
-//
-//	amqp.DialConfig(b.URL(), amqp.Config{Dial: b.Dial})
-func (b *Broker) Dial(network, address string) (net.Conn, error) {
-	if b.config.authority != nil {
-		own, _ := url.Parse(b.url())
-		return net.Dial("tcp", own.Host)
-	}
-	return b.server().Dial(network, address)
-}
-
-// Handler returns the management HTTP API, for an application that uses it.
-// Serve it with net/http/httptest.
-func (b *Broker) Handler() http.Handler { return b.server().Handler() }
-
 // report logs what the test should know at its end.
 func (b *Broker) report() {
 	b.t.Helper()
@@ -242,12 +219,8 @@ func (b *Broker) report() {
 			b.t.Logf("rabbitsim warning: %v", w)
 		}
 	}
-	for _, i := range b.injected() {
-		if !i.Struck() {
-			b.t.Logf("rabbitsim: an injected fault never struck: %+v", i.given)
-		}
-	}
-	if b.t.Failed() && (b.run == nil || len(b.run.faults) == 0) { // Explore has more to say of a run with faults
+	b.checkInjections()
+	if b.t.Failed() && !b.hasFaults() { // Explore has more to say of a run with faults
 		b.t.Logf("%s", b.endOfTrace())
 	}
 }

@@ -14,10 +14,12 @@ import (
 	"github.com/rabbitsim/rabbitsim/sim"
 )
 
-// WithTLS is an option for [New] and [NewShared]. The broker's URL is then an
+// WithTLS is an option for [New], for [NewShared], and for [Explore] with [WithTCP]. The broker's URL is then an
 // amqps:// one, for clients that use [Broker.TLSConfig]. It needs a socket, and
 // so cannot be used in a synctest bubble.
-func WithTLS() sim.Option { return option{set: func(c *config) { c.authority = newAuthority() }} }
+func WithTLS() sim.Option {
+	return option{name: "WithTLS", set: func(c *config) { c.authority = newAuthority() }}
+}
 
 // TLSConfig returns a client's configuration that trusts a broker made [WithTLS].
 //

@@ -82,7 +82,7 @@ var (
 	every   = flag.Bool("every", false, "replay every failure, and not only those that print a log")
 
 	replayCommand = regexp.MustCompile(`Replay it with: go test -run '(.*)'`)
-	failedRun     = regexp.MustCompile(`--- FAIL: TestMistake/(\S+)`)
+	failedRun     = regexp.MustCompile(`--- FAIL: TestMistake/([^/\s]+) `)
 )
 
 // search runs this test program again, since a search that finds something fails its test.
@@ -104,7 +104,7 @@ func TestEachMistakeIsFoundAndReplays(t *testing.T) {
 			out := search(t, m, "^TestMistake$", 1)
 			patterns := replayCommand.FindAllStringSubmatch(out, -1)
 			require.NotEmpty(t, patterns, out)
-			require.LessOrEqual(t, len(patterns), 3)
+			require.LessOrEqual(t, len(patterns), 5, "there is one story for each cause")
 			if *every {
 				patterns = failedRun.FindAllStringSubmatch(out, -1)
 			}

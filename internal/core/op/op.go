@@ -189,11 +189,23 @@ type PutVHost struct {
 type (
 	// DropConnections cuts every connection without a word, as a network failure would.
 	DropConnections struct{ broker }
-	// Restart stops the broker cleanly and starts it again, in no time.
-	Restart struct{ broker }
 	// Reset closes every connection and makes the broker as new, at time 0.
 	Reset struct{ broker }
 )
+
+// Restart stops the broker and starts it again, in no time.
+type Restart struct {
+	broker
+	// Killed is for a stop that is not clean. Sparing leaves the test's own input and connections alone.
+	Killed, Sparing bool
+}
+
+// QueueOutage takes a classic queue of a virtual host down, or brings it back.
+type QueueOutage struct {
+	broker
+	Queue string
+	On    bool
+}
 
 // RefuseConnections starts or stops refusing new connections.
 type RefuseConnections struct {
@@ -205,6 +217,8 @@ type RefuseConnections struct {
 type BlockPublishers struct {
 	broker
 	On bool
+	// Sparing lets the test's own publishes through.
+	Sparing bool
 }
 
 // NackNext has the next publishes refused, in place of any number set before.

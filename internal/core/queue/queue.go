@@ -38,8 +38,8 @@ type Queue interface {
 	Declared(now Time) (messages, consumers int)
 	// CheckDelete returns the count for the reply to a delete, or the refusal.
 	CheckDelete(ifUnused, ifEmpty bool) (int, error)
-	// Restart forgets what would not have been on disk. No channel is open.
-	Restart(now Time, fx *Effects)
+	// Restart forgets what would not have been on disk. onDisk says which messages count as persistent.
+	Restart(now Time, onDisk func(*message.Message) bool, fx *Effects)
 	// Wake is called at Stats.Deadline. It expires at most WakeBatch messages, and
 	// leaves the deadline where it is if more are due.
 	Wake(now Time, fx *Effects)

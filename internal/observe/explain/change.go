@@ -23,6 +23,7 @@ var endings = map[engine.Why]string{
 	engine.Unused:       "it was unused for too long",
 	engine.ChannelGone:  "its channel closed",
 	engine.TimedOut:     "it held a delivery for too long, and gets no more until it has settled that",
+	engine.Unavailable:  "its queue is down",
 	engine.QueueGone:    "its queue was deleted",
 }
 
@@ -50,7 +51,7 @@ func change(ev *engine.Event, q string) string {
 	}
 	switch o := ev.Detail.Op.(type) {
 	case op.Mark:
-		return o.Text
+		return "fault: " + o.Text
 	case op.DeclareQueue:
 		return fmt.Sprintf("%s queue %s declared%s", ev.Detail.Type.Name, q, describeTable(o.Args, "x-"+queue.QueueType))
 	case op.DeclareExchange:
@@ -73,6 +74,16 @@ func change(ev *engine.Event, q string) string {
 		return fmt.Sprintf("%s set for %s matching %q%s", policy.Label(o.Name, o.Operator), o.ApplyTo, o.Pattern, describeTable(o.Definition))
 	case op.DeletePolicy:
 		return policy.Label(o.Name, o.Operator) + " deleted"
+	case op.Restart:
+		if o.Killed {
+			return "the broker is killed, and starts again"
+		}
+		return "the broker restarts"
+	case op.QueueOutage:
+		if o.On {
+			return fmt.Sprintf("queue %q is down", o.Queue)
+		}
+		return fmt.Sprintf("queue %q is back", o.Queue)
 	case op.NackNext:
 		return fmt.Sprintf("the next %d publishes will be nacked", o.Count)
 	}
@@ -86,7 +97,6 @@ var errDropped = errors.New("it was dropped")
 
 var faults = map[op.Op]string{
 	op.DropConnections{}:           "every connection is dropped",
-	op.Restart{}:                   "the broker restarts",
 	op.RefuseConnections{On: true}: "new connections are refused",
 	op.RefuseConnections{}:         "new connections are accepted",
 	op.BlockPublishers{On: true}:   "publishers are blocked",

@@ -21,6 +21,7 @@ const (
 	CodeGaveUp             = "advance-gave-up"
 	CodeLate               = "consumer-late"
 	CodeClockSetBack       = "clock-set-back"
+	CodeOptionIgnored      = "option-ignored"
 	CodeAutoAckCut         = "auto-ack-cut"
 	CodeRequeueLoop        = "requeue-loop"
 	CodeNotSimulated       = "not-simulated"
@@ -76,5 +77,5 @@ var Codes = []string{
 	CodeBindingLost, CodeExchangeGone, CodeReplyChannel, CodeUrgentDropped, CodeStillBlocked,
 	CodeNearMiss, CodeHeldLetter, CodePriorityIgnored, CodePrefetchLate, CodeRequeueUnlimited, CodeRetrySpread, CodeScenarioText,
 	CodeUpgradeRefused, CodeUpgradeSetting, CodeUpgradePolicy, CodeUpgradeBehaviour, CodeMemoryAlarm, CodeUnreadRequests,
-	CodeAccessRefused, CodeLimitReached,
+	CodeAccessRefused, CodeLimitReached, CodeOptionIgnored,
 }

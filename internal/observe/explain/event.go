@@ -52,6 +52,9 @@ func explain(ev *engine.Event) string {
 	case engine.Released:
 		return release(ev)
 	case engine.Enqueued:
+		if ev.Why == engine.Restored {
+			return "back in " + q + ", as the broker was killed before it had stored the acknowledgement"
+		}
 		if ev.Deadline == clock.Never {
 			return "entered " + q
 		}
@@ -59,6 +62,9 @@ func explain(ev *engine.Event) string {
 	case engine.Refused:
 		if ev.Why == engine.StillBlocked {
 			return "refused by " + q + ", which was once full" + cause + " and has kept this publisher blocked since its policy changed" + refusal(ev)
+		}
+		if ev.Why == engine.Unavailable {
+			return "refused by " + q + " through an injected fault" + refusal(ev)
 		}
 		if ev.Why == engine.Draining {
 			return "refused by " + q + ", which has been full" + cause + " and is not yet down to 80% of that" + refusal(ev)

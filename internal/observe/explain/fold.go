@@ -28,3 +28,18 @@ func Fold(texts []string, at func(event int) time.Duration) (lines []Line) {
 	}
 	return lines
 }
+
+// Repeats finds the shortest run of texts at the start that comes many times in a row. It returns 1, 1 if there is none.
+func Repeats(texts []string) (length, times int) {
+	const longest, fewest = 8, 4
+	for length = 1; length <= longest; length++ {
+		end := length
+		for end < len(texts) && texts[end] == texts[end-length] {
+			end++
+		}
+		if end/length >= fewest {
+			return length, end / length
+		}
+	}
+	return 1, 1
+}

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
+	"github.com/rabbitsim/rabbitsim/internal/observe/ledger"
 )
 
 // This file finds a retry that also reaches queues in which the message had not failed.
@@ -132,7 +132,7 @@ func originalOf(ch *engine.Channel, m *message.Message) (original engine.Unsettl
 	}
 	tried := 0
 	for d := range ch.Unsettled() {
-		if bytes.Equal(d.Msg.Body, m.Body) && d.Msg.ID() == m.ID() && d.Msg.Number != m.Number {
+		if ledger.Same(d.Msg, m) && d.Msg.Number != m.Number {
 			return d, true
 		}
 		tried++

@@ -126,6 +126,13 @@ func (t *Transcript) write(r engine.Request, events []engine.Event) {
 	case op.Reset, op.DeleteVHost:
 		t.gap("that the broker was reset, or the vhost deleted")
 		return
+	case op.QueueOutage:
+		t.gap("the outage of a queue")
+		return
+	case op.Publish:
+		if slices.ContainsFunc(events, func(ev engine.Event) bool { return ev.Kind == engine.Refused && ev.Why == engine.Unavailable }) {
+			t.add(r.At, nil, op.NackNext{Count: t.nacks + 1})
+		}
 	case op.NackNext:
 		t.nacks = o.Count
 	case op.DropConnections, op.Restart:

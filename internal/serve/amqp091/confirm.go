@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rabbitsim/rabbitsim/internal/observe/point"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
 )
 
@@ -16,13 +17,13 @@ type confirms struct {
 	// owed is how many acks are yet to be sent, up to the tag last.
 	owed, last uint64
 
-	send  func() // sendAcks, made once
-	frame []byte // scratch space
+	send func() // sendAcks, made once
 }
 
 func (ch *channel) confirm(nacked bool) {
 	c := &ch.confirms
-	if c.published++; nacked {
+	c.published++
+	if nacked {
 		ch.sendAcks()
 		ch.send(&wire.Method{ID: wire.BasicNack, DeliveryTag: c.published})
 		return
@@ -33,25 +34,22 @@ func (ch *channel) confirm(nacked bool) {
 	if c.owed == 0 {
 		ch.conn.server.Host.Defer(c.send)
 	}
-	// A fault in flight sees each ack alone, so that "the 2nd confirm" is that of the 2nd publish.
-	if filter := ch.conn.link.Filter; filter != nil {
-		if c.frame = wire.AppendMethod(c.frame[:0], ch.number, &wire.Method{ID: wire.BasicAck, DeliveryTag: c.published}); !filter(c.frame) {
+	// The gate sees each ack alone, so that "the 2nd confirm" is that of the 2nd publish.
+	if conn := ch.conn; conn.gate.Watching() {
+		if action := conn.gate.Send(conn.replyPoint(ch.number, wire.BasicAck)); action != point.Pass {
+			conn.sendMethod(action, ch.number, &wire.Method{ID: wire.BasicAck, DeliveryTag: c.published})
 			return
 		}
 	}
 	c.owed, c.last = c.owed+1, c.published
 }
 
-// sendAcks sends what is owed, which the faults have seen already.
+// sendAcks sends what is owed, which the gate has let pass already.
 func (ch *channel) sendAcks() {
-	c, link := &ch.confirms, ch.conn.link
-	if c.owed == 0 {
-		return
+	if c := &ch.confirms; c.owed > 0 {
+		ch.conn.sendMethod(point.Pass, ch.number, &wire.Method{ID: wire.BasicAck, DeliveryTag: c.last, Multiple: c.owed > 1})
+		c.owed = 0
 	}
-	filter := link.Filter
-	link.Filter = nil
-	ch.send(&wire.Method{ID: wire.BasicAck, DeliveryTag: c.last, Multiple: c.owed > 1})
-	link.Filter, c.owed = filter, 0
 }
 
 // sendAcks goes before the end of a channel or the connection.

@@ -10,6 +10,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
+	"github.com/rabbitsim/rabbitsim/internal/observe/point"
 	"github.com/rabbitsim/rabbitsim/internal/serve/amqp091/wire"
 	"github.com/rabbitsim/rabbitsim/internal/serve/login"
 	"github.com/rabbitsim/rabbitsim/internal/serve/transport"
@@ -44,10 +45,23 @@ type conn struct {
 	server *Server
 	link   *transport.Conn
 	broker *engine.Engine
+	door   point.Door
+	gate   point.Gate
+
+	// request is the one being put together, and partial has the unfinished ones of other channels.
+	request request
+	partial map[uint16]request
+	// lost says that the end of the input has been offered, and confirming that some channel has asked for confirms.
+	lost, confirming bool
+	// method is the one being carried out, or noMethod. asked is its point, if the gate has wanted that.
+	method   *wire.Method
+	noMethod wire.Method
+	asked    *point.Point
+	// held is the output that the gate keeps back.
+	held []byte
 
 	state      state
 	decoder    wire.Decoder
-	method     wire.Method // the one being carried out; its ID is 0 between methods
 	properties field.Table // the client's
 	client     access.Client
 	mechanism  string
@@ -64,8 +78,9 @@ type conn struct {
 }
 
 // Begin returns the session of a new connection.
-func (s *Server) Begin(link *transport.Conn, e *engine.Engine) transport.Session {
-	c := &conn{server: s, link: link, broker: e, frameMax: e.Profile().MinFrame}
+func (s *Server) Begin(link *transport.Conn, e *engine.Engine, door point.Door) transport.Session {
+	c := &conn{server: s, link: link, broker: e, door: door, frameMax: e.Profile().MinFrame}
+	c.request.conn, c.method, c.gate = c, &c.noMethod, door.Open(c)
 	c.wakeIn(handshakeTimeout)
 	return c
 }
@@ -78,7 +93,7 @@ func (c *conn) Cut(data []byte) int {
 		}
 		return n
 	}
-	if c.blocked {
+	if c.blocked || c.gate.Full() {
 		return 0
 	}
 	_, n, err := wire.Cut(data, c.frameMax)
@@ -90,17 +105,14 @@ func (c *conn) Cut(data []byte) int {
 }
 
 // Handle implements transport.Session.
-func (c *conn) Handle(frame []byte) bool {
+func (c *conn) Handle(frame []byte) {
 	if c.state == greeting {
 		c.greet(string(frame))
-		return true
+		return
 	}
-	f := wire.Whole(frame)
-	if c.state == running && c.engine.MayWait() && c.engine.Waits(f.Publishes()) {
-		return false
+	if f := wire.Whole(frame); f.Type != wire.FrameHeartbeat || f.Channel != 0 || len(f.Payload) > 0 {
+		c.assemble(f)
 	}
-	c.handle(f)
-	return true
 }
 
 // Blocked implements engine.Peer.
@@ -109,7 +121,7 @@ func (c *conn) Blocked(blocked bool) {
 	c.blocked = blocked
 	if !blocked {
 		m.ID = wire.ConnectionUnblocked
-		c.link.Resume()
+		c.server.Host.Defer(c.gate.Retry)
 	}
 	if c.capable("connection.blocked") {
 		c.send(0, &m)
@@ -129,37 +141,6 @@ func (c *conn) Connection() *engine.Conn {
 		return nil
 	}
 	return c.engine
-}
-
-// handle carries out one frame.
-func (c *conn) handle(f wire.Frame) {
-	switch {
-	case c.state == closing:
-		if f.Channel == 0 && f.Type == wire.FrameMethod && c.decoder.Method(f.Payload, &c.method) == nil {
-			c.handleClosing()
-		}
-	case f.Type == wire.FrameHeartbeat && f.Channel == 0 && len(f.Payload) == 0:
-	case f.Type != wire.FrameMethod && f.Type != wire.FrameHeader && f.Type != wire.FrameBody &&
-		(f.Type != wire.FrameHeartbeat || len(f.Payload) > 0):
-		c.fail(queue.FrameError, "%v: unknown_frame", f)
-	case f.Channel == 0 && f.Type == wire.FrameMethod:
-		if c.decode(f) {
-			c.handleMethod()
-		}
-	case f.Channel == 0 || f.Type == wire.FrameHeartbeat || c.state != running:
-		c.fail(queue.UnexpectedFrame, "%v", f)
-	default:
-		c.handleChannelFrame(f)
-	}
-	c.method.ID = 0
-}
-
-func (c *conn) decode(f wire.Frame) bool {
-	err := c.decoder.Method(f.Payload, &c.method)
-	if err != nil {
-		c.fail(queue.FrameError, "%v", err)
-	}
-	return err == nil
 }
 
 // handleMethod carries out a method on channel 0.
@@ -192,13 +173,13 @@ func (c *conn) handleClosing() {
 	}
 }
 
-func (c *conn) send(channel uint16, m *wire.Method) {
-	c.link.End(wire.AppendMethod(c.link.Begin(), channel, m))
-}
-
 // fail closes the connection for a fault in the frame at hand.
 func (c *conn) fail(code int, format string, args ...any) {
-	switch err := queue.Errorf(code, format, args...); {
+	c.refuse(queue.Errorf(code, format, args...))
+}
+
+func (c *conn) refuse(err *queue.Error) {
+	switch {
 	case c.state == running:
 		_ = c.engine.Abort(err)
 	case c.state < running:
@@ -211,6 +192,10 @@ func (c *conn) Closed(err *queue.Error) {
 	c.died()
 	c.state = closing
 	c.forgetChannels()
+	if c.silent { // nothing tells the client
+		c.wakeIn(0)
+		return
+	}
 	if err == nil {
 		c.link.Drop()
 		return
@@ -236,10 +221,16 @@ func closeMethod(id wire.ID, err *queue.Error, cause wire.ID) *wire.Method {
 }
 
 // Lost implements transport.Session.
-func (c *conn) Lost() { c.link.HangUp() }
+func (c *conn) Lost() {
+	if !c.lost && c.state != closed {
+		c.lost = true
+		c.gate.Take(&request{conn: c})
+	}
+}
 
 // Ended implements transport.Session.
 func (c *conn) Ended() {
+	c.gate.Ended()
 	c.died()
 	c.leave()
 	c.state = closed

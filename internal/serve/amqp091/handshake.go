@@ -48,7 +48,7 @@ func (c *conn) capable(extension string) bool {
 }
 
 func (c *conn) logIn() {
-	m := &c.method
+	m := c.method
 	c.properties = m.Table
 	user, password, err := c.credentials(m.Mechanism, m.Secret)
 	if err != nil {
@@ -99,6 +99,7 @@ func (c *conn) open() {
 		return
 	}
 	connection.ClientName, _ = c.properties["connection_name"].(string)
+	connection.App = c.door.App()
 	connection.SetWindow(transport.Window)
 	c.engine, c.state, c.channels = connection, running, map[uint16]*channel{}
 	c.wakeIn(c.heartbeat / 2)

@@ -64,9 +64,6 @@ func (ch *channel) handleMethod(m *wire.Method) {
 			c.fail(queue.CommandInvalid, "unimplemented method")
 		}
 		return
-	case wire.BasicPublish:
-		ch.beginPublish(m, flags)
-		return
 	case wire.BasicGet:
 		if ch.do(op.Get{Queue: m.Queue, Flags: flags}).Delivery.Msg != nil {
 			return
@@ -89,6 +86,7 @@ func (ch *channel) handleMethod(m *wire.Method) {
 
 	case wire.ConfirmSelect:
 		ch.do(op.Confirm{})
+		c.confirming = true
 	case wire.TxSelect:
 		ch.do(op.TxSelect{})
 	case wire.TxCommit:

@@ -21,14 +21,14 @@ func (c *conn) proposal() *wire.Method {
 	or := func(configured *int, usual int) int { return *cmp.Or(configured, &usual) }
 	node := &c.broker.Profile().Node
 	m := &wire.Method{ID: wire.ConnectionTune, ChannelMax: uint16(or(node.ChannelMax, maxChannels)), FrameMax: uint32(or(node.FrameMax, maxFrameMax))}
-	if !c.link.InMemory() { // in memory nothing can fail unnoticed
+	if !c.link.InMemory() || c.door.Heartbeats() {
 		m.Heartbeat = uint16(or(node.Heartbeat, heartbeatSeconds))
 	}
 	return m
 }
 
 func (c *conn) tune() {
-	m, most := &c.method, c.proposal()
+	m, most := c.method, c.proposal()
 	if c.negotiated("frame_max", int64(m.FrameMax), int64(c.broker.Profile().MinFrame), int64(most.FrameMax)) &&
 		c.negotiated("channel_max", int64(m.ChannelMax), 1, int64(most.ChannelMax)) {
 		c.frameMax, c.channelMax = int(min(cmp.Or(m.FrameMax, math.MaxInt32), math.MaxInt32)), int(cmp.Or(m.ChannelMax, math.MaxUint16))

@@ -19,6 +19,7 @@ type watchdog struct {
 	due       time.Time     // tells a timer that fired just as it was put back
 	heartbeat time.Duration // 0 for none
 	silences  int           // half intervals that have ended since the client last spoke
+	silent    bool          // a fault loses all that either side sends
 }
 
 // wakeIn sets the connection's one timer; 0 stops it.
@@ -45,14 +46,14 @@ func (c *conn) wake() {
 		c.link.HangUp()
 		return
 	}
-	if c.link.Heard() || c.blocked { // then it is we who are not listening
+	if !c.silent && (c.link.Heard() || c.blocked) { // then it is we who are not listening
 		c.silences = 0
 	}
 	if c.silences++; c.silences > 4 { // two whole intervals
 		_ = c.engine.Abort(nil)
 		return
 	}
-	if c.link.Idle() {
+	if c.link.Idle() && !c.gate.Stalled() {
 		c.link.End(wire.AppendFrame(c.link.Begin(), wire.Frame{Type: wire.FrameHeartbeat}))
 	}
 	c.wakeIn(c.heartbeat / 2)

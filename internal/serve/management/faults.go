@@ -2,14 +2,16 @@ package management
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/rabbitsim/rabbitsim/internal/config/jsonobject"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
-	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
 )
 
 func raise(o op.Op) action { return func(r *request) (any, error) { return done, r.do(o) } }
@@ -32,45 +34,70 @@ func nackNext(r *request) (any, error) {
 	return done, r.do(o)
 }
 
-// MaxFaults is how many faults in flight can be asked for before they are cleared.
-const MaxFaults = 10_000
-
-func armFault(r *request) (any, error) {
-	b := r.body
-	f := fault.Fault{
-		Kind: fault.Kind(b.Text("kind", "")), At: b.Text("at", ""), After: b.Bool("after", false),
-		Nth: int(b.Count("nth", 0, math.MaxInt32)), Times: int(b.Count("times", 0, math.MaxInt32)),
-		VHost: b.Text("vhost", ""), Queue: b.Text("queue", ""), Exchange: b.Text("exchange", ""), Connection: b.Text("connection", ""),
-	}
-	var err error
-	if f.For, err = time.ParseDuration(b.Text("for", "0")); err != nil {
-		err = fmt.Errorf(`"for" is %.60q, and must be a duration such as "250ms"`, b.Text("for", ""))
-	}
-	if len(r.armed) >= MaxFaults {
-		err = fmt.Errorf("the limit is %d faults; DELETE /sim/faults clears them", MaxFaults)
-	}
-	if err := cmp.Or(r.only("kind", "at", "after", "nth", "times", "for", "vhost", "queue", "exchange", "connection"), err, f.Check(false)); err != nil {
-		return nil, err
-	}
-	var a *fault.Armed
-	_ = r.unlocked(func() error { a = r.Faults.Arm(f); return nil })
-	r.armed = append(r.armed, a)
-	return describeFault(len(r.armed)-1, a), nil
+// Tests is what the routes for faults in flight, effects and idleness need. Its methods are called without the lock.
+type Tests interface {
+	// Arm arms the fault that a request's body describes.
+	Arm(body *jsonobject.Object) (Fault, error)
+	// Armed lists those that Arm has armed since Clear.
+	Armed() []Fault
+	Clear()
+	// Effect records one of the application that has sent the request, and returns an error if a fault fails it.
+	Effect(ctx context.Context, name, key string) error
+	AwaitIdle(ctx context.Context) error
 }
 
-func describeFault(i int, a *fault.Armed) fields {
-	return fields{"id": i, "kind": a.Kind, "at": a.At, "struck": a.What != "", "what": a.What}
+// A Fault is one in flight that was asked for here. What is "" until it has struck.
+type Fault struct {
+	ID             int
+	Kind, At, What string
+}
+
+func (f Fault) fields() fields {
+	return fields{"id": f.ID, "kind": f.Kind, "at": f.At, "struck": f.What != "", "what": f.What}
+}
+
+func armFault(r *request) (any, error) {
+	if err := r.only("kind", "at", "after", "nth", "times", "for", "vhost", "queue", "exchange", "connection", "app", "effect"); err != nil {
+		return nil, err
+	}
+	var f Fault
+	err := r.unlocked(func() (err error) {
+		f, err = r.Tests.Arm(r.body)
+		return err
+	})
+	return f.fields(), err
 }
 
 func listFaults(r *request) (any, error) {
 	var list []fields
-	for i, a := range r.armed {
-		list = append(list, describeFault(i, a))
-	}
-	return list, nil
+	err := r.unlocked(func() error {
+		for _, f := range r.Tests.Armed() {
+			list = append(list, f.fields())
+		}
+		return nil
+	})
+	return list, err
 }
 
 func clearFaults(r *request) (any, error) {
-	r.armed = nil
-	return done, r.unlocked(func() error { r.Faults.Clear(); return nil })
+	return done, r.unlocked(func() error { r.Tests.Clear(); return nil })
+}
+
+func recordEffect(r *request) (any, error) {
+	r.body.Need("name")
+	name, key := r.body.Text("name", ""), r.body.Text("key", "")
+	if err := r.only("name", "key"); err != nil || name == "" {
+		return nil, fmt.Errorf(`%w: send a body such as {"name":"charge","key":"order-1"}`, cmp.Or(err, errors.New(`"name" is empty`)))
+	}
+	if err := r.unlocked(func() error { return r.Tests.Effect(r.http.Context(), name, key) }); err != nil {
+		return nil, &refusal{http.StatusServiceUnavailable, "effect_failed", err.Error()}
+	}
+	return done, nil
+}
+
+func awaitIdle(r *request) (any, error) {
+	if err := r.unlocked(func() error { return r.Tests.AwaitIdle(r.http.Context()) }); err != nil {
+		return nil, &refusal{http.StatusConflict, "not_idle", err.Error()}
+	}
+	return readClock(r)
 }

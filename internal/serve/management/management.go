@@ -20,7 +20,6 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/host"
-	"github.com/rabbitsim/rabbitsim/internal/serve/fault"
 	"github.com/rabbitsim/rabbitsim/internal/serve/login"
 	"github.com/rabbitsim/rabbitsim/internal/serve/sameorigin"
 )
@@ -29,14 +28,11 @@ import (
 type Handler struct {
 	Host      *host.Host
 	Logins    *login.Checker
-	Faults    *fault.Injector
+	Tests     Tests
 	Listeners Listeners
 	Live      Live
 	// Boot, if set, fills the broker after a reset, under the same lock.
 	Boot func(*engine.Engine) error
-
-	// armed are the faults in flight that were asked for here. The host's lock guards it.
-	armed []*fault.Armed
 }
 
 type fields = jsonobject.Fields

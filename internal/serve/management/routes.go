@@ -193,6 +193,8 @@ var administratorRoutes = []route{
 	{"POST", "sim/faults", armFault},
 	{"GET", "sim/faults", listFaults},
 	{"DELETE", "sim/faults", clearFaults},
+	{"POST", "sim/effects", recordEffect},
+	{"POST", "sim/idle", awaitIdle},
 }
 
 type matched struct {

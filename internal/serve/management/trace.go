@@ -7,6 +7,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
+	"github.com/rabbitsim/rabbitsim/internal/observe/ledger"
 )
 
 // longestBody is how much of a body an event shows.
@@ -42,26 +43,25 @@ func listStories(r *request) (any, error) {
 		return nil, errors.New("name a message by its id or its whole body, as in /sim/stories?message=order-1")
 	}
 	var list []fields
-	originals := explain.Republished(r.e.Events(), r.query.Get("message"))
-	for _, story := range explain.Stories(r.e.Events(), r.query.Get("message")) {
-		number := story[0].Msg.Number
-		list = append(list, fields{
-			"events": describeEvents(slices.Values(story)), "lines": describeLines(story),
-			"message": number, "copy_of": originals[number], "partial": story[0].Kind != engine.Published,
-		})
+	for _, m := range ledger.Of(r.e.Events()).Named(r.query.Get("message")) {
+		list = append(list, describeStory(m))
 	}
 	return list, nil
 }
 
-// describeLines tells a story with its repeats folded.
-func describeLines(story []engine.Event) (list []fields) {
-	texts := make([]string, len(story))
-	for i := range story {
-		texts[i] = explain.Event(&story[i])
+func describeStory(m *ledger.Message) fields {
+	var events []engine.Event
+	for _, step := range m.Steps {
+		events = append(events, step.Event)
 	}
-	for _, line := range explain.Fold(texts, func(i int) engine.Time { return story[i].At }) {
-		at := story[line.Event].At
-		list = append(list, fields{"at": at.String(), "at_ms": at.Milliseconds(), "text": line.Text, "times": line.Times})
+	var lines []fields
+	for _, line := range explain.Tell(m).Lines() {
+		at := events[line.Event].At
+		lines = append(lines, fields{"at": at.String(), "at_ms": at.Milliseconds(), "text": line.Text, "times": line.Times})
 	}
-	return list
+	var original uint64
+	if m.CopyOf != nil {
+		original = m.CopyOf.Msg.Number
+	}
+	return fields{"events": describeEvents(slices.Values(events)), "lines": lines, "message": m.Msg.Number, "copy_of": original, "partial": m.Partial}
 }

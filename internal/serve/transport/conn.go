@@ -24,11 +24,10 @@ const (
 
 // A Session is a protocol's side of a connection. Its methods run under the host's lock.
 type Session interface {
-	// Cut returns the length of the first frame of data, or 0 if that has not all arrived.
+	// Cut returns the length of the first frame of data, or 0 if that has not all arrived, or has to wait for Resume.
 	Cut(data []byte) int
-	// Handle carries out a frame, and keeps no reference to it. It reports false
-	// if the frame has to wait until the session calls Resume.
-	Handle(frame []byte) bool
+	// Handle takes a frame, and keeps no reference to it.
+	Handle(frame []byte)
 	// Flushed says that the client is taking what it has been sent.
 	Flushed()
 	// Lost says that the client's end has gone, perhaps more than once. The session is to hang up.
@@ -43,8 +42,6 @@ type Session interface {
 type Conn struct {
 	// Client and Local are the two ends.
 	Client, Local net.Addr
-	// Filter, if set, is shown what is appended between Begin and End, and says whether to send it.
-	Filter func(frames []byte) bool
 
 	server *Server
 	serial uint64
@@ -71,12 +68,7 @@ func (c *Conn) InMemory() bool { return c.socket == nil }
 func (c *Conn) Begin() []byte { return c.out.begin() }
 
 // End sends what has been appended since Begin.
-func (c *Conn) End(buf []byte) {
-	if before := len(c.out.waiting); c.Filter != nil && !c.Filter(buf[before:]) {
-		buf = buf[:before]
-	}
-	c.out.end(buf)
-}
+func (c *Conn) End(buf []byte) { c.out.end(buf) }
 
 // Idle reports whether the client has taken all that it was sent.
 func (c *Conn) Idle() bool { return c.out.unsent.Load() == 0 }
@@ -196,9 +188,10 @@ func (c *Conn) awaitRoom() {
 func (c *Conn) consume(data []byte) []byte {
 	for !c.ended && !c.congested() {
 		n := c.session.Cut(data)
-		if n == 0 || !c.session.Handle(data[:n]) {
+		if n == 0 {
 			break
 		}
+		c.session.Handle(data[:n])
 		data = data[n:]
 	}
 	return data

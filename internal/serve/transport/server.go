@@ -15,15 +15,13 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/host"
+	"github.com/rabbitsim/rabbitsim/internal/observe/point"
 )
 
 // A Server has the connections of one broker. It is safe for concurrent use.
 type Server struct {
-	// Refuses is asked, under the lock, whether to turn a new connection away.
-	Refuses func() bool
-
 	host    *host.Host
-	begin   func(*Conn, *engine.Engine) Session
+	begin   func(*Conn, *engine.Engine, point.Door) Session
 	running sync.WaitGroup
 
 	// Guarded by the host's lock.
@@ -37,16 +35,16 @@ type Server struct {
 }
 
 // New returns a server that calls begin, under the lock, for the session of each connection.
-func New(h *host.Host, begin func(*Conn, *engine.Engine) Session) *Server {
+func New(h *host.Host, begin func(*Conn, *engine.Engine, point.Door) Session) *Server {
 	return &Server{host: h, begin: begin, conns: map[*Conn]struct{}{}}
 }
 
-func (s *Server) newConn(e *engine.Engine, client, local net.Addr) *Conn {
+func (s *Server) newConn(e *engine.Engine, door point.Door, client, local net.Addr) *Conn {
 	s.serial++
 	c := &Conn{server: s, serial: s.serial, Client: client, Local: local, room: make(chan struct{}, 1)}
 	c.out.changed.L = &c.out.mu
 	s.conns[c] = struct{}{}
-	c.session = s.begin(c, e)
+	c.session = s.begin(c, e, door)
 	return c
 }
 
@@ -59,7 +57,7 @@ func (s *Server) Drain() {
 
 // Serve accepts connections from l, and closes l before it returns. It
 // returns nil once the server is closed, and otherwise the listener's error.
-func (s *Server) Serve(l net.Listener) error {
+func (s *Server) Serve(l net.Listener, door point.Door) error {
 	defer func() { _ = l.Close() }()
 	if !s.whileOpen(func() { s.listeners = append(s.listeners, l); s.running.Add(1) }) {
 		return nil
@@ -69,7 +67,7 @@ func (s *Server) Serve(l net.Listener) error {
 		nc, err := l.Accept()
 		switch {
 		case err == nil:
-			s.accept(nc)
+			s.accept(nc, door)
 		case !s.whileOpen(func() {}):
 			return nil
 		case errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE):
@@ -90,14 +88,14 @@ func (s *Server) whileOpen(f func()) bool {
 	return !s.closed
 }
 
-func (s *Server) accept(nc net.Conn) {
+func (s *Server) accept(nc net.Conn, door point.Door) {
 	e := s.host.Lock()
 	defer s.host.Unlock()
-	if s.closed || e.Refusing() || s.Refuses() {
+	if s.closed || e.Refusing() || !door.Admits() {
 		s.running.Go(func() { _ = nc.Close() }) // not under the lock: TLS writes as it closes
 		return
 	}
-	c := s.newConn(e, nc.RemoteAddr(), nc.LocalAddr())
+	c := s.newConn(e, door, nc.RemoteAddr(), nc.LocalAddr())
 	sock := &socket{c: c, net: nc, raw: rawConn(nc)}
 	if c.socket = sock; sock.raw == nil {
 		sock.wrapped.under = unwrap(nc)
@@ -122,14 +120,14 @@ func (s *Server) openSockets() []*socket {
 }
 
 // Dial connects in memory.
-func (s *Server) Dial() (net.Conn, error) {
+func (s *Server) Dial(door point.Door) (net.Conn, error) {
 	e := s.host.Lock()
 	defer s.host.Unlock()
 	local := memoryAddr("rabbitsim:5672")
-	if s.closed || e.Refusing() || s.Refuses() {
+	if s.closed || e.Refusing() || !door.Admits() {
 		return nil, &net.OpError{Op: "dial", Net: memoryNetwork, Addr: local, Err: syscall.ECONNREFUSED}
 	}
-	return &memoryConn{c: s.newConn(e, memoryAddr(fmt.Sprintf("memory:%d", s.serial+1)), local), inBubble: host.InBubble()}, nil
+	return &memoryConn{c: s.newConn(e, door, memoryAddr(fmt.Sprintf("memory:%d", s.serial+1)), local), inBubble: host.InBubble()}, nil
 }
 
 // Close closes the listeners, tells every client that the broker is shutting

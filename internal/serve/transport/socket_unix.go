@@ -23,7 +23,7 @@ func rawConn(c net.Conn) (raw syscall.RawConn) {
 // readNow reads what has arrived, which may be nothing.
 func readNow(fd uintptr, p []byte) (n int, open bool) {
 	for {
-		n, err := read(fd, p)
+		n, err := syscall.Read(int(fd), p)
 		if err == nil {
 			return n, n > 0
 		}
@@ -35,7 +35,7 @@ func readNow(fd uintptr, p []byte) (n int, open bool) {
 
 // writeNow writes what fits. The writer meets any error again, and deals with it.
 func writeNow(fd uintptr, p []byte) int {
-	n, _ := write(fd, p)
+	n, _ := syscall.Write(int(fd), p)
 	return max(n, 0)
 }
 

@@ -149,7 +149,6 @@ func (c *Camera) Stop() {
 
 func (c *Camera) stop() {
 	if c.film != nil && !c.stopped {
-		c.makeMarks()
 		c.shoot()
 	}
 	if c.stopped = true; c.film != nil {
@@ -166,13 +165,12 @@ func (c *Camera) watch(r *engine.Report) {
 		return
 	}
 	if c.film != nil {
-		c.makeMarks()
 		for _, route := range r.Routes {
 			c.film.routes[route.Msg] = route
 		}
 	}
 	for i := range events {
-		if ev := &events[i]; ev.Place.VHost == c.vhost || ev.Kind == engine.Fault {
+		if ev := &events[i]; !c.markFault(ev) && (ev.Place.VHost == c.vhost || ev.Kind == engine.Fault) {
 			c.note(ev)
 		}
 	}

@@ -3,10 +3,10 @@ package camera
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/message"
+	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 )
@@ -26,8 +26,6 @@ type film struct {
 	// unscripted says that the camera makes up script, a line for each operation.
 	unscripted bool
 	script     []scene.Line
-	// marks are those that are yet to be made.
-	marks []func() string
 	// sparse says that only the queues and exchanges that events name are drawn.
 	sparse bool
 	// rewired says that the exchanges must be inspected again.
@@ -108,26 +106,23 @@ func (c *Camera) giveUp(limit string) {
 	c.film.overrun(TooMuch(limit))
 }
 
-// Mark has a camera from [Follow] add a step of its own once what returns a
-// text. It is called under the broker's lock, before each operation is shown.
-func (c *Camera) Mark(what func() string) {
-	c.host.Lock()
-	defer c.host.Unlock()
-	c.film.marks = append(c.film.marks, what)
-}
-
-func (c *Camera) makeMarks() {
-	f := c.film
-	f.marks = slices.DeleteFunc(f.marks, func(what func() string) bool {
-		text := scene.Text(what(), scene.LongestText)
-		if text != "" {
-			c.line = len(f.script)
-			f.script = append(f.script, scene.Line{Number: c.line + 1, Text: "the fault strikes"})
-			c.run.Remarks = append(c.run.Remarks, scene.Remark{Line: c.line, Kind: scene.Fault, Text: text})
-			c.shoot()
-		}
-		return text != ""
-	})
+// markFault makes a step of a fault in flight, and reports whether the event is one.
+func (c *Camera) markFault(ev *engine.Event) bool {
+	if ev.Kind != engine.Fault || c.film == nil || !c.film.unscripted {
+		return false
+	}
+	mark, inFlight := ev.Detail.Op.(op.Mark)
+	if !inFlight {
+		return false
+	}
+	if c.pending.total > 0 {
+		c.improvise()
+	}
+	c.line = len(c.film.script)
+	c.film.script = append(c.film.script, scene.Line{Number: c.line + 1, Text: "the fault strikes"})
+	c.run.Remarks = append(c.run.Remarks, scene.Remark{Line: c.line, Kind: scene.Fault, Text: scene.Text(mark.Text, scene.LongestText)})
+	c.shoot()
+	return true
 }
 
 // Show ends a recording from [Follow], and returns it.
@@ -136,15 +131,15 @@ func (c *Camera) Show(title string) scene.Show {
 	return c.show(title)
 }
 
-// ShowFrozen is Show for a caller outside the broker's bubble. stuck says why that cannot go on, or is "".
-func (c *Camera) ShowFrozen(title, stuck string) scene.Show {
+// ShowFailure is Show for a run of a search, and may be called from outside the broker's bubble. The remarks are of the run as a whole.
+func (c *Camera) ShowFailure(title string, remarks []scene.Remark) scene.Show {
 	c.host.Frozen(func(*engine.Engine) { c.stop() })
-	var lines []string
-	for line := range strings.SplitSeq(stuck, "\n") {
-		lines = append(lines, scene.Text(line, scene.LongestText))
-	}
-	if stuck != "" {
-		c.run.Remarks = append(c.run.Remarks, scene.Remark{Line: -1, Kind: scene.Stuck, Text: strings.Join(lines, "\n")})
+	for _, remark := range remarks {
+		var lines []string
+		for line := range strings.SplitSeq(strings.TrimSpace(remark.Text), "\n") {
+			lines = append(lines, scene.Text(line, scene.LongestText))
+		}
+		c.run.Remarks = append(c.run.Remarks, scene.Remark{Line: -1, Kind: remark.Kind, Text: strings.Join(lines, "\n")})
 	}
 	return c.show(title)
 }

@@ -81,7 +81,10 @@ func Still(e *engine.Engine, v *engine.VHost, focus Focus) *scene.Run {
 	for _, m := range c.film.past.search(v, focus.Search) {
 		numbers, c.run.Found = append(numbers, m.Number), append(c.run.Found, c.message(m))
 	}
-	originals := c.film.past.originals(numbers)
+	var originals map[uint64]uint64
+	if focus.Message != 0 || len(numbers) > 1 {
+		originals = c.film.past.originals()
+	}
 	for _, number := range append(numbers, originals[focus.Message]) {
 		c.tell(number, originals[number])
 	}

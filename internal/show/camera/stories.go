@@ -9,6 +9,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
+	"github.com/rabbitsim/rabbitsim/internal/observe/ledger"
 	"github.com/rabbitsim/rabbitsim/internal/show/scene"
 )
 
@@ -27,39 +28,13 @@ func (p *past) remember(ev *engine.Event, frame int) {
 	p.events, p.frames = append(p.events, *ev), append(p.frames, frame)
 }
 
-// originals is [explain.Republished] for the messages with these numbers.
-func (p *past) originals(numbers []uint64) map[uint64]uint64 {
-	// Each id or body is looked at with its own events alone, or else each would cost a pass over all.
-	type namesakes struct {
-		count  int
-		events []engine.Event
-	}
-	byName, byNumber := map[string]*namesakes{}, map[uint64]*namesakes{}
-	for _, number := range numbers {
-		if own := p.of[number]; own != nil {
-			m := p.events[own[0]].Msg
-			byName[cmp.Or(m.ID(), string(m.Body))] = &namesakes{}
-		}
-	}
-	for number, own := range p.of {
-		m := p.events[own[0]].Msg
-		group := byName[m.ID()]
-		if m.ID() == "" {
-			group = byName[string(m.Body)] // as an index, the body is not copied
-		}
-		if group != nil {
-			byNumber[number] = group
-			group.count++
-		}
-	}
-	for _, ev := range p.events {
-		if group := byNumber[ev.Msg.Number]; group != nil && group.count > 1 {
-			group.events = append(group.events, ev)
-		}
-	}
+// originals maps the number of each message that seems to be a consumer's copy to that of its original.
+func (p *past) originals() map[uint64]uint64 {
 	originals := map[uint64]uint64{}
-	for name, group := range byName {
-		maps.Copy(originals, explain.Republished(slices.Values(group.events), name))
+	for _, m := range ledger.Of(slices.Values(p.events)).Messages() {
+		if m.CopyOf != nil {
+			originals[m.Msg.Number] = m.CopyOf.Msg.Number
+		}
 	}
 	return originals
 }
@@ -69,7 +44,7 @@ func (p *past) originals(numbers []uint64) map[uint64]uint64 {
 func (c *Camera) tellAll() {
 	f := c.film
 	numbers := slices.Sorted(maps.Keys(f.past.of))
-	originals := f.past.originals(numbers)
+	originals := f.past.originals()
 	for _, number := range numbers {
 		if f.drawn[number] {
 			c.tell(number, originals[number])

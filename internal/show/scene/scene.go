@@ -49,13 +49,17 @@ type Remark struct {
 type RemarkKind string
 
 // The kinds of remark: a warning of the broker's, results written under a step that it did not give,
-// the same if they are for another profile, a fault in flight, and why a test never ended.
+// the same if they are for another profile, a fault in flight, why a test never ended, and of a failed
+// run of a search its verdict, the story of the harmed message, and what the test itself printed.
 const (
 	Warning  RemarkKind = "warning"
 	Mismatch RemarkKind = "expected"
 	Written  RemarkKind = "written"
 	Fault    RemarkKind = "fault"
 	Stuck    RemarkKind = "stuck"
+	Verdict  RemarkKind = "verdict"
+	Harmed   RemarkKind = "harmed"
+	Test     RemarkKind = "test"
 )
 
 // Kind says what a node stands for.

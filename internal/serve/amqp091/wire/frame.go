@@ -64,19 +64,6 @@ func Whole(data []byte) Frame {
 	return Frame{FrameType(data[0]), binary.BigEndian.Uint16(data[1:]), data[prefixSize : len(data)-1]}
 }
 
-// ID returns the method that the frame holds, or 0.
-func (f Frame) ID() ID {
-	if f.Type != FrameMethod || len(f.Payload) < 4 {
-		return 0
-	}
-	return ID(binary.BigEndian.Uint32(f.Payload))
-}
-
-// Publishes reports whether a client's frame is any part of a publish.
-func (f Frame) Publishes() bool {
-	return f.ID() == BasicPublish || f.Type == FrameHeader || f.Type == FrameBody
-}
-
 // String describes the frame as RabbitMQ's errors do.
 func (f Frame) String() string {
 	const shown = 16
