@@ -15,6 +15,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/rabbitsim/rabbitsim/internal/config/conf"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
@@ -43,9 +44,13 @@ func New(options ...Option) *Broker {
 	c := config{engine: engine.Options{TraceLimit: defaultTraceLimit}}
 	var misplaced []string
 	for _, o := range options {
-		if own, is := o.(interface{ ForSimtest() string }); is {
+		switch own := o.(type) { // this module's other packages embed an Option to make their own
+		case nil:
+		case interface{ ForSimtest() string }:
 			misplaced = append(misplaced, own.ForSimtest())
-		} else if o != nil {
+		case interface{ Settings() *conf.Config }:
+			configured(own.Settings()).apply(&c)
+		default:
 			o.apply(&c)
 		}
 	}

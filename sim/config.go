@@ -38,8 +38,6 @@ func ParseConfig(text string) (o Option, passedOver []string, err error) {
 	}), file.PassedOver, nil
 }
 
-func init() { conf.Option = func(file *conf.Config) any { return configured(file) } }
-
 func configured(file *conf.Config) Option {
 	return option(func(c *config) {
 		first := &c.engine.Access

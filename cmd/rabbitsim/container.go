@@ -74,6 +74,15 @@ func (f *containerFlags) read(cmd *cobra.Command) (*container, error) {
 	return c, err
 }
 
+// A settingsOption sets a broker up as files that have been read already say.
+type settingsOption struct {
+	sim.Option
+	file *conf.Config
+}
+
+// Settings is what sim.New asks it for.
+func (o settingsOption) Settings() *conf.Config { return o.file }
+
 // readSettings reads the files, and judges none of their values.
 func (f *containerFlags) readSettings(cmd *cobra.Command) (*container, error) {
 	var files []conf.File
@@ -101,7 +110,7 @@ func (f *containerFlags) readSettings(cmd *cobra.Command) (*container, error) {
 	if c.Plugins, err = f.readPlugins(cmd); err != nil {
 		return nil, err
 	}
-	c.options = []sim.Option{conf.Option(settings).(sim.Option)}
+	c.options = []sim.Option{settingsOption{file: settings}}
 	for _, name := range c.Plugins.Names {
 		if _, err := exchange.ParsePlugin(name); err == nil {
 			c.options = append(c.options, sim.WithPlugins(sim.Plugin(name)))

@@ -44,9 +44,6 @@ type TLS struct {
 	Verify, Require bool
 }
 
-// Option returns the sim.Option, a type that this package cannot name, which sets a broker up as a configuration says. Package sim fills it in.
-var Option func(*Config) any
-
 // Read takes files of which the later win. Its error is a [Mistake] that keeps a file from being
 // read at all; [Config.Mistakes] and [Config.Usable] have the rest.
 func Read(environment func(string) (string, bool), files ...File) (*Config, error) {
