@@ -99,6 +99,29 @@ func TestConfigurationChangesWhatAClientSees(t *testing.T) {
 	assert.Equal(t, []string{"log.console", "load_definitions"}, passedOver)
 }
 
+func TestAFrameMaxOfZeroIsNoLimit(t *testing.T) {
+	b := simtest.New(t, configured(t, "frame_max = 0"))
+	conn, err := amqp.DialConfig(b.URL(), amqp.Config{Dial: b.Dial, FrameSize: -1}) // the client asks for no limit either
+	require.NoError(t, err)
+	ch, err := conn.Channel()
+	require.NoError(t, err)
+	fill(t, b, "q", nil)
+	require.NoError(t, ch.Publish("", "q", false, false, amqp.Publishing{Body: make([]byte, 1<<20)}))
+	d, _, err := ch.Get("q", true)
+	require.NoError(t, err)
+	assert.Len(t, d.Body, 1<<20)
+	assert.Zero(t, conn.Config.FrameSize)
+}
+
+func TestASettingThatOnlyAnotherVersionTakesIsAWarning(t *testing.T) {
+	old, _, err := sim.ParseConfig("classic_queue.default_version = 1")
+	require.NoError(t, err)
+	assert.Empty(t, sim.New(old, sim.WithProfile(sim.RabbitMQ313)).Warnings())
+	warnings := sim.New(old).Warnings()
+	require.Len(t, warnings, 1)
+	assert.Equal(t, "import-refused", warnings[0].Code)
+}
+
 func TestAnOldClientsSmallFramesPassOnlyOn313(t *testing.T) {
 	for profile, passes := range map[sim.Profile]bool{sim.RabbitMQ313: true, sim.RabbitMQ41: false} {
 		_, err := amqp.DialConfig(simtest.New(t, sim.WithProfile(profile)).URL(), amqp.Config{FrameSize: 4096})

@@ -111,8 +111,15 @@ func (c *Config) under(prefix string) (all []*setting) {
 	return all
 }
 
-// value returns "" for a key that is not set.
-func (c *Config) value(key string) string { return cmp.Or(c.settings[key], &setting{}).value }
+// Quoted returns the settings that name the first user or vhost in double quotes, which RabbitMQ takes for a part of the value.
+func (c *Config) Quoted() (all []Mistake) {
+	for _, key := range []string{"default_user", "default_pass", "default_vhost"} {
+		if s := c.settings[key]; s != nil && len(s.value) > 1 && strings.HasPrefix(s.value, `"`) && strings.HasSuffix(s.value, `"`) {
+			all = append(all, s.mistake("has its value in double quotes, which become a part of it"))
+		}
+	}
+	return all
+}
 
 type reader func(value string) error
 
