@@ -14,7 +14,7 @@ func TestCheckTakesTheFilesOfANode(t *testing.T) {
 		"etc/enabled_plugins":  "[rabbitmq_management,rabbitmq_random_exchange].",
 		"etc/definitions.json": `{"vhosts": [{"name": "shop"}], "queues": [{"name": "q", "vhost": "shop"}], "exchanges": [{"name": "x", "vhost": "shop", "type": "x-random"}]}`,
 		"guest.json":           `{"vhosts": [{"name": "/"}], "permissions": [{"user": "guest", "vhost": "/", "configure": "", "write": "", "read": ""}]}`,
-		"few/enabled_plugins":  "[rabbitmq_managment].",
+		"few/enabled_plugins":  "[rabbitmq_managemen].",
 		"old.conf":             "classic_queue.default_version = 1\n",
 		"outer.conf":           "include old*.conf\n",
 		"quoted.conf":          `default_pass = "hunter2"`,

@@ -142,13 +142,13 @@ func (f *containerFlags) readPlugins(cmd *cobra.Command) (conf.Plugins, error) {
 	return conf.ReadPlugins(conf.File{Name: name, Data: data})
 }
 
-// doubts warns of what RabbitMQ boots with: a plugin that is misspelt, a name in double quotes, and a file of Erlang terms, which only RabbitMQ reads.
+// doubts warns of what RabbitMQ boots with: a plugin that is misspelt, a setting that it misreads, and a file of Erlang terms, which only RabbitMQ reads.
 func (c *container) doubts(p *profile.Profile, configs []string) (all []checkedWarning) {
 	for _, m := range c.Plugins.Misspelt(p) {
 		all = append(all, settingWarning(m, explain.Warning{Code: explain.CodeNoEffect, Cause: m.Cause, Fix: "correct the name"}))
 	}
-	for _, m := range c.Quoted() {
-		all = append(all, settingWarning(m, explain.Warning{Code: explain.CodeNoEffect, Cause: m.Cause, Fix: "use single quotes, or none"}))
+	for _, m := range c.Misread() {
+		all = append(all, settingWarning(m, explain.Warning{Code: explain.CodeNoEffect, Cause: m.Cause, Fix: m.Fix()}))
 	}
 	for _, name := range []string{"advanced.config", "rabbitmq.config"} {
 		path := besideConfigs(configs, name)

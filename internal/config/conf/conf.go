@@ -34,6 +34,8 @@ type Config struct {
 	// forms and tripleQuotes have what only some versions can read.
 	forms        []form
 	tripleQuotes []*setting
+	// unread has the files that RabbitMQ boots with, and finds no setting in.
+	unread []Mistake
 	// unfilled has the settings whose variables cannot be filled in.
 	unfilled map[string]error
 }
@@ -111,11 +113,12 @@ func (c *Config) under(prefix string) (all []*setting) {
 	return all
 }
 
-// Quoted returns the settings that name the first user or vhost in double quotes, which RabbitMQ takes for a part of the value.
-func (c *Config) Quoted() (all []Mistake) {
+// Misread returns what RabbitMQ boots with, and does not read as it was meant.
+func (c *Config) Misread() []Mistake {
+	all := slices.Clone(c.unread)
 	for _, key := range []string{"default_user", "default_pass", "default_vhost"} {
 		if s := c.settings[key]; s != nil && len(s.value) > 1 && strings.HasPrefix(s.value, `"`) && strings.HasSuffix(s.value, `"`) {
-			all = append(all, s.mistake("has its value in double quotes, which become a part of it"))
+			all = append(all, s.mistake("has its value in double quotes, which become a part of it; only single quotes do not"))
 		}
 	}
 	return all

@@ -22,8 +22,8 @@ type Plugins struct {
 
 var (
 	erlangComment = regexp.MustCompile(`%.*`)
-	pluginList    = regexp.MustCompile(`^\s*\[\s*(([a-z]\w*|'\w+')\s*(,\s*([a-z]\w*|'\w+')\s*)*)?\]\s*\.\s*$`)
-	pluginName    = regexp.MustCompile(`\w+`)
+	pluginList    = regexp.MustCompile(`^\s*\[\s*(([a-z]\w*|'\w+'|"\w+")\s*(,\s*([a-z]\w*|'\w+'|"\w+")\s*)*)?\]\s*\.\s*$`)
+	pluginName    = regexp.MustCompile(`"\w+"|\w+`) // in double quotes it is no name, and Misspelt finds it
 )
 
 // ReadPlugins reads an enabled_plugins file. Its error is a [Mistake].
@@ -64,7 +64,9 @@ func (p Plugins) Misspelt(version *profile.Profile) (all []Mistake) {
 	candidates := strings.Fields(strings.ReplaceAll(strings.Join(known, " "), "_", "-")) // as package spell compares them
 	for _, name := range p.Names[:min(len(p.Names), maxMistakes)] {
 		nearest, edits := spell.Nearest("rabbitmq_"+strings.TrimPrefix(strings.TrimPrefix(name, "rabbit_"), "rabbitmq_"), candidates)
-		if edits <= maxEdits && !slices.Contains(known, name) {
+		if strings.HasPrefix(name, `"`) {
+			all = append(all, Mistake{Place: Place{p.File, 1}, Key: name, Cause: "the name " + name + " is in double quotes, so no plugin is switched on"})
+		} else if edits <= maxEdits && !slices.Contains(known, name) {
 			cause := fmt.Sprintf("RabbitMQ %s has no plugin %s; did you mean %s?", version.Version, name, strings.ReplaceAll(nearest, "-", "_"))
 			all = append(all, Mistake{Place: Place{p.File, 1}, Key: name, Cause: cause})
 		}

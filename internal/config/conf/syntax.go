@@ -98,7 +98,10 @@ func (c *Config) decode(f File) (string, error) {
 		return "", fmt.Errorf("larger than the limit of %d bytes", MaxSize)
 	}
 	text, err := textfile.Decode(f.Data)
-	if name := textfile.Form(f.Data); name != "" {
+	if name := textfile.Form(f.Data); name == textfile.OldMac && strings.HasPrefix(text, "#") {
+		cause := "the file is " + name + ", so RabbitMQ takes all of it for one comment"
+		c.unread = append(c.unread, Mistake{Place: Place{f.Name, 1}, Cause: cause, Spoilt: true})
+	} else if name != "" {
 		c.forms = append(c.forms, form{f.Name, name})
 	}
 	return text, err

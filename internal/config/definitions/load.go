@@ -120,7 +120,12 @@ func (l *loader) each(file *jsonobject.Object, key, noun string, load func(*json
 	for i, o := range file.List(key) {
 		l.current = identify(noun, o.Apart())
 		l.listed[l.current] = true
-		err := load(o)
+		err := o.Err()
+		if err == nil {
+			err = load(o)
+		} else if noun != "exchange" && noun != "queue" && noun != "binding" { // elsewhere RabbitMQ skips what is no object
+			err = unnoticed{err, explain.CodeNoEffect}
+		}
 		if err != nil {
 			if choices := explain.Choices(err, l.e.Profile()); choices != "" && !errors.As(err, new(unnoticed)) {
 				err = withChoices(err, choices)

@@ -36,8 +36,16 @@ func (l *loader) vhost(o *jsonobject.Object) error {
 	if t := l.e.Types().Known(s.DefaultQueueType); t != nil {
 		s.DefaultQueueType = t.Name
 	}
+	unchecked := l.e.Profile().Files.AnyDefaultQueueType
+	if s.DefaultQueueType == "" && metadata.Is("default_queue_type", jsonobject.Text) && !unchecked {
+		l.warnOfRefusal(name, "remove it", `vhost %.255q has an empty "default_queue_type"`, name)
+	}
 	misplaced := o.Apart().Text("default_queue_type", "undefined")
 	err := l.do(nil, s)
+	if err != nil && unchecked && o.Err() == nil && s.DefaultQueueType != "" && l.e.Types().Named(s.DefaultQueueType) == nil {
+		s.DefaultQueueType = "" // so that a survey can go on
+		return cmp.Or(l.do(nil, s), error(unnoticed{err, explain.CodeNoEffect}))
+	}
 	if v := l.e.VHost(name); err == nil && misplaced != "undefined" && misplaced != v.DefaultType(op.Durable) {
 		l.warn(explain.CodeNoEffect, v, "", `move it into the vhost's "metadata"`,
 			`"default_queue_type": %q has no effect on vhost %q: an import does not read it there`, misplaced, name)

@@ -88,7 +88,7 @@ func (l *loader) permission(v *engine.VHost, o *jsonobject.Object) error {
 }
 
 func (l *loader) topicPermission(v *engine.VHost, o *jsonobject.Object) error {
-	const textual = jsonobject.Text | jsonobject.List | jsonobject.Null | jsonobject.Boolean
+	const textual = jsonobject.Text | jsonobject.List
 	if !l.e.Profile().Files.AnyExchangeName {
 		o.Must("exchange", jsonobject.Text|atom, "text")
 	}

@@ -149,11 +149,10 @@ func (o *Object) List(key string) (objects []*Object) {
 	}
 	for i, item := range list {
 		fields, isObject := item.(map[string]any)
-		if !isObject {
-			o.fail(fmt.Errorf("entry %d of %q is %s, and must be an object", i+1, key, describe(item)))
-			return nil
-		}
 		objects = append(objects, &Object{fields: fields})
+		if !isObject {
+			objects[i].fail(fmt.Errorf("entry %d of %q is %s, and must be an object", i+1, key, describe(item)))
+		}
 	}
 	return objects
 }

@@ -10,6 +10,8 @@ type Files struct {
 	BootsWithoutBackend bool
 	// ExchangeNeedsDurable refuses to import an exchange unless "durable" is true or false.
 	ExchangeNeedsDurable bool
+	// AnyDefaultQueueType imports a vhost whose default queue type is no type.
+	AnyDefaultQueueType bool
 	// AnyExchangeName imports a topic permission whose "exchange" is any value at all.
 	AnyExchangeName bool
 	// TopicNeedsKey refuses to import a binding from a topic exchange with no "routing_key".

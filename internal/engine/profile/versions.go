@@ -56,6 +56,7 @@ var RabbitMQ313 = derive(RabbitMQ42, "3.13", "3.13.7", func(p *Profile, classic,
 	p.LeavesTypeOut, p.ResumesDeaths = true, true
 	p.Management, p.TopicsSkipCC = management313, true
 	p.Files, p.LosesTransientExchanges = RabbitMQ41.Files, true
+	p.Files.AnyDefaultQueueType = true
 
 	classic.Arguments = slices.DeleteFunc(classic.Arguments, func(key string) bool { return key == queue.LeaderLocator })
 	classic.Unsupported = append(classic.Unsupported, queue.LeaderLocator)

@@ -97,10 +97,10 @@ func (w *Warnings) dropLost(from queue.Resource, destination string) {
 // checkLostBindings looks for a queue that a publish would have reached through one.
 func (w *Warnings) checkLostBindings(ev *engine.Event, v *engine.VHost) {
 	m, unrouted := ev.Msg, ev.Fate == engine.Unroutable || ev.Fate == engine.Returned
-	x := v.Exchange(m.Exchange)
-	if x == nil || !unrouted && ev.Fate != engine.Routed {
+	if v == nil || v.Exchange(m.Exchange) == nil || !unrouted && ev.Fate != engine.Routed {
 		return
 	}
+	x := v.Exchange(m.Exchange)
 	for _, b := range w.lostBindings[exchangeIn(v.Name, m.Exchange)] {
 		q, kind := v.Queue(b.Destination), x.RoutesAs()
 		matches := kind == exchange.Fanout || kind == exchange.Direct && b.Key == m.Key || kind == exchange.Topic && topicMatches(b.Key, m.Key) || unrouted && !byKey(x)
