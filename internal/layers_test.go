@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"internal/explore/search"},
 	{"internal/explore/process"},
 	{"sim", "sim/server", "sim/simtest", "sim/scenario", "proptest/..."},
-	{"cmd/...", "internal/lessons", "internal/playground", "packaging/...", "docs/examples/..."},
+	{"cmd/...", "internal/ctl", "internal/lessons", "internal/playground", "packaging/...", "docs/examples/..."},
 }
 
 // brokerLayer is the last of those that make the state machine.

@@ -40,9 +40,10 @@ func ParseConfig(text string) (o Option, passedOver []string, err error) {
 
 func configured(file *conf.Config) Option {
 	return option(func(c *config) {
-		first := &c.engine.Access
-		first.User, first.Password, first.VHost = cmp.Or(file.User, first.User), cmp.Or(file.Password, first.Password), cmp.Or(file.VHost, first.VHost)
-		first.Closed = first.Closed || file.User+file.Password != ""
+		before, now := c.engine.Access, file.Setup
+		now.User, now.Password, now.VHost = cmp.Or(now.User, before.User), cmp.Or(now.Password, before.Password), cmp.Or(now.VHost, before.VHost)
+		now.Closed, now.Strict = before.Closed || file.SetsUpUsers(), before.Strict
+		c.engine.Access = now
 		c.node = file.Node
 		c.node.HasTLS = file.TLS.Cert != ""
 	})

@@ -139,6 +139,17 @@ func TestProfileNames(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, sim.New(sim.WithProfile(got)).Profile())
 	}
+	for tag, want := range map[string]sim.Profile{
+		"3": sim.RabbitMQ313, "3-management": sim.RabbitMQ313, "3.13.7-management": sim.RabbitMQ313, "4.1-management-alpine": sim.RabbitMQ41, "4": sim.RabbitMQ43,
+	} {
+		got, err := sim.ParseProfile(tag)
+		require.NoError(t, err)
+		require.Equal(t, want, got, tag)
+	}
+	for _, tag := range []string{"5", "4.0-management", "-management"} {
+		_, err := sim.ParseProfile(tag)
+		require.Error(t, err, tag)
+	}
 	_, err := sim.ParseProfile("3.12")
 	require.ErrorContains(t, err, "3.13, 4.1, 4.2, 4.3 or textbook")
 	require.Panics(t, func() { sim.New(sim.WithProfile(99)) })

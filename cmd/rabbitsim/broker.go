@@ -32,7 +32,7 @@ func (f *brokerFlags) addTo(cmd *cobra.Command) {
 	flags.DurationVar(&f.settleTime, "settle-time", host.DefaultSettleTime, "move the clock only once consumers have been silent for this `TIME`; 0 waits for nobody")
 	flags.StringVar(&f.definitions, "definitions", "", "start from the topology in a RabbitMQ definitions `FILE`")
 	flags.StringArrayVar(&f.users, "user", nil, "make the administrator `NAME:PASSWORD`, in place of guest; may be repeated")
-	flags.BoolVar(&f.strictAuth, "strict-auth", false, "ask for credentials from the start, and not only once a user is set up")
+	flags.BoolVar(&f.strictAuth, "strict-auth", f.image, "ask for credentials from the start, and not only once a user is set up")
 	flags.Var(&f.memoryLimit, "memory-limit", "block publishers while the messages held take this `SIZE`, such as 512MiB or 4GB; 0 is no limit")
 	f.containerFlags.addTo(cmd)
 }

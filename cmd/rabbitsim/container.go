@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -31,6 +30,9 @@ type containerFlags struct {
 	plugins string
 	amqps   string
 	tls     conf.TLS
+	// image is set for rabbitmq-server, whose files are in folder.
+	image  bool
+	folder string
 }
 
 func (f *containerFlags) addTo(cmd *cobra.Command) {
@@ -47,15 +49,25 @@ func (f *containerFlags) addTo(cmd *cobra.Command) {
 type container struct {
 	*conf.Config
 	options []sim.Option
+	// listeners is empty but in the image.
+	listeners conf.Listeners
 	// tls is nil without a certificate.
 	tls *tls.Config
 }
 
 // read refuses what the simulator cannot start with, and names on standard error what it passes over.
 func (f *containerFlags) read(cmd *cobra.Command) (*container, error) {
+	if err := refuseRetiredVariables(); f.image && err != nil {
+		return nil, err
+	}
+	f.findFiles(cmd)
 	c, err := f.readSettings(cmd)
 	if err != nil {
 		return nil, err
+	}
+	places := f.configs
+	if f.image {
+		c.listeners, places = imageListeners(c.Config), append([]string{filepath.Join(f.folder, "rabbitmq.conf")}, places...)
 	}
 	p := profile.All[profileOf(cmd)]
 	if err := c.Usable(p); err != nil {
@@ -64,7 +76,7 @@ func (f *containerFlags) read(cmd *cobra.Command) (*container, error) {
 	for _, m := range c.Mistakes(p) {
 		fmt.Fprintln(cmd.ErrOrStderr(), settingWarning(m, m.Warning(p)))
 	}
-	for _, w := range c.doubts(p, f.configs) {
+	for _, w := range c.doubts(p, places) {
 		fmt.Fprintln(cmd.ErrOrStderr(), w)
 	}
 	c.passOver(cmd)
@@ -131,6 +143,9 @@ func besideConfigs(configs []string, name string) string {
 }
 
 func (f *containerFlags) readPlugins(cmd *cobra.Command) (conf.Plugins, error) {
+	if names := os.Getenv("RABBITMQ_ENABLED_PLUGINS"); names != "" && cmd.Flag("enabled-plugins") != nil && !cmd.Flag("enabled-plugins").Changed {
+		return conf.ReadPlugins(conf.File{Name: "RABBITMQ_ENABLED_PLUGINS", Data: []byte("[" + names + "].")})
+	}
 	path := cmp.Or(f.plugins, besideConfigs(f.configs, "enabled_plugins"))
 	if path == "" {
 		return conf.Plugins{}, nil
@@ -166,7 +181,7 @@ func (c *container) passOver(cmd *cobra.Command) {
 	passOver(cmd, "settings", c.PassedOver)
 	passOver(cmd, "plugins", slices.DeleteFunc(slices.Clone(c.Plugins.Names), func(name string) bool {
 		_, err := exchange.ParsePlugin(name)
-		return err == nil || name == "rabbitmq_management" || name == "rabbitmq_auth_mechanism_ssl" // these two are always on
+		return err == nil || slices.Contains(conf.BuiltInPlugins, name)
 	}))
 }
 
@@ -174,39 +189,6 @@ func passOver(cmd *cobra.Command, what string, names []string) {
 	if len(names) > 0 {
 		fmt.Fprintf(cmd.ErrOrStderr(), "rabbitsim: these %s are passed over: %s\n", what, strings.Join(names, ", "))
 	}
-}
-
-// serverTLS takes each file from its flag, or else from the configuration.
-func (f *containerFlags) serverTLS(t conf.TLS) (*tls.Config, error) {
-	t.Cert, t.Key, t.CA = cmp.Or(f.tls.Cert, t.Cert), cmp.Or(f.tls.Key, t.Key), cmp.Or(f.tls.CA, t.CA)
-	switch t.Verify = t.Verify || f.tls.CA != ""; {
-	case t.Cert+t.Key+t.CA == "":
-		return nil, nil
-	case t.Cert == "":
-		return nil, errors.New("TLS needs a certificate: give --tls-cert, or ssl_options.certfile")
-	case t.Verify && t.CA == "":
-		return nil, errors.New("verify_peer needs an authority: give --tls-ca, or ssl_options.cacertfile")
-	}
-	t.Key = cmp.Or(t.Key, t.Cert) // one file may have both
-	certificate, err := tls.LoadX509KeyPair(t.Cert, t.Key)
-	if err != nil {
-		return nil, fmt.Errorf("the certificate %s with the key %s: %w", t.Cert, t.Key, err)
-	}
-	config := &tls.Config{Certificates: []tls.Certificate{certificate}}
-	if !t.Verify {
-		return config, nil
-	}
-	authorities, err := os.ReadFile(t.CA)
-	if err != nil {
-		return nil, pathError(t.CA, err)
-	}
-	if config.ClientCAs = x509.NewCertPool(); !config.ClientCAs.AppendCertsFromPEM(authorities) {
-		return nil, fmt.Errorf("%s: it has no certificate in PEM", t.CA)
-	}
-	if config.ClientAuth = tls.VerifyClientCertIfGiven; t.Require {
-		config.ClientAuth = tls.RequireAndVerifyClientCert
-	}
-	return config, nil
 }
 
 // readDefinitions reads a file, or a folder of them, and returns what loads them into the broker once that is locked.

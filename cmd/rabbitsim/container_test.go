@@ -114,3 +114,43 @@ func TestServeTakesItsFirstUserFromTheEnvironment(t *testing.T) {
 		assert.Zero(t, stop())
 	}
 }
+
+// RabbitMQ 4.2.5 does the same with such files.
+func TestServeCompletesItsChainOpensItsKeyAndWantsACertificate(t *testing.T) {
+	saveScenarios(t, map[string]string{"tls.conf": `ssl_options.cacertfile = authorities.pem
+		ssl_options.certfile = broker.pem
+		ssl_options.password = sesame
+		ssl_options.verify = verify_peer` + "\n"})
+	client := saveCertificate(t, "root.pem")
+	issuer, err := x509.ParseCertificate(client.Certificates[0].Certificate[0])
+	require.NoError(t, err)
+	signer := client.Certificates[0].PrivateKey.(*ecdsa.PrivateKey)
+	issue := func(name string) []byte {
+		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+		require.NoError(t, err)
+		template := *issuer
+		template.RawSubject, template.SubjectKeyId, template.Subject = nil, nil, pkix.Name{CommonName: name}
+		der, err := x509.CreateCertificate(rand.Reader, &template, issuer, key.Public(), signer)
+		require.NoError(t, err)
+		issuer, err = x509.ParseCertificate(der)
+		require.NoError(t, err)
+		signer = key
+		return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+	}
+	root := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Raw})
+	require.NoError(t, os.WriteFile("authorities.pem", append(root, issue("intermediate")...), 0o600))
+	leaf := issue("broker")
+	der, err := x509.MarshalECPrivateKey(signer)
+	require.NoError(t, err)
+	locked, err := x509.EncryptPEMBlock(rand.Reader, "EC PRIVATE KEY", der, []byte("sesame"), x509.PEMCipherAES256) //nolint:staticcheck // as old keys are
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile("broker.pem", append(leaf, pem.EncodeToMemory(locked)...), 0o600))
+
+	next, stop := servingLines(t, "", "--config", "tls.conf", "--amqps", "127.0.0.1:0")
+	_, _, secure := next(), next(), next()
+	_, err = amqp.DialTLS(secure, client)
+	assert.NoError(t, err)
+	_, err = amqp.DialTLS(secure, &tls.Config{RootCAs: client.RootCAs})
+	assert.Error(t, err)
+	assert.Zero(t, stop())
+}

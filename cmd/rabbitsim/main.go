@@ -21,8 +21,15 @@ import (
 // errFailed ends a command with status 1, once it has printed its findings.
 var errFailed = errors.New("failed")
 
+// An exitStatus ends a command that has said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
 func main() {
-	os.Exit(execute(context.Background(), newRootCommand()))
+	root := newRootCommand()
+	root.SetArgs(commandLine(os.Args))
+	os.Exit(execute(context.Background(), root))
 }
 
 func newRootCommand() *cobra.Command {
@@ -42,12 +49,13 @@ func newRootCommand() *cobra.Command {
 		newRunCommand(),
 		newDemoCommand(),
 		newPlayCommand(),
-		newServeCommand(),
+		newServeCommand(false),
 		newExploreCommand(),
 		newCheckCommand(),
 		newTestCommand(),
 	)...)
 	root.AddCommand(newRecordCommand(), newDiffCommand())
+	root.AddCommand(imageCommands()...)
 	return root
 }
 
@@ -60,9 +68,12 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	if lost := context.Cause(ctx); errors.Is(lost, errOutput) && !errors.Is(err, errOutput) {
 		err = errors.Join(lost, err)
 	}
+	var status exitStatus
 	switch {
 	case err == nil:
 		return 0
+	case errors.As(err, &status) && !errors.Is(err, errOutput):
+		return int(status)
 	case errors.Is(err, errFailed) && !errors.Is(err, errOutput):
 		return 1
 	default:
@@ -80,7 +91,13 @@ func printableLines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
+// release is set by packaging/build.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

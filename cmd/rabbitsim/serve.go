@@ -1,12 +1,8 @@
 package main
 
 import (
-	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
 	"net/url"
 	"os"
 	"os/signal"
@@ -20,7 +16,6 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/explore/assembly"
 	"github.com/rabbitsim/rabbitsim/internal/serve/login"
-	"github.com/rabbitsim/rabbitsim/internal/serve/management"
 	"github.com/rabbitsim/rabbitsim/sim"
 	"github.com/rabbitsim/rabbitsim/sim/server"
 )
@@ -30,8 +25,9 @@ type serveFlags struct {
 	amqp, http, clock string
 }
 
-func newServeCommand() *cobra.Command {
+func newServeCommand(image bool) *cobra.Command {
 	flags := &serveFlags{}
+	flags.image = image
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve a simulated broker over AMQP 0-9-1 and the management HTTP API",
@@ -47,6 +43,11 @@ Open the HTTP URL in a browser for a live drawing of the broker.`,
 	cmd.Flags().StringVar(&flags.http, "http", "127.0.0.1:15672", "serve the HTTP API at `ADDR`; port 0 picks a free one")
 	cmd.Flags().StringVar(&flags.clock, "clock", "real", "`KIND` of clock: real, or manual to move it over HTTP")
 	flags.addTo(cmd)
+	if image {
+		for name, address := range map[string]string{"amqp": ":5672", "amqps": ":5671", "http": ":15672"} {
+			cmd.Flag(name).DefValue = address
+		}
+	}
 	return cmd
 }
 
@@ -77,18 +78,16 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	ports := []*port{{scheme: "amqp", address: f.amqp}, {scheme: "http", address: f.http}}
-	if c.tls != nil {
-		ports = append(ports, &port{scheme: "amqps", address: f.amqps, tls: c.tls})
-	}
+	ports := f.ports(cmd, c)
 	for _, p := range ports {
 		if err := p.listen(&api.Listeners); err != nil {
 			return err
 		}
 		defer func() { _ = p.Close() }()
 	}
+	control := f.listenForTools(cmd, ports)
 	f.announce(cmd, c, assembly.Of(s), ports)
-	return serveAll(ctx, s, ports)
+	return serveAll(ctx, s, ports, control)
 }
 
 // announce settles who is admitted, now that it is known where the ports listen, and prints their URLs.
@@ -122,79 +121,15 @@ func (f *serveFlags) announce(cmd *cobra.Command, c *container, s *assembly.Serv
 		fmt.Fprintln(&urls, u)
 	}
 	fmt.Fprint(cmd.OutOrStdout(), urls.String())
-}
-
-// A port is where the command listens for one protocol. Its flag is named after the scheme.
-type port struct {
-	net.Listener
-	scheme, address string
-	tls             *tls.Config
-}
-
-// listen also shows the port in the management API, before a health check can ask for it.
-func (p *port) listen(shown *management.Listeners) (err error) {
-	if p.Listener, err = listenAt("--"+p.scheme, p.address); err != nil {
-		return err
+	if f.image {
+		f.logStart(cmd, ports, len(e.Plugins()))
 	}
-	l := management.Listener{Protocol: p.scheme, Addr: p.Addr().(*net.TCPAddr)}
-	if p.tls != nil {
-		p.Listener, l.Protocol, l.Expires = tls.NewListener(p.Listener, p.tls), "amqp/ssl", p.tls.Certificates[0].Leaf.NotAfter
-	}
-	shown.Add(l)
-	return nil
 }
 
 func printWarnings(cmd *cobra.Command, b *sim.Broker) {
 	for _, w := range b.Warnings() {
 		fmt.Fprintln(cmd.ErrOrStderr(), "warning", w)
 	}
-}
-
-func listenAt(flag, address string) (net.Listener, error) {
-	if _, _, err := net.SplitHostPort(address); err != nil {
-		return nil, fmt.Errorf("%s is %q, and must be HOST:PORT, such as 127.0.0.1:0", flag, address)
-	}
-	l, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
-	}
-	return l, nil
-}
-
-// dialAddress is where a client on this machine reaches the listener.
-func dialAddress(l net.Listener) string {
-	address := *l.Addr().(*net.TCPAddr)
-	if address.IP.IsUnspecified() {
-		address.IP = net.IPv4(127, 0, 0, 1)
-	}
-	return address.String()
-}
-
-// serveAll serves until ctx ends, or any listener fails.
-func serveAll(ctx context.Context, s *server.Server, ports []*port) error {
-	web := &http.Server{
-		Handler: s.Handler(), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute,
-		BaseContext: func(net.Listener) context.Context { return ctx }, // which ends an advance
-	}
-	ended := make(chan error, len(ports))
-	for _, p := range ports {
-		if p.scheme == "http" {
-			go func() { ended <- web.Serve(p.Listener) }()
-		} else {
-			go func() { ended <- s.Serve(p.Listener) }()
-		}
-	}
-	var err error
-	select {
-	case <-ctx.Done():
-	case err = <-ended:
-	}
-	closing, cancel := context.WithTimeout(context.Background(), grace)
-	defer cancel()
-	if web.Shutdown(closing) != nil {
-		_ = web.Close() // requests that outlast the grace are cut off
-	}
-	return err
 }
 
 // grace is how long requests get to end, and then how long clients get to be told.

@@ -21,7 +21,23 @@ type node struct {
 // seed makes the first virtual host.
 func (e *Engine) seed() {
 	e.options.Access = e.options.Access.Filled()
-	e.addVHost(e.options.Access.VHost).Description = "Default virtual host"
+	first := e.addVHost(e.options.Access.VHost)
+	first.Description = "Default virtual host"
+	first.letDefaultUsersIn()
+}
+
+func (v *VHost) letDefaultUsersIn() {
+	for _, d := range v.e.options.Access.DefaultUsers {
+		if !d.Matches(v.Name) {
+			continue
+		}
+		if v.e.Users()[d.User] == nil {
+			_, _ = v.e.PutUser(d.User, access.NewPassword(d.User, d.Password), d.Tags) // a name that is refused admits nobody
+		}
+		if u := v.e.Users()[d.User]; u != nil {
+			u.GrantPatterns(v.Name, d.Patterns)
+		}
+	}
 }
 
 // Open reports whether the broker still admits everyone, to do anything. That ends with the
@@ -39,7 +55,14 @@ func (e *Engine) Users() access.Users {
 	if e.node.users == nil { // most brokers are never asked, and save the hashing
 		first := e.options.Access
 		admin := &access.User{Name: first.User, Password: access.NewPassword(first.User, first.Password), Tags: []string{access.Administrator}}
-		admin.GrantAll(first.VHost)
+		if first.Tags != nil {
+			admin.Tags = slices.Clone(first.Tags)
+		}
+		if first.Patterns != nil {
+			admin.GrantPatterns(first.VHost, *first.Patterns)
+		} else {
+			admin.GrantAll(first.VHost)
+		}
 		e.node.users = access.Users{admin.Name: admin}
 		if len(first.Administrators) > 0 { // after a reset
 			e.dropGuest()

@@ -99,6 +99,7 @@ func (e *Engine) putVHost(s op.PutVHost) error {
 	v := e.vhosts[name]
 	if v == nil {
 		v = e.addVHost(name)
+		v.letDefaultUsersIn()
 		v.letAdministratorsIn()
 	}
 	v.PutVHost = s

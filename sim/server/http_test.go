@@ -255,7 +255,18 @@ type distant struct{ net.Conn }
 func (distant) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1), Port: 1} }
 
 func TestAClientFromBeyondLoopbackNeedsAUsersPassword(t *testing.T) {
-	r := inMemory(t)
+	option, _, err := sim.ParseConfig("loopback_users.guest = false\nloopback_users.near = true")
+	require.NoError(t, err)
+	t.Run("open", func(t *testing.T) { checkDistantLogins(t, inMemory(t)) })
+	t.Run("loopback_users", func(t *testing.T) {
+		r := rigFor(t, sim.New(option), server.WithUser("guest", "guest"), server.WithUser("near", "near"))
+		checkDistantLogins(t, r)
+		_, err := amqp.DialConfig("amqp://near:near@rabbitsim/", amqp.Config{Dial: r.dial})
+		assert.NoError(t, err)
+	})
+}
+
+func checkDistantLogins(t *testing.T, r *rig) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	go func() { _ = r.server.Serve(elsewhere{l}) }()
@@ -263,7 +274,7 @@ func TestAClientFromBeyondLoopbackNeedsAUsersPassword(t *testing.T) {
 	web.Listener = elsewhere{web.Listener}
 	web.Start()
 	defer web.Close()
-	for login, admitted := range map[string]bool{"guest:guest": true, "guest:wrong": false, "any:thing": false, assembly.Of(r.server).Login.String(): false} {
+	for login, admitted := range map[string]bool{"guest:guest": true, "guest:wrong": false, "near:near": false, assembly.Of(r.server).Login.String(): false} {
 		_, err := amqp.Dial("amqp://" + login + "@" + l.Addr().String())
 		assert.Equal(t, admitted, err == nil, "%s: %v", login, err)
 		reply, err := web.Client().Get("http://" + login + "@" + web.Listener.Addr().String() + "/api/users")

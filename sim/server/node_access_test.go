@@ -198,3 +198,17 @@ func TestNodeEnforcesWhatDefinitionsSetUp(t *testing.T) {
 		maker GET users => 401
 		nobody GET users => 401`)
 }
+
+func TestNodeAnswersProbesWithoutCredentials(t *testing.T) {
+	n := newNode(t)
+	if n.profile == sim.RabbitMQ313 || n.profile == sim.RabbitMQ41 {
+		t.Skip("it lacks some of these, or fails them")
+	}
+	n.play(`
+		nobody GET version => 200
+		nobody GET health/checks/is-in-service => 200
+		nobody GET health/checks/ready-to-serve-clients => 200
+		nobody GET health/checks/below-node-connection-limit => 200
+		nobody GET health/checks/reached-target-cluster-size => 200
+		nobody GET health/checks/alarms => 401`)
+}

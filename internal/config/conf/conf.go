@@ -10,13 +10,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rabbitsim/rabbitsim/internal/engine/access"
 	"github.com/rabbitsim/rabbitsim/internal/engine/profile"
 )
 
 // A Config is what some files set.
 type Config struct {
 	profile.Node
-	User, Password, VHost string
+	// Setup has the first user and vhost, and who else is admitted.
+	access.Setup
 	// Definitions is a file, or a folder of them.
 	Definitions string
 	TLS         TLS
@@ -42,7 +44,9 @@ type Config struct {
 
 // TLS has the paths of the files for it, and says what is asked of a client's certificate.
 type TLS struct {
-	Cert, Key, CA   string
+	Cert, Key, CA string
+	// Password is that of the key.
+	Password        string
 	Verify, Require bool
 }
 
@@ -78,6 +82,8 @@ func Read(environment func(string) (string, bool), files ...File) (*Config, erro
 		}
 	}
 	c.readDefaults()
+	c.readUsers()
+	c.TLS.Require = c.TLS.Verify && c.value("ssl_options.fail_if_no_peer_cert") != "false" // Erlang's default is true
 	return c, nil
 }
 
@@ -166,7 +172,13 @@ func (c *Config) reader(s *setting) reader {
 	case "ssl_options.verify":
 		return text(func(how string) { c.TLS.Verify = how == "verify_peer" })
 	case "ssl_options.fail_if_no_peer_cert":
-		return text(func(on string) { c.TLS.Require = on == "true" })
+		return text(func(string) {})
+	case "ssl_options.password":
+		return text(func(password string) { c.TLS.Password = password })
+	case "anonymous_login_user":
+		return text(func(name string) { c.Anonymous.User = name })
+	case "anonymous_login_pass":
+		return text(func(password string) { c.Anonymous.Password = password })
 	case "ssl_cert_login_from":
 		return text(func(part string) { c.LoginFrom = part })
 	case "ssl_cert_login_san_type":
@@ -180,6 +192,8 @@ func (c *Config) reader(s *setting) reader {
 		return oneOf(func(string) {}, "PLAIN", "AMQPLAIN", "ANONYMOUS", "EXTERNAL")
 	case strings.HasPrefix(s.key, defaultPolicies), strings.HasPrefix(s.key, defaultLimits):
 		return func(string) error { return nil } // readDefaults takes them together
+	case slices.ContainsFunc(userKeys, func(prefix string) bool { return strings.HasPrefix(s.key, prefix) }):
+		return userReader(s.key)
 	case isFeature && slices.Contains([]string{profile.TransientQueues, profile.GlobalQos, profile.MasterLocator}, feature):
 		return text(func(on string) {
 			if c.Permits == nil {

@@ -49,7 +49,7 @@ func TestAFileAsPeopleSaveIt(t *testing.T) {
 		assert.Zero(t, *c.Heartbeat)
 		assert.Nil(t, c.ChannelMax)
 		assert.Equal(t, []string{"PLAIN", "EXTERNAL"}, c.Mechanisms)
-		assert.Equal(t, conf.TLS{Verify: true}, c.TLS)
+		assert.Equal(t, conf.TLS{Verify: true, Require: true}, c.TLS)
 		assert.Equal(t, map[string]bool{"global_qos": false}, c.Permits)
 		assert.Equal(t, []string{"log.console", "deprecated_features.permit.ram_node_type"}, c.PassedOver)
 	}

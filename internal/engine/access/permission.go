@@ -96,8 +96,14 @@ func (u *User) Grant(p *Permission) {
 
 // GrantAll lets the user do anything in a vhost.
 func (u *User) GrantAll(vhost string) {
-	p, _ := NewPermission(u.Name, vhost, Everything, Everything, Everything) // these always compile
-	u.Grant(p)
+	u.GrantPatterns(vhost, [3]string{Everything, Everything, Everything})
+}
+
+// GrantPatterns gives the user a permission in a vhost, or none if a pattern does not compile.
+func (u *User) GrantPatterns(vhost string, patterns [3]string) {
+	if p, err := NewPermission(u.Name, vhost, patterns[Configure], patterns[Write], patterns[Read]); err == nil {
+		u.Grant(p)
+	}
 }
 
 // Revoke takes one of the user's permissions away.

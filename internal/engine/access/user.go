@@ -20,6 +20,23 @@ type Setup struct {
 	User, Password, VHost string
 	// Administrators are given every permission in each virtual host as it is made.
 	Administrators []Credentials
+	// Tags and Patterns, if not nil, are the first user's, in place of those of an administrator.
+	Tags     []string
+	Patterns *[3]string
+	// DefaultUsers are made, and let in, with each virtual host that they match.
+	DefaultUsers []DefaultUser
+	// LoopbackOnly are the users who may not log in from another machine.
+	LoopbackOnly []string
+	// Anonymous is who the mechanism ANONYMOUS logs in as.
+	Anonymous Credentials
+}
+
+// A DefaultUser is one of a configuration's default_users.
+type DefaultUser struct {
+	Credentials
+	Tags     []string
+	Patterns [3]string
+	Matches  func(vhost string) bool
 }
 
 // Credentials are what a client logs in with.
@@ -31,6 +48,7 @@ var Guest = Credentials{"guest", "guest"}
 // Filled returns the setup with RabbitMQ's defaults for what is "".
 func (s Setup) Filled() Setup {
 	s.User, s.Password, s.VHost = cmp.Or(s.User, Guest.User), cmp.Or(s.Password, Guest.Password), cmp.Or(s.VHost, "/")
+	s.Anonymous = Credentials{cmp.Or(s.Anonymous.User, Guest.User), cmp.Or(s.Anonymous.Password, Guest.Password)}
 	return s
 }
 

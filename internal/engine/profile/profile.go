@@ -6,6 +6,7 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine/policy"
@@ -100,8 +101,19 @@ func series(version string) (n int, ok bool) {
 	return major*100_000 + minor, true
 }
 
-// Parse returns the profile with that name, or that of a full version's series.
+// Parse returns the profile with that name, or that of a version or an image's tag. As in a tag,
+// a major version alone stands for its newest series.
 func Parse(name string) (*Profile, error) {
+	major, _, _ := strings.Cut(name, "-")
+	var newest *Profile
+	for _, p := range All {
+		if own, _ := series(p.Name); strings.HasPrefix(p.Name, major+".") && (newest == nil || newest.before(own)) {
+			newest = p
+		}
+	}
+	if newest != nil {
+		return newest, nil
+	}
 	wanted, isVersion := series(name)
 	var nearest *Profile
 	least := math.MaxInt
@@ -118,4 +130,9 @@ func Parse(name string) (*Profile, error) {
 		return nil, fmt.Errorf("unknown profile %q: that version is not simulated, and the nearest is %s; it must be %s", name, nearest.Name, Names)
 	}
 	return nil, fmt.Errorf("unknown profile %.60q: it must be %s", name, Names)
+}
+
+func (p *Profile) before(other int) bool {
+	own, _ := series(p.Name)
+	return own < other
 }

@@ -76,7 +76,8 @@ func (c *conn) credentials(mechanism, response string) (user, password string, e
 	}
 	switch mechanism {
 	case "ANONYMOUS":
-		return "guest", "guest", nil
+		anonymous := c.broker.Options().Access.Anonymous
+		return anonymous.User, anonymous.Password, nil
 	case "PLAIN":
 		if parts := strings.Split(response, "\x00"); len(parts) == 3 {
 			return parts[1], parts[2], nil

@@ -6,6 +6,7 @@ import (
 	"crypto/subtle"
 	"net/netip"
 	"net/url"
+	"slices"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/engine/access"
@@ -35,7 +36,12 @@ func (c *Checker) Owner() *url.Userinfo { return url.UserPassword(c.owner.User, 
 func (c *Checker) Check(e *engine.Engine, given access.Credentials, local bool) (client access.Client, admitted bool) {
 	client.User = given.User
 	client.Owner = local && given.User == c.owner.User && subtle.ConstantTimeCompare([]byte(given.Password), []byte(c.owner.Password)) == 1
-	return client, client.Owner || local && e.Open() || e.Verify(given)
+	return client, client.Owner || local && e.Open() || e.Verify(given) && MayComeFrom(e, given.User, local)
+}
+
+// MayComeFrom reports whether the configuration lets a user log in from where it is.
+func MayComeFrom(e *engine.Engine, user string, local bool) bool {
+	return local || !slices.Contains(e.Options().Access.LoopbackOnly, user)
 }
 
 // Local reports whether an address is on loopback, or is none of a network's, as that of a Unix socket or a pipe.

@@ -1,6 +1,7 @@
 package management
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
@@ -24,11 +25,20 @@ var lacksTag = map[string]string{
 	access.Policymaker: "User not authorised to access object", access.Administrator: "Not administrator user",
 }
 
+type trusted struct{}
+
+// Trust returns a context in which a request needs no credentials to do anything. It then acts
+// as no user, as rabbitmqctl does: making a vhost gives nobody a permission in it.
+func Trust(ctx context.Context) context.Context { return context.WithValue(ctx, trusted{}, true) }
+
 // logIn returns who has sent a request, before its body is read.
 func (h *Handler) logIn(r *http.Request) (access.Client, error) {
 	// A request that no server has taken is a call from Go, with a made-up address.
 	local := r.Context().Value(http.ServerContextKey) == nil || login.Local(r.RemoteAddr)
 	user, password, named := r.BasicAuth()
+	if !named && r.Context().Value(trusted{}) != nil {
+		return access.Client{Owner: true}, nil
+	}
 	e := h.Host.Lock()
 	defer h.Host.Unlock()
 	if !named && local && e.Open() {
@@ -51,7 +61,7 @@ func (r *request) is(tag string) bool { return r.unbound() || r.e.Users()[r.User
 
 func (r *request) needs(tag string) error {
 	for _, each := range []string{access.Management, tag} {
-		if !r.is(each) {
+		if tag != "" && !r.is(each) {
 			return notAuthorised(lacksTag[each])
 		}
 	}

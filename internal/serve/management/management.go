@@ -106,6 +106,7 @@ func asRefusal(err error) *refusal {
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Server", "rabbitsim")
 	reply, err := h.answer(w, r)
 	code := http.StatusOK
 	if err != nil {
@@ -136,14 +137,17 @@ func (h *Handler) answer(w http.ResponseWriter, r *http.Request) (any, error) {
 	if err := sameorigin.Check(r); err != nil {
 		return nil, &refusal{http.StatusForbidden, "forbidden", err.Error()}
 	}
-	client, err := h.logIn(r)
-	if err != nil {
-		w.Header().Set("WWW-Authenticate", `Basic realm="RabbitMQ Management"`)
-		return nil, err
+	m, unmatched := match(r, w.Header())
+	var client access.Client
+	if unmatched != nil || m.tag != "" {
+		var err error
+		if client, err = h.logIn(r); err != nil {
+			w.Header().Set("WWW-Authenticate", `Basic realm="RabbitMQ Management"`)
+			return nil, err
+		}
 	}
-	m, err := match(r, w.Header())
-	if err != nil {
-		return nil, err
+	if unmatched != nil {
+		return nil, unmatched
 	}
 	body, err := readBody(w, r)
 	if err != nil {

@@ -22,13 +22,21 @@ var guarded = []struct {
 	tag    string
 	routes []route
 }{
-	{access.Management, managementRoutes}, {access.Monitoring, monitoringRoutes},
+	{"", openRoutes}, {access.Management, managementRoutes}, {access.Monitoring, monitoringRoutes},
 	{access.Policymaker, policymakerRoutes}, {access.Administrator, administratorRoutes},
+}
+
+// openRoutes need no credentials, so that a probe can ask them.
+var openRoutes = []route{
+	{"GET", "api/version", getVersion},
+	{"GET", "api/health/checks/is-in-service", healthy},
+	{"GET", "api/health/checks/ready-to-serve-clients", checkReady},
+	{"GET", "api/health/checks/below-node-connection-limit", healthy},
+	{"GET", "api/health/checks/reached-target-cluster-size", healthy},
 }
 
 var managementRoutes = []route{
 	{"GET", "api/overview", overview},
-	{"GET", "api/version", getVersion},
 	{"GET", "api/whoami", whoami},
 	{"GET", "api/cluster-name", getClusterName},
 	{"GET", "api/feature-flags", listFeatureFlags},
@@ -37,16 +45,12 @@ var managementRoutes = []route{
 
 	{"GET", "api/health/checks/alarms", checkAlarms},
 	{"GET", "api/health/checks/local-alarms", checkAlarms},
-	{"GET", "api/health/checks/ready-to-serve-clients", checkReady},
 	{"GET", "api/health/checks/port-listener/*", checkPort},
 	{"GET", "api/health/checks/protocol-listener/*", checkProtocols},
 	{"GET", "api/health/checks/certificate-expiration/*/*", checkCertificates},
 	{"GET", "api/health/checks/node-is-quorum-critical", singleNode},
 	{"GET", "api/health/checks/node-is-mirror-sync-critical", singleNode},
-	{"GET", "api/health/checks/is-in-service", healthy},
 	{"GET", "api/health/checks/virtual-hosts", healthy},
-	{"GET", "api/health/checks/below-node-connection-limit", healthy},
-	{"GET", "api/health/checks/reached-target-cluster-size", healthy},
 	{"GET", "api/health/checks/metadata-store/initialized", healthy},
 	{"GET", "api/health/checks/metadata-store/initialized/with-data", healthy},
 	{"GET", "api/health/checks/quorum-queues-without-elected-leaders/all-vhosts", healthy},
@@ -178,6 +182,8 @@ var administratorRoutes = []route{
 	{"POST", "sim/reset", reset},
 	{"GET", "sim/clock/next", nextDeadline},
 	{"POST", "sim/clock/next", advanceToNext},
+	{"GET", "sim/plugins", listPlugins},
+	{"PUT", "sim/plugins/*", enablePlugin},
 	{"GET", "sim/warnings", listWarnings},
 	{"GET", "sim/trace", listEvents},
 	{"GET", "sim/losses", listLosses},

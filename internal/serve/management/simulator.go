@@ -9,6 +9,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
+	"github.com/rabbitsim/rabbitsim/internal/engine/exchange"
 	"github.com/rabbitsim/rabbitsim/internal/host"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
 )
@@ -90,4 +91,16 @@ func listWarnings(r *request) (any, error) {
 		list = append(list, fields{"code": w.Code, "vhost": w.VHost, "queue": w.Queue, "cause": w.Cause, "fix": w.Fix})
 	}
 	return list, nil
+}
+
+func listPlugins(r *request) (any, error) {
+	return append([]string{}, exchange.PluginNames(r.e.Plugins())...), nil
+}
+
+func enablePlugin(r *request) (any, error) {
+	p, err := exchange.ParsePlugin(r.names[0])
+	if err == nil {
+		r.e.EnablePlugins(p)
+	}
+	return done, err
 }
