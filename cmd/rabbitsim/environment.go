@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,13 +17,16 @@ import (
 var followedVariables = strings.Fields(`RABBITMQ_DEFAULT_USER RABBITMQ_DEFAULT_PASS RABBITMQ_DEFAULT_VHOST RABBITMQ_NODENAME RABBITMQ_ERLANG_COOKIE
 	RABBITMQ_CONFIG_FILE RABBITMQ_CONFIG_FILES RABBITMQ_ENABLED_PLUGINS_FILE RABBITMQ_ENABLED_PLUGINS`)
 
+// serverVariables leave out those such as RABBITMQ_URL, which outside the image are the application's.
+var serverVariables = regexp.MustCompile(`^RABBITMQ_(SERVER_|NODE_|DEFAULT_|ADVANCED_|CONF_ENV_|PLUGINS_|FEATURE_FLAGS|VM_)`)
+
 // findFiles takes the files that no flag has named from the environment and, in the image, from /etc/rabbitmq.
 // It names on standard error the variables and the files that are not followed.
 func (f *containerFlags) findFiles(cmd *cobra.Command) {
-	paths, followed := conf.PathsIn(os.Getenv), followedVariables
+	paths, followed, own := conf.PathsIn(os.Getenv), followedVariables, serverVariables
 	if f.image {
 		paths, followed = conf.ImagePaths(os.Getenv), slices.Concat(followed, []string{portVariable, addressVariable})
-		f.folder = paths.Folder
+		f.folder, own = paths.Folder, regexp.MustCompile(`^RABBITMQ_`)
 		if path := filepath.Join(paths.Folder, "rabbitmq-env.conf"); exists(path) {
 			passOver(cmd, "files", []string{path})
 		}
@@ -35,7 +39,7 @@ func (f *containerFlags) findFiles(cmd *cobra.Command) {
 	}
 	var others []string
 	for _, setting := range os.Environ() {
-		if name, value, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "RABBITMQ_") && value != "" && !slices.Contains(followed, name) {
+		if name, value, _ := strings.Cut(setting, "="); own.MatchString(name) && value != "" && !slices.Contains(followed, name) {
 			others = append(others, name)
 		}
 	}

@@ -130,6 +130,9 @@ func (c *Config) Misread() []Mistake {
 	return all
 }
 
+// value returns "" for a key that is not set.
+func (c *Config) value(key string) string { return cmp.Or(c.settings[key], &setting{}).value }
+
 type reader func(value string) error
 
 var localBackends = []string{"local_filesystem", "local", "rabbit_definitions_import_local_filesystem", "rabbitmq_definitions_import_local_filesystem"}
