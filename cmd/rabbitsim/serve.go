@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"os/signal"
@@ -23,6 +24,7 @@ import (
 type serveFlags struct {
 	brokerFlags
 	amqp, http, clock string
+	stopAtEOF         bool
 }
 
 func newServeCommand(image bool) *cobra.Command {
@@ -39,6 +41,7 @@ Open the HTTP URL in a browser for a live drawing of the broker.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
 	}
+	cmd.Flags().BoolVar(&flags.stopAtEOF, "stop-at-eof", false, "stop when standard input ends, as it does when the program that started the broker dies")
 	cmd.Flags().StringVar(&flags.amqp, "amqp", "127.0.0.1:5672", "take AMQP clients at `ADDR`; port 0 picks a free one")
 	cmd.Flags().StringVar(&flags.http, "http", "127.0.0.1:15672", "serve the HTTP API at `ADDR`; port 0 picks a free one")
 	cmd.Flags().StringVar(&flags.clock, "clock", "real", "`KIND` of clock: real, or manual to move it over HTTP")
@@ -77,6 +80,12 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	defer printLimits(api.Host, cmd.ErrOrStderr())()
 
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	if f.stopAtEOF {
+		go func() {
+			_, _ = io.Copy(io.Discard, cmd.InOrStdin()) // an error is an end too
+			stop()
+		}()
+	}
 	defer stop()
 	ports := f.ports(cmd, c)
 	for _, p := range ports {

@@ -155,6 +155,19 @@ func getMessages(r *request) (any, error) {
 	return list, err
 }
 
+// peek differs from getMessages in that the queue notices nothing: no message is redelivered, and x-expires runs on.
+func peek(r *request) (any, error) {
+	q := r.v.Queue(r.names[0])
+	if q == nil {
+		return nil, missing("queue")
+	}
+	list, ready := []fields{}, q.Stats().Ready
+	for d := range q.Ready() {
+		list = append(list, describeMessage(&d, ready-len(list)-1, math.MaxInt32, "base64"))
+	}
+	return list, nil
+}
+
 func describeMessage(d *engine.Delivery, remaining, truncate int, encoding string) fields {
 	body := d.Msg.Body[:min(truncate, len(d.Msg.Body))]
 	f := fields{

@@ -188,6 +188,7 @@ var administratorRoutes = []route{
 	{"GET", "sim/trace", listEvents},
 	{"GET", "sim/losses", listLosses},
 	{"GET", "sim/stories", listStories},
+	{"GET", "sim/queues/{any vhost}/*", peek},
 
 	{"POST", "sim/restart", raise(op.Restart{})},
 	{"POST", "sim/faults/drop-connections", raise(op.DropConnections{})},
