@@ -36,15 +36,25 @@ func Explore(t *testing.T, test func(t *testing.T, b *Broker), options ...sim.Op
 	if host.InBubble() {
 		t.Fatal("simtest: Explore makes its own bubbles, so call it outside synctest.Test")
 	}
-	x := &explorer{t: t, test: test, subtests: gotest.Of(t), limits: bubble.Limits{Silence: time.Minute, Steps: 2_000_000}}
-	x.options = x.config.apply(options)
+	x := newExplorer(t, test, options)
+	x.conclude(x.search())
+}
+
+func newExplorer(t *testing.T, test func(*testing.T, *Broker), options []sim.Option) *explorer {
+	t.Helper()
+	x := &explorer{t: t, test: test, limits: bubble.Limits{Silence: time.Minute, Steps: 2_000_000}}
+	x.options, x.attempted = x.config.apply(options), x.tell
 	if err := x.config.prepareSearch(); err != nil {
 		t.Fatalf("simtest: %v", err)
 	}
+	return x
+}
+
+func (x *explorer) search() (*search.Report, error) {
+	x.subtests = gotest.Of(x.t)
 	defer x.subtests.Close()
 	x.config.search.Picked = x.subtests.Picked()
-	report, err := search.Search(context.Background(), x, x.config.search)
-	x.conclude(report, err)
+	return search.Search(context.Background(), x, x.config.search)
 }
 
 // prepareSearch checks the options, and fills in what follows from them.
@@ -91,6 +101,8 @@ type explorer struct {
 	config   config
 	options  []sim.Option
 	subtests *gotest.Subtests
+	// attempted is told of each run with faults, in its subtest.
+	attempted func(*testing.T, *search.Attempt)
 
 	mu     sync.Mutex
 	limits bubble.Limits
@@ -125,7 +137,7 @@ func (x *explorer) Try(r *search.Run, judge search.Judge) error {
 		t.Helper()
 		x.play(t, r, func(t *testing.T, result *search.Result) {
 			t.Helper()
-			x.tell(t, judge(result, again))
+			x.attempted(t, judge(result, again))
 		})
 	})
 	return nil

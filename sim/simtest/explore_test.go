@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -131,6 +132,51 @@ var children = map[string]func(*testing.T){
 			panic("only once")
 		}
 	}),
+	"dies": afterFault(func() {
+		go panic("out of stock")
+		time.Sleep(time.Second)
+	}),
+	"janitor": func(t *testing.T) {
+		simtest.Explore(t, func(_ *testing.T, b *simtest.Broker) {
+			go func() {
+				for range time.Tick(time.Minute) {
+				}
+			}()
+			send(b, "q", "a")
+		}, atPublish)
+	},
+	"named": func(t *testing.T) {
+		simtest.Explore(t, func(t *testing.T, b *simtest.Broker) {
+			declare(t, b, t.Name()+".q")
+			persist(t.Context(), b, func(ch *amqp.Channel) error { return ch.Publish("", t.Name()+".q", false, false, durable("a")) })
+		})
+	},
+	"socket": func(t *testing.T) {
+		simtest.Explore(t, func(_ *testing.T, b *simtest.Broker) {
+			defer httptest.NewServer(nil).Close()
+			send(b, "q", "a")
+			b.AwaitIdle()
+		})
+	},
+	"endless retries": func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			b := simtest.New(t)
+			require.NoError(t, b.DeclareQueue("later", sim.Table{"x-message-ttl": 1000, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "q"}))
+			require.NoError(t, b.DeclareQueue("q", sim.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "later"}))
+			give(t, b, "q", "a")
+			go consumer{queue: "q", handle: func(_ *amqp.Channel, d amqp.Delivery) error { return d.Reject(false) }}.run(t.Context(), b)
+			b.AwaitIdle()
+		})
+	},
+	"page in a vhost": func(t *testing.T) {
+		simtest.Explore(t, func(t *testing.T, b *simtest.Broker) {
+			b = b.VHost("shop")
+			fireAndForget("order-1", "order-2")(t, b)
+			if q, _ := b.Queue("q"); q.Ready != 2 {
+				t.Errorf("my own words: %d orders", q.Ready)
+			}
+		}, simtest.WithFaults(simtest.Fault{At: "publish", Kind: simtest.Cut, Nth: 2}), simtest.WithFailurePage(os.Getenv("PAGE")))
+	},
 	"no such frame": func(t *testing.T) { simtest.New(t).Inject(simtest.Fault{Kind: simtest.Nack, At: "ack"}) },
 	"race": func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) { fmt.Println(race(t, simtest.New(t, simtest.WithLockStep()))) })
@@ -149,7 +195,11 @@ func TestChild(t *testing.T) {
 }
 
 func runChild(t *testing.T, name string, env ...string) (output string, passed bool) {
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestChild$", "-test.v", "-test.timeout=2m")
+	return runChildWith(t, name, "-test.run=^TestChild$ -test.v", env...)
+}
+
+func runChildWith(t *testing.T, name, flags string, env ...string) (output string, passed bool) {
+	cmd := exec.CommandContext(t.Context(), os.Args[0], append(strings.Fields(flags), "-test.timeout=2m")...)
 	cmd.Env = append(append(os.Environ(), "SIMTEST_CHILD="+name), env...)
 	if name == "mutex" {
 		cmd.Env = append(cmd.Env, "SILENCE=300ms")
@@ -168,6 +218,18 @@ func TestAFailureIsWrittenAsAPage(t *testing.T) {
 	require.NoError(t, err)
 	assert.Regexp(t, `"script":[^]]* published [^]]*"the fault strikes"[^]]* published `, string(html))
 	assert.Regexp(t, `"kind":"fault","text":"[^}]*confirm`, string(html))
+}
+
+func TestThePageHasTheVerdictTheMessageAndTheTestsOwnFailure(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "failure.html")
+	out, _ := runChild(t, "page in a vhost", "PAGE="+path)
+	html, err := os.ReadFile(path)
+	require.NoError(t, err, out)
+	assert.Regexp(t, `"kind":"verdict","text":"lost: 1 of 2 messages [^}]*of vhost \\"shop`, string(html))
+	assert.Regexp(t, `"kind":"harmed","text":"message \\"order-2\\" \(publish 2 to q\)`, string(html))
+	assert.Regexp(t, `"kind":"test","text":"[^}]*my own words: 1 orders`, string(html))
+	assert.Regexp(t, `"script":[^]]*order-1\\" published [^]]*"the fault strikes"[^]]* it was dropped`, string(html))
+	assert.Equal(t, 1, strings.Count(string(html), "the connection was cut"))
 }
 
 func TestAFailureExplainsItself(t *testing.T) {

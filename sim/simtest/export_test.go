@@ -1,6 +1,19 @@
 package simtest
 
-import "time"
+import (
+	"testing"
+	"time"
+
+	"github.com/rabbitsim/rabbitsim/internal/explore/search"
+	"github.com/rabbitsim/rabbitsim/sim"
+)
 
 // SetSilence lowers a limit that a test would take too long to reach.
 func SetSilence(d time.Duration) { silence = d }
+
+// Search is Explore, but returns its findings where that would fail the test for them.
+func Search(t *testing.T, test func(*testing.T, *Broker), options ...sim.Option) (*search.Report, error) {
+	x := newExplorer(t, test, options)
+	x.attempted = func(*testing.T, *search.Attempt) {}
+	return x.search()
+}

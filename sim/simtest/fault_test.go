@@ -1,6 +1,7 @@
 package simtest_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -190,4 +191,134 @@ func TestAFaultWaitsForTheWholeOfALargeBody(t *testing.T) {
 	b.Inject(simtest.Fault{Kind: simtest.Cut, At: "publish", After: true})
 	assert.False(t, confirmed(ch, "", "q", strings.Repeat("x", 16<<20+1)))
 	b.AssertReady("q", 1)
+}
+
+func TestCancelIsAClassicQueuesOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := simtest.New(t)
+		conn, ch := open(t, b, "", "q", "other")
+		b.Inject(simtest.Fault{Kind: simtest.Cancel, At: "delivery"})
+		deliveries, err := ch.Consume("q", "", false, false, false, false, nil)
+		require.NoError(t, err)
+		require.True(t, confirmed(ch, "", "q", "a"))
+		require.NoError(t, (<-deliveries).Ack(false))
+		_, subscribed := <-deliveries
+		require.False(t, subscribed)
+
+		b.Advance(35*time.Second - time.Millisecond)
+		assert.False(t, confirmed(ch, "", "q", "nacked"))
+		assert.True(t, confirmed(ch, "", "other", "b"))
+		_, err = ch.Consume("q", "", false, false, false, false, nil)
+		require.ErrorContains(t, err, "NOT_FOUND - home node")
+
+		b.Advance(time.Millisecond)
+		ch, err = conn.Channel()
+		require.NoError(t, err)
+		d, _, err := ch.Get("q", true)
+		require.NoError(t, err)
+		assert.Equal(t, "a", string(d.Body), "its ack was lost")
+		assert.True(t, d.Redelivered)
+		b.AssertBodies("q")
+	})
+}
+
+func TestAClientThatNeverPausesDoesNotKeepAnOutageFromEnding(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := simtest.New(t)
+		_, ch := open(t, b, "", "q")
+		b.Inject(simtest.Fault{Kind: simtest.Cancel})
+		_, err := ch.Consume("q", "", false, false, false, false, nil)
+		require.NoError(t, err)
+		for !confirmed(ch, "", "q", "a") {
+		}
+		b.AssertBodies("q", "a")
+	})
+}
+
+func TestOnlyAQueueNacks(t *testing.T) {
+	everywhere(t, func(t *testing.T, b *simtest.Broker) {
+		_, ch := open(t, b, "", "one", "two")
+		require.NoError(t, errors.Join(b.Bind("one", "amq.fanout", "", nil), b.Bind("two", "amq.fanout", "", nil)))
+		returns := ch.NotifyReturn(make(chan amqp.Return, 1))
+		b.Inject(simtest.Fault{Kind: simtest.Nack})
+		confirm, err := ch.PublishWithDeferredConfirm("", "nowhere", true, false, amqp.Publishing{})
+		require.NoError(t, err)
+		assert.True(t, confirm.Wait())
+		assert.Equal(t, "NO_ROUTE", (<-returns).ReplyText)
+
+		assert.False(t, confirmed(ch, "amq.fanout", "", "a"))
+		b.AssertBodies("one", "a")
+		b.AssertBodies("two")
+	})
+}
+
+func TestAKillBringsBackWhatAClassicQueueHadLatelyAcked(t *testing.T) {
+	for kind, back := range map[string][]string{"classic": {"late", "last"}, "quorum": nil} {
+		synctest.Test(t, func(t *testing.T) {
+			b := simtest.New(t)
+			require.NoError(t, b.DeclareQueue("q", sim.Table{"x-queue-type": kind}))
+			conn, ch := open(t, b, "")
+			closed := conn.NotifyClose(make(chan *amqp.Error, 1))
+			b.Inject(simtest.Fault{Kind: simtest.Kill, At: "ack", After: true, Nth: 3})
+			for _, body := range []string{"early", "late", "last"} {
+				require.True(t, confirmed(ch, "", "q", body))
+				d, _, err := ch.Get("q", false)
+				require.NoError(t, errors.Join(err, d.Ack(false)))
+				time.Sleep(600 * time.Millisecond)
+			}
+			assert.NotEqual(t, amqp.ConnectionForced, (<-closed).Code, "it says no goodbye")
+			b.AssertBodies("q", back...)
+		})
+	}
+}
+
+func TestHeartbeatsRevealASilentNetworkAndAStall(t *testing.T) {
+	for _, kind := range []simtest.FaultKind{simtest.Silent, simtest.Delay} {
+		synctest.Test(t, func(t *testing.T) {
+			b := simtest.New(t)
+			b.Inject(simtest.Fault{Kind: kind, At: "confirm"})
+			conn, ch := open(t, b, "", "q")
+			began := time.Now()
+			assert.False(t, confirmed(ch, "", "q", "a"))
+			assert.True(t, conn.IsClosed())
+			assert.Equal(t, 15*time.Second, time.Since(began), "the client's own heartbeat decides")
+		})
+	}
+}
+
+func TestWhereASearchTriesA406AndACancel(t *testing.T) {
+	kinds := simtest.WithFaults(simtest.Fault{Kind: simtest.CloseChannel}, simtest.Fault{Kind: simtest.Cancel})
+	for _, tc := range []struct {
+		kind    string
+		autoAck bool
+		want    []string
+	}{
+		{"classic", true, []string{"cancel_after_delivery_1_from_q", "cancel_after_basic.consume-ok_1_of_q"}},
+		{"quorum", false, []string{"close-channel_after_delivery_1_from_q", "close-channel_before_ack_1_on_q"}},
+	} {
+		assert.Equal(t, tc.want, tried(t, func(b *simtest.Broker) {
+			require.NoError(t, b.DeclareQueue("q", sim.Table{"x-queue-type": tc.kind}))
+			give(t, b, "q", "a")
+			ctx, cancel := context.WithCancel(context.Background())
+			defer cancel()
+			go consumer{queue: "q", autoAck: tc.autoAck}.run(ctx, b)
+			b.AwaitIdle()
+		}, kinds))
+	}
+}
+
+func TestAnInjectThatNeverStrikesFailsTheTest(t *testing.T) {
+	for optional, want := range map[bool]string{false: `never struck.*queue="ordrs".* There is no queue "ordrs"; the queues are \["orders"\]`, true: "^$"} {
+		told := &errorsOnly{}
+		t.Run("", func(t *testing.T) {
+			told.T = t
+			b := simtest.New(told)
+			if i := b.Inject(simtest.Fault{Kind: simtest.Cut, Queue: "ordrs"}); optional {
+				i.Optional()
+			}
+			_, ch := open(t, b, "", "orders")
+			require.True(t, confirmed(ch, "", "orders", "a"))
+		})
+		assert.Regexp(t, want, told.text)
+	}
 }
