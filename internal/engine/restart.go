@@ -28,7 +28,7 @@ func (e *Engine) restart(only *VHost, o op.Restart) {
 		if only != nil && v != only {
 			continue
 		}
-		v.loseTransient(func(q *Queue) bool { return o.Sparing && e.sparing.queue(q, spared) })
+		v.loseTransient(spared)
 		for _, q := range oldestFirst(v.queues) {
 			if !q.Flags.Has(op.Durable) {
 				continue

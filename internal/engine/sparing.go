@@ -39,12 +39,12 @@ func (s *sparing) message(m *message.Message) bool {
 	return byAdministration || known && s.connections
 }
 
-// queue reports whether a spared connection has declared the queue, or consumes from it.
-func (s *sparing) queue(q *Queue, spared map[string]bool) bool {
+// isUsedBy reports whether one of the connections, by name, has declared the queue or consumes from it.
+func (q *Queue) isUsedBy(conns map[string]bool) bool {
 	for c := range q.consumers {
-		if s.connection(c.Channel.conn) {
+		if conns[c.Channel.conn.Name] {
 			return true
 		}
 	}
-	return spared[q.Origin.Conn]
+	return conns[q.Origin.Conn]
 }

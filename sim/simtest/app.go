@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/explore/app"
 	"github.com/rabbitsim/rabbitsim/internal/explore/fault"
@@ -162,7 +163,11 @@ func (b *Broker) setUpApps() *app.Group {
 		}
 	}
 	if b.bubble != nil {
-		g.Sleep = b.bubble.SleepAside
+		g.Sleep = func(d time.Duration) {
+			b.bubble.SleepAside(d)
+			b.elapsed() // acts on a deadline at this very instant, whose timer may not have run
+			b.bubble.Wait()
+		}
 	}
 	return g
 }

@@ -44,7 +44,6 @@ func charging(handle handling, orders ...string) func(*testing.T, *simtest.Broke
 			}}.use(ctx))
 		})
 		give(t, b, "q", orders...)
-		b.AwaitIdle()
 	}
 }
 

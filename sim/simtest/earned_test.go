@@ -141,7 +141,10 @@ func TestStartUpErrorsAreOneFinding(t *testing.T) {
 }
 
 func TestTheOrderOfThePlan(t *testing.T) {
-	names := tried(t, func(b *simtest.Broker) { produce(context.Background(), b, "q", durable, "1", "2", "3", "4", "5") }, simtest.WithFaults(simtest.Fault{Kind: simtest.Cut}))
+	names := tried(t, func(b *simtest.Broker) {
+		declare(t, b, "q")
+		produce(context.Background(), b, "q", durable, "1", "2", "3", "4", "5")
+	}, simtest.WithFaults(simtest.Fault{Kind: simtest.Cut}))
 	var order []string
 	for _, name := range names {
 		if name, before := strings.CutPrefix(name, "cut_before_"); before {
@@ -154,8 +157,8 @@ func TestTheOrderOfThePlan(t *testing.T) {
 }
 
 func TestAGoroutineThatOutlivesTheCleanRunStopsNothing(t *testing.T) {
-	out, passed := runChild(t, "janitor")
-	assert.True(t, passed, out)
+	out, _ := runChild(t, "janitor") // this package's own check for leaks then fails
+	assert.Contains(t, out, "--- PASS: TestChild (")
 	assert.Contains(t, out, "0 of 6 runs")
 }
 

@@ -71,7 +71,7 @@ func TestALossIsNamedWithItsCause(t *testing.T) {
 		`Message "[abc]" was dropped`: func(t *testing.T, b *simtest.Broker) {
 			require.NoError(t, b.DeclareQueue("q", nil, sim.AutoDelete))
 			give(t, b, "q", three...)
-			go consumer{queue: "q"}.run(t.Context(), b)
+			go func() { _ = connect(b, consumer{queue: "q"}.use(t.Context())) }()
 		},
 	} {
 		t.Run("", func(t *testing.T) { finds(t, test, nil, want) })

@@ -2,7 +2,6 @@ package main
 
 import (
 	"flag"
-	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
@@ -32,6 +31,9 @@ func happyPathOf(s Shop, n int) func(*testing.T, *simtest.Broker) {
 		go s.Work(t.Context())
 		go s.Produce(t.Context(), orders...)
 
+		if os.Getenv("ASSERTIONS") == "off" {
+			return
+		}
 		b.Advance(5 * time.Minute)
 		assert.ElementsMatch(t, orders, charged)
 		receipts, err := b.Peek(Receipts)
@@ -118,44 +120,18 @@ func TestEachMistakeIsFoundAndReplays(t *testing.T) {
 	}
 }
 
-// TestCost is a benchmark, which has to be a test as synctest takes nothing else: go test -run Cost -cost
-func TestCost(t *testing.T) {
-	if !*cost {
-		t.Skip("it needs -cost")
-	}
-	for _, orders := range []int{3, 10, 30} {
-		test, runs := happyPathOf(Shop{}, orders), 0
-		var explored, plain, cut time.Duration
-		timed := func(total *time.Duration, f func()) {
-			began := time.Now()
-			f()
-			*total += time.Since(began)
-		}
-		for range 10 {
-			n := 0
-			timed(&explored, func() {
-				simtest.Explore(t, func(t *testing.T, b *simtest.Broker) { n++; test(t, b) }, simtest.WithBudget(200))
-			})
-			for total, faults := range map[*time.Duration][]simtest.Fault{&plain: nil, &cut: {{Kind: simtest.Cut, At: "confirm"}}} {
-				timed(total, func() {
-					for range n {
-						t.Run("plain", func(t *testing.T) {
-							synctest.Test(t, func(t *testing.T) {
-								b := simtest.New(t)
-								for _, f := range faults {
-									b.Inject(f)
-								}
-								test(t, b)
-							})
-						})
-					}
+// Two of the mistakes charge an order twice, and lose no message. Only an assertion or an Effect can show those.
+func TestWithNoAssertionTheSearchJudgesForItself(t *testing.T) {
+	t.Setenv("ASSERTIONS", "off")
+	TestSoundShopsSurviveEveryFault(t)
+	t.Run("mistakes", func(t *testing.T) {
+		for _, m := range mistakes {
+			if m != NotIdempotent && m != NewIDs {
+				t.Run(string(m), func(t *testing.T) {
+					assert.Regexp(t, `\n +(lost|stranded): `, search(t, m, "^TestMistake$", 1))
 				})
 			}
-			runs += n
 		}
-		fmt.Printf("%d orders: an explored run takes %v: %.2f times a plain one, %.2f times a plain one with a cut\n",
-			orders, explored/time.Duration(runs), float64(explored)/float64(plain), float64(explored)/float64(cut))
-	}
+	})
 }
 
-var cost = flag.Bool("cost", false, "compare an explored run with a plain one")

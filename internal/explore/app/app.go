@@ -46,7 +46,7 @@ type Group struct {
 	// These may be changed before the group is used. Fail is told of an application that panics or cannot start.
 	Timing Timing
 	Fail   func(error)
-	// Sleep is time.Sleep for the waits whose length is the group's choice.
+	// Sleep is time.Sleep for AwaitIdle. In a bubble it then lets the applications do all that they can.
 	Sleep func(time.Duration)
 
 	host        *host.Host

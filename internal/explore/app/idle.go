@@ -68,6 +68,7 @@ func (g *Group) AwaitIdle(ctx context.Context, goal Goal) (longestGap time.Durat
 	if goal.Quiet > 0 {
 		w.quiet = goal.Quiet
 	}
+	g.Sleep(0)
 	e := g.host.LockDrained()
 	g.watch()
 	w.seenSigns = g.signs
@@ -135,6 +136,7 @@ func (w *wait) look(e *engine.Engine, slept time.Duration) (step, error) {
 	}
 	if w.stretchIsEndless() {
 		w.takeAsChatter(time.Now().Add(-w.quiet))
+		w.silent, w.asked = time.Since(w.stretchBegan), false // but for that, it has been
 		w.beginStretch(backlog)
 	}
 	needed := w.quiet

@@ -134,7 +134,9 @@ func (in *Injector) Watch(f func(*point.Point)) (stop func()) {
 // SetPatterns says which names change from run to run. It must come before any client connects.
 func (in *Injector) SetPatterns(p *point.Patterns) { in.counter.Patterns = p }
 
-func (in *Injector) wantsPoints() bool { return len(in.armed)+len(in.watchers) > 0 || in.hasApps }
+func (in *Injector) wantsPoints() bool {
+	return len(in.armed)+len(in.watchers)+len(in.timers) > 0 || in.hasApps
+}
 
 func (in *Injector) count(d *Door, p *point.Point) {
 	p.At, p.App = in.engine.Now(), d.app

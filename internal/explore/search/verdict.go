@@ -137,9 +137,14 @@ func (s *spec) judge(r *Result, l *ledger.Ledger, recovery time.Duration) (j jud
 	s.findHarmed(all, l, got)
 
 	// A message that waits, with leave or not, explains what is missing after it.
-	waits := slices.ContainsFunc(all, func(f shortfall) bool { return f.Verdict == Stranded && !f.ofConsumers })
+	waiting := 0
+	for _, f := range all {
+		if f.Verdict == Stranded && !f.ofConsumers {
+			waiting += f.got
+		}
+	}
 	all = slices.DeleteFunc(all, func(f shortfall) bool {
-		explained := waits && f.Verdict == Lost && (f.cause == "" || f.message.LivesOn())
+		explained := f.Verdict == Lost && waiting > 0 && f.want-f.got <= waiting*s.perInput(f.want) && (f.mayYetBeMadeUp() || f.message.LivesOn())
 		return explained || slices.Contains(s.options.Accept[f.Verdict], f.name()) || f.cause != "" && s.acceptsUpstream(f)
 	})
 	if early {
@@ -151,6 +156,17 @@ func (s *spec) judge(r *Result, l *ledger.Ledger, recovery time.Duration) (j jud
 	// What follows from the loss of one message is told once.
 	j.shortfalls = slices.CompactFunc(all, func(a, b shortfall) bool { return a.message != nil && a.message == b.message && a.effect == b.effect })
 	return j
+}
+
+// perInput returns the most of so many results that one message of the clean run can have led to.
+func (s *spec) perInput(results int) int {
+	inputs := max(results, 1)
+	for _, t := range s.end.queues {
+		if t.handled > 0 {
+			inputs = min(inputs, t.handled)
+		}
+	}
+	return (results + inputs - 1) / inputs
 }
 
 // acceptsUpstream reports whether the harmed message was lost from a queue whose losses are accepted.

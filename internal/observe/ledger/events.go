@@ -77,6 +77,10 @@ func (l *Ledger) move(m *Message, s *Stay, ev *engine.Event) {
 	case engine.Delivered:
 		l.deliver(m, s, ev)
 	case engine.Acked, engine.Purged:
+		if ev.Why == engine.NotRequeued { // a stream takes a requeue for an ack
+			s.leave(Rejected)
+			break
+		}
 		s.Handled = true
 		s.leave(s.Cause)
 	case engine.Died:

@@ -166,10 +166,10 @@ func (l *Ledger) begin(msg *message.Message, vhost string, p *point.Point) *Mess
 }
 
 // originalOf is the one rule for "is this a copy?". From events alone it takes only a copy that is made while its
-// original is the one unsettled delivery. With points it also knows a consumer that settles first, or changes nothing.
+// original is the one unsettled delivery. With points it also knows a consumer that settles first, or changes nothing. A reply is no copy.
 func (same *sameKey) originalOf(m *Message) *Message {
 	switch {
-	case same.version == nil:
+	case same.version == nil, same.version.Flags&message.HasReplyTo != 0 && same.version.Properties().ReplyTo == m.Msg.Key:
 		return nil
 	case same.unsettled == 1 && copies(m.Msg, same.version):
 	case m.Point == nil || same.receiver == nil:
