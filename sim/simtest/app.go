@@ -26,7 +26,8 @@ type App struct {
 //
 // When run returns an error, or a [Crash] or a [Shutdown] strikes it, it is started again after a short pause,
 // with a new App. If it returns nil by itself, it has finished. The test fails if run panics, or keeps
-// returning an error before it has done anything. When the test ends, ctx ends and run is awaited.
+// returning an error before it has done anything. When the test ends, ctx ends and run is awaited,
+// before any clean-up that was registered earlier, such as one that closes its database.
 //
 // Whatever run has not put in a database or another fake of the test's, it must keep in its own variables: a crash
 // takes those away. Once a test has started an app, faults spare the test's own connections.
@@ -38,6 +39,7 @@ func (b *Broker) Start(name string, run func(ctx context.Context, app *App) erro
 	case name == "" || run == nil:
 		b.t.Fatalf("simtest: Start needs a name for the app, and a function that runs it")
 	}
+	b.t.Cleanup(b.stopApps) // before the clean-ups that close what the app uses
 	b.apps().Start(name, func(ctx context.Context, life *app.Life) error {
 		a, err := b.newApp(life.Door)
 		if err != nil {

@@ -162,21 +162,27 @@ const grace = 5 * time.Second
 // the test returns, in a pause before it reconnects, would make synctest panic.
 const windDown = 10 * time.Minute
 
-func (b *Broker) end() {
-	b.t.Helper()
-	parts, waits := b.parts(), b.bubble != nil && b.bubble.CanWait()
+// stopApps ends the faults and the applications. It may be called again.
+func (b *Broker) stopApps() {
+	parts := b.parts()
 	parts.Faults.Hurry()
-	if b.bubble != nil {
-		defer b.bubble.Leave()
-	}
 	if b.bubble != nil && b.run == nil { // in a clean-up, no watcher can take a step
 		parts.Faults.EndLockStep()
 	}
-	if waits {
+	if b.bubble != nil && b.bubble.CanWait() {
 		b.bubble.Wait() // the test's context has ended, and the application may be closing its connections
 	}
 	parts.Faults.Clear()
 	parts.Apps.Stop(false)
+}
+
+func (b *Broker) end() {
+	b.t.Helper()
+	waits := b.bubble != nil && b.bubble.CanWait()
+	if b.bubble != nil {
+		defer b.bubble.Leave()
+	}
+	b.stopApps()
 	b.report()
 	if waits {
 		e := b.host.Lock()

@@ -58,6 +58,8 @@ type Group struct {
 	// The rest is guarded by the host's lock.
 	apps    []*application
 	stopped bool
+	// testReturned says that the test's deferred calls may have closed what the applications use.
+	testReturned bool
 	// unfinished are the lives that were crashed, and whose functions may not have returned.
 	unfinished []*Life
 	restarts   int
@@ -85,6 +87,8 @@ type application struct {
 	err      error
 	// ran says that some life has done better, and broken that the application was given up.
 	ran, broken bool
+	// wasIdle says that it was running when a wait for idleness ended.
+	wasIdle bool
 }
 
 // A Life is one run of an application.
@@ -275,6 +279,10 @@ func (g *Group) countFailure(a *application, l *Life, quickly bool) error {
 	if a.failures < mostFailures {
 		return nil
 	}
+	if g.testReturned && a.wasIdle { // the verdict tells of any work that it has left
+		a.over = true
+		return nil
+	}
 	return a.cannotStart()
 }
 
@@ -282,10 +290,17 @@ func (a *application) cannotStart() error {
 	return fmt.Errorf("app %q cannot start: it has exited %d times in a row, with: %w", a.name, a.failures, a.err)
 }
 
+// TestReturned lets an application that was running give up, as its database may now be closed. It needs the lock.
+func (g *Group) TestReturned() { g.testReturned = true }
+
 // Stop ends the applications, and waits for them. With kill they get no grace.
 func (g *Group) Stop(kill bool) {
 	var failures []error
 	g.host.Lock()
+	if g.stopped {
+		g.host.Unlock()
+		return
+	}
 	g.stopped = true
 	closeOnce(g.stopping)
 	for _, a := range g.apps {
@@ -294,7 +309,7 @@ func (g *Group) Stop(kill bool) {
 			a.life.Crash()
 		case a.life != nil:
 			a.life.ShutDown()
-		case !a.over && !a.ran && a.failures > 0:
+		case !a.over && !a.ran && !a.wasIdle && a.failures > 0:
 			failures = append(failures, a.cannotStart())
 		}
 	}

@@ -78,6 +78,9 @@ func (g *Group) AwaitIdle(ctx context.Context, goal Goal) (longestGap time.Durat
 	}
 	for slept := time.Duration(0); ; e = g.host.LockDrained() {
 		next, err := w.look(e, slept)
+		for _, a := range g.apps {
+			a.wasIdle = a.wasIdle || next.idle
+		}
 		g.host.Unlock()
 		if err == nil {
 			err = context.Cause(ctx)

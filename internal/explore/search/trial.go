@@ -251,6 +251,7 @@ func (t *Trial) Finish(ctx context.Context, catchUp bool) error {
 	s, r := t.server, &t.result
 	s.Host.Lock()
 	r.returned, r.pointsAtReturn = time.Now(), len(r.points)
+	s.Apps.TestReturned()
 	s.Host.Unlock()
 	var gap time.Duration
 	if catchUp {
