@@ -48,11 +48,14 @@ func main() {
 
 func (r *release) pack(packages, images []platform) error {
 	for _, p := range packages {
-		for _, pack := range []func(platform) error{r.archive} {
+		for _, pack := range []func(platform) error{r.archive, r.wheel, r.npmBinary} {
 			if err := pack(p); err != nil {
 				return err
 			}
 		}
+	}
+	if err := r.npmModule(packages); err != nil {
+		return err
 	}
 	for _, p := range images {
 		if err := r.image(p); err != nil {
