@@ -137,19 +137,10 @@ func (b *Broker) AwaitIdle() {
 	b.quiesce()
 	switch {
 	case errors.Is(err, app.ErrBroken):
-		b.t.Fatalf("simtest: AwaitIdle has given up, as %v%s", err, b.bubbleHint())
+		b.t.Fatalf("simtest: AwaitIdle has given up, as %v%s", err, b.dialHint())
 	case err != nil:
 		b.t.Fatalf("simtest: at %v, %v", b.elapsed(), err)
 	}
-}
-
-// bubbleHint points out the likeliest reason why an app cannot start.
-func (b *Broker) bubbleHint() string {
-	if b.bubble == nil || b.dialHint() == "" {
-		return ""
-	}
-	return "\n\nIn a synctest bubble an app must dial with amqp.Config{Dial: app.Dial}. " +
-		"If it takes only a URL, give Explore the option simtest.WithTCP(), or call New outside a bubble."
 }
 
 // setUpApps fits the server's group to the test.

@@ -171,8 +171,9 @@ func (b *Broker) dialHint() string {
 	switch {
 	case len(e.Connections()) > 0:
 		return ""
-	case b.bubble != nil:
-		return "\n\nNo client is connected. In a synctest bubble the application must dial with amqp.Config{Dial: b.Dial}."
+	case b.bubble != nil && !b.hasFaults(): // a run with faults follows one in which it did connect
+		return "\n\nNo client is connected. In a synctest bubble the application must dial with amqp.Config{Dial: b.Dial}, or in an app amqp.Config{Dial: app.Dial}. " +
+			"If it takes only a URL, give Explore the option simtest.WithTCP(), or call New outside a bubble."
 	}
 	return "\n\nNo client is connected."
 }

@@ -90,6 +90,7 @@ func (c *config) prepareSearch() error {
 	}
 	if o.Real {
 		o.Advice.Connect = "The application must connect to app.URL() or b.URL()"
+		o.Advice.Patience = "simtest.WithAwaitTimeout"
 	}
 	return nil
 }

@@ -39,6 +39,7 @@ func WithServer(options ...server.Option) sim.Option {
 
 // WithAwaitTimeout is an option for [New] and [Explore], which sets how long the Await
 // methods wait. The default is 10 seconds, and in the bubbles of [Explore] 10 simulated minutes.
+// Under [WithTCP] it is also how long an application may pause before it connects or subscribes again, by default 35 seconds.
 func WithAwaitTimeout(d time.Duration) sim.Option {
 	return option{name: "WithAwaitTimeout", set: func(c *config) { c.awaitTimeout = max(d, 1) }}
 }

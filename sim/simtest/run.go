@@ -81,6 +81,9 @@ func (x *explorer) learn(r *run, stuck *bubble.Stuck, took time.Duration) {
 	}
 }
 
+// backOff is longer than the pauses that clients usually make before they connect or subscribe again.
+const backOff = 35 * time.Second
+
 func (x *explorer) body(t *testing.T, in *bubble.Bubble, r *run) {
 	t.Helper()
 	n := &node{t: t, config: x.config, bubble: in, run: r}
@@ -91,7 +94,10 @@ func (x *explorer) body(t *testing.T, in *bubble.Bubble, r *run) {
 	r.t = t
 	r.mu.Unlock()
 	b := n.start(x.options)
-	b.apps()
+	apps := b.apps()
+	if x.config.awaitTimeout == 0 { // time is real, and the user has not said how long to wait
+		apps.Timing.BackOff = backOff
+	}
 	b.parts().Faults.Own.WithHeartbeats = r.Heartbeats()
 	trial, began := search.Begin(r.Run, b.parts(), b.ledger), time.Now()
 	r.mu.Lock()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,6 +24,8 @@ type Timing struct {
 	StartUp time.Duration
 	// Quiet is the silence that shows applications to be idle, and Patience the same while something is still expected of them.
 	Quiet, Patience time.Duration
+	// BackOff, if longer, takes the place of Patience while an application has yet to come back from a fault.
+	BackOff time.Duration
 	// Moment is the silence before the clock is moved to a retry, and Poll the longest sleep between two looks.
 	Moment, Poll time.Duration
 }
@@ -321,6 +324,21 @@ func (g *Group) Stop(kill bool) {
 	for _, l := range g.unfinished {
 		awaitAny(g.Timing.Linger, l.returned, nil)
 	}
+}
+
+// Running counts the applications that have not finished. It needs the lock.
+func (g *Group) Running() (n int) {
+	for _, a := range g.apps {
+		if !a.over {
+			n++
+		}
+	}
+	return n
+}
+
+// Broken reports whether an application has been given up. It needs the lock.
+func (g *Group) Broken() bool {
+	return slices.ContainsFunc(g.apps, func(a *application) bool { return a.broken })
 }
 
 // Names returns those of the applications that have been started. It needs the lock.

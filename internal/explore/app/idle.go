@@ -15,6 +15,8 @@ import (
 type Goal struct {
 	// Reached reports whether all has happened that is expected, and Subscribed whether the consumers are there.
 	Reached, Subscribed func(*engine.Engine) bool
+	// Away, unless nil, reports whether a client has yet to come back from a fault, and is worth the timing's BackOff.
+	Away func(*engine.Engine) bool
 	// Quiet, unless 0, takes the place of the timing's.
 	Quiet time.Duration
 	// Complete says that Reached knows of all that the test may just have set off. So silence
@@ -147,9 +149,16 @@ func (w *wait) look(e *engine.Engine, slept time.Duration) (step, error) {
 		needed = w.goal.Brief
 	}
 	if w.silent >= needed && !w.isReached(e) {
-		needed = max(needed, w.Timing.Patience)
+		needed = max(needed, w.patience(e))
 	}
 	return step{idle: w.silent >= needed, pause: min(needed-w.silent, w.Timing.Poll)}, nil
+}
+
+func (w *wait) patience(e *engine.Engine) time.Duration {
+	if w.Timing.BackOff > w.Timing.Patience && w.goal.Away != nil && w.goal.Away(e) {
+		return w.Timing.BackOff
+	}
+	return w.Timing.Patience
 }
 
 func (w *wait) isReached(e *engine.Engine) bool {
@@ -231,7 +240,7 @@ func (w *wait) retry(e *engine.Engine, next engine.Deadline, backlog int) (step,
 	}
 	needed := w.Timing.Moment
 	if e.Unsettled() != nil || w.goal.Subscribed != nil && !w.goal.Subscribed(e) {
-		needed = w.Timing.Patience
+		needed = w.patience(e)
 	}
 	passes := w.inBubble && w.host.Real()
 	if !passes && w.silent < needed {

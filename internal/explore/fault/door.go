@@ -54,6 +54,12 @@ func (d *Door) Admits() bool {
 	if d.fenced || in.refusals == 0 || d.spared() {
 		return !d.fenced
 	}
+	if in.firstRefusal.IsZero() {
+		in.firstRefusal = time.Now()
+	} else if most := in.refuser.RefusesFor; most > 0 && time.Since(in.firstRefusal) > most {
+		in.refusals = 0
+		return true
+	}
 	in.refusals--
 	in.last = time.Now()
 	in.pass(d, nil, &point.Point{Name: point.RefusedDial, FromClient: true})

@@ -25,6 +25,8 @@ type Fault struct {
 	Times int
 	For   time.Duration
 
+	// RefusesFor, unless 0, ends the refusals of a restart that long after the first, however many are left.
+	RefusesFor time.Duration
 	// Slow lets heartbeats through a delay.
 	Slow bool
 	// Alone keeps a restart or an alarm to the virtual host, and so refuses no dial.

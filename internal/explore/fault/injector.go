@@ -32,10 +32,11 @@ type Injector struct {
 	working int
 
 	// refusals is how many more dials refuser turns away.
-	refusals int
-	refuser  *Armed
-	down     map[engine.Place]bool
-	timers   []*timer
+	refusals     int
+	refuser      *Armed
+	firstRefusal time.Time
+	down         map[engine.Place]bool
+	timers       []*timer
 	// last is when a fault last struck or ended, in real time or a bubble's.
 	last    time.Time
 	hurried bool

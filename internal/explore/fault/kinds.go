@@ -228,6 +228,9 @@ func (f *Fault) restarted(how string) string {
 	if f.Alone {
 		return "the virtual host " + how
 	}
+	if f.RefusesFor > 0 {
+		return fmt.Sprintf("the broker %s, and then refused up to %d dials within %v", how, f.Times, f.RefusesFor)
+	}
 	return fmt.Sprintf("the broker %s, and then refused %d dials", how, f.Times)
 }
 

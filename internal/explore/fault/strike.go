@@ -1,6 +1,8 @@
 package fault
 
 import (
+	"time"
+
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 	"github.com/rabbitsim/rabbitsim/internal/core/queue"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
@@ -89,7 +91,13 @@ func (s *strike) silence() {
 		s.in.after(s.Armed, s.For, g.drop)
 		return
 	}
-	s.in.after(s.Armed, max(s.For, 3*s.at.Heartbeat), g.abandon)
+	s.in.after(s.Armed, max(s.For, 3*s.at.Heartbeat), func() {
+		if s.in.hurried { // the clock stands still, so no heartbeat will tell the client
+			g.drop()
+		} else {
+			g.abandon()
+		}
+	})
 }
 
 func (s *strike) restart() {
@@ -97,7 +105,7 @@ func (s *strike) restart() {
 	g.discard()
 	g.mute = s.Kind == Kill // a clean stop says goodbye
 	if !s.Alone {
-		s.in.refusals, s.in.refuser = s.Times, s.Armed
+		s.in.refusals, s.in.refuser, s.in.firstRefusal = s.Times, s.Armed, time.Time{}
 	}
 	if g.session.Connection() == nil { // the engine does not know it
 		g.drop()

@@ -16,6 +16,8 @@ import (
 type outcome struct {
 	queues  map[engine.Place]*tally
 	effects map[string]*effects
+	// connections and the applications still running are not judged. They show that a client has yet to recover.
+	connections, running int
 }
 
 // A tally is what has become of the messages of one queue. Those that have one key count once.
@@ -190,7 +192,7 @@ const temporaryQueues = "(temporary)"
 
 // steady returns the outcome under names that are the same in every run. It leaves out reply queues.
 func (o outcome) steady(names *point.Patterns) outcome {
-	merged := outcome{queues: map[engine.Place]*tally{}, effects: map[string]*effects{}}
+	merged := outcome{queues: map[engine.Place]*tally{}, effects: map[string]*effects{}, connections: o.connections, running: o.running}
 	for raw, t := range o.queues {
 		place := steadyPlace(names, raw)
 		if t.Reply || strings.HasPrefix(raw.Name, "amq.rabbitmq.reply-to") {

@@ -155,8 +155,12 @@ func (pl *planner) choose(f *fault.Fault) (selected, byName bool) {
 	if f.Timed() {
 		f.For = cmp.Or(chosen.For, o.For)
 	}
-	if f.Times > 1 || f.Kind == fault.Restart || f.Kind == fault.Kill {
+	refuses := f.Kind == fault.Restart || f.Kind == fault.Kill
+	if f.Times > 1 || refuses {
 		f.Times = cmp.Or(chosen.Times, f.Times)
+	}
+	if refuses && o.Real && chosen.Times == 0 { // an application that backs off would take minutes to use them up
+		f.RefusesFor = cmp.Or(chosen.For, o.For)
 	}
 	if f.Kind == fault.Nack {
 		f.Queue = chosen.Queue

@@ -65,8 +65,8 @@ func (o *Options) AddAccepted(v Verdict, names ...string) error {
 type Advice struct {
 	// Connect says how clients reach the broker, Wait how a test waits for its application, and OverTCP how it leaves its bubble.
 	Connect, Wait, OverTCP string
-	// Budget is what that is called.
-	Budget string
+	// Budget is what that is called, and Patience, unless "", what sets how long an application may take to come back.
+	Budget, Patience string
 	// LeaveOut returns the option that leaves out the faults which f selects.
 	LeaveOut func(f fault.Fault) string
 }
@@ -415,6 +415,9 @@ func (r *round) note(name string, c *candidate, result *Result) *Attempt {
 		c.class.failed, c.class.inFull = true, true
 		r.report.Failed++
 		r.addToFinding(a)
+		if result.away {
+			r.spec.staysAway.Store(c.fault.Point.App, true)
+		}
 	case result.Skipped:
 	case why == none:
 		c.class.inFull = true

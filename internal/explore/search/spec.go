@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
@@ -31,6 +32,8 @@ type spec struct {
 	brief time.Duration
 	// usual counts the messages that come to nothing even with no fault.
 	usual map[harmKind]int
+	// staysAway has as its keys the applications that have failed a run by not coming back. It alone changes during a search.
+	staysAway sync.Map
 }
 
 // learn compares the clean runs, and gives their points the names that the runs with faults will.

@@ -74,7 +74,7 @@ func (r *Result) cause() (key, headline string) {
 		family = "effect"
 	}
 	key, headline = r.ownCause(last.Kind)
-	if len(r.shortfalls) > 0 {
+	if len(r.shortfalls) > 0 && !r.appDied { // all that a dead application leaves undone follows from its death
 		f := &r.shortfalls[0]
 		if f.cause != "" {
 			return fmt.Sprint(f.Verdict, f.cause, r.trial.run.spec.names.Steady(meantFor(f.message))), f.String()
@@ -121,8 +121,16 @@ func (r *Result) ownCause(kind fault.Kind) (key, headline string) {
 func (r *Result) struckStartUp() bool {
 	faults := r.trial.run.Faults
 	p := faults[0].Point
-	return len(faults) == 1 && point.PhaseOf(p.Name) == point.SetUp && (p.Name != point.Subscribed || !faults[0].After) &&
-		p.Name != point.Get && p.Name != point.GetEmpty
+	if len(faults) > 1 || point.PhaseOf(p.Name) != point.SetUp || p.Name == point.Subscribed && faults[0].After || p.Name == point.Get || p.Name == point.GetEmpty {
+		return false
+	}
+	// Some libraries declare a queue, or open a channel, for each message.
+	var struck *point.Point
+	r.frozen(func(armed []*fault.Armed) { struck = armed[0].Struck })
+	return !slices.ContainsFunc(r.points[:max(slices.Index(r.points, struck), 0)], func(before *point.Point) bool {
+		same := before.App == struck.App && (struck.App != "" || before.Connection == struck.Connection)
+		return same && before.FromClient && point.PhaseOf(before.Name) == point.Work
+	})
 }
 
 // verdicts has a line for each shortfall.
@@ -163,6 +171,8 @@ func (r *Result) story(advice Advice) string {
 func (r *Result) timeAdvice(advice Advice) string {
 	const recovery = 30 * time.Second
 	switch after := r.returned.Sub(r.faults.Last); {
+	case r.away && advice.Patience != "" && !r.appDied && len(r.shortfalls) > 0 && r.shortfalls[0].mayYetBeMadeUp():
+		return fmt.Sprintf("\nThe application had not recovered when the run ended. If it was only pausing, give it time with %s.\n", advice.Patience)
 	case !r.ended || r.Failure == "" || len(r.shortfalls) > 0:
 		return ""
 	case after < 0:

@@ -35,6 +35,8 @@ func (r *Run) Heartbeats() bool {
 	return r.earlier != nil || slices.ContainsFunc(r.Faults, func(f fault.Fault) bool { return f.Stalls() })
 }
 
+func (r *Run) struckApp() string { return r.Faults[len(r.Faults)-1].Point.App }
+
 // A Result is what came of a run.
 type Result struct {
 	// These are the runner's to set. Failure says how the test failed by itself, and Stuck why it never ended.
@@ -60,6 +62,8 @@ type Result struct {
 	faults         fault.Status
 	// overflowed says that it had more messages than a ledger follows.
 	overflowed bool
+	// away says that a client had not come back from the fault by the end, and appDied that an application had been given up by then.
+	away, appDied bool
 	judgement
 
 	// These are of a clean run.
@@ -164,7 +168,9 @@ func (t *Trial) observe(r *engine.Report) {
 // outcome needs the lock.
 func (t *Trial) outcome(e *engine.Engine) outcome {
 	t.server.Host.Dispatch()
-	return outcomeOf(e, t.ledger, t.left)
+	o := outcomeOf(e, t.ledger, t.left)
+	o.connections, o.running = len(e.Connections()), t.server.Apps.Running()
+	return o
 }
 
 // struck needs the lock.
@@ -186,6 +192,7 @@ func (t *Trial) goal(stop int) (g app.Goal) {
 			return (stop >= 0 || t.struck()) && s.reached(want, t.outcome(e).steady(s.names))
 		}
 		g.Subscribed = func(e *engine.Engine) bool { return consumersOf(e) >= want.consumers() }
+		g.Away = func(e *engine.Engine) bool { return t.isAway(e, want) && t.isWorthWaitingFor() }
 		if timing := t.server.Apps.Timing; timing.Moment > 0 {
 			g.Brief = min(s.brief, timing.Quiet)
 		}
@@ -197,6 +204,17 @@ func (t *Trial) goal(stop int) (g app.Goal) {
 		g.Reached = func(e *engine.Engine) bool { return t.outcome(e).covers(want) }
 	}
 	return g
+}
+
+// isAway reports whether the fault has left a client without its connection or its subscription, or with its job unfinished.
+func (t *Trial) isAway(e *engine.Engine, want outcome) bool {
+	return t.struck() && (consumersOf(e) < want.consumers() || len(e.Connections()) < want.connections || t.server.Apps.Running() > want.running)
+}
+
+// isWorthWaitingFor is false once the application that is struck has stayed away in another run, which has failed the search.
+func (t *Trial) isWorthWaitingFor() bool {
+	_, staysAway := t.run.spec.staysAway.Load(t.run.struckApp())
+	return !staysAway
 }
 
 func consumersOf(e *engine.Engine) (n int) {
@@ -238,7 +256,8 @@ func (t *Trial) Outlast() bool {
 		return false
 	}
 	isBack := func(e *engine.Engine) bool { return t.unsubscribed <= 0 && e.Unsettled() == nil }
-	_, _ = s.Apps.AwaitIdle(context.Background(), app.Goal{StandsStill: true, Reached: isBack}) // the test will see what is wrong
+	isAway := func(*engine.Engine) bool { return t.unsubscribed > 0 && t.isWorthWaitingFor() }
+	_, _ = s.Apps.AwaitIdle(context.Background(), app.Goal{StandsStill: true, Reached: isBack, Away: isAway}) // the test will see what is wrong
 	s.Host.Lock()
 	defer s.Host.Unlock()
 	t.outlasted = time.Now()
@@ -279,6 +298,7 @@ func (t *Trial) Finish(ctx context.Context, catchUp bool) error {
 		r.harms, r.chatter, r.longestGap = harmsOf(t.ledger), s.Apps.Chatter(), max(r.longestGap, gap)
 	} else if t.struck() && !r.overflowed {
 		r.judgement = t.run.spec.judge(r, t.ledger, s.Apps.Timing.Grace)
+		r.away, r.appDied = t.isAway(e, t.run.spec.end), s.Apps.Broken()
 	}
 	return nil
 }

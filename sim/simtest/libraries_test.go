@@ -1,0 +1,104 @@
+package simtest_test
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/rabbitsim/rabbitsim/sim/simtest"
+)
+
+// These applications have habits that are common in AMQP libraries.
+
+// reconnectsAfter starts a worker that never exits, and pauses each time that it has lost its connection or failed to get one.
+func reconnectsAfter(pause time.Duration, failures *atomic.Int32) func(*testing.T, *simtest.Broker) {
+	return func(t *testing.T, b *simtest.Broker) {
+		declare(t, b, "q")
+		give(t, b, "q", "a")
+		b.Start("worker", func(ctx context.Context, app *simtest.App) error {
+			for connect(app, consumer{queue: "q"}.use(ctx)) != nil && ctx.Err() == nil {
+				failures.Add(1)
+				select {
+				case <-ctx.Done():
+				case <-time.After(pause):
+				}
+			}
+			return nil
+		})
+		b.AwaitIdle()
+	}
+}
+
+func TestALongPauseBeforeReconnectingIsWaitedForOverTCP(t *testing.T) {
+	t.Parallel()
+	cut := simtest.WithFaults(simtest.Fault{Kind: simtest.Cut, At: "ack"})
+	passes(t, reconnectsAfter(11*time.Second, new(atomic.Int32)), simtest.WithTCP(), cut, simtest.WithParallel(2))
+}
+
+func TestARestartOverTCPRefusesDialsOnlyForATime(t *testing.T) {
+	t.Parallel()
+	for times, wantFailures := range map[int]int32{0: 2, 3: 4} {
+		var failures atomic.Int32
+		restart := simtest.Fault{Kind: simtest.Restart, At: "ack", For: time.Millisecond, Times: times}
+		passes(t, reconnectsAfter(20*time.Millisecond, &failures), simtest.WithTCP(), simtest.WithFaults(restart))
+		assert.Equal(t, wantFailures, failures.Load(), "the lost connection and the refused dials, with Times %d", times)
+	}
+}
+
+func TestASilenceThatAMutexCutsShortEndsTheConnection(t *testing.T) {
+	t.Parallel()
+	finds(t, func(t *testing.T, b *simtest.Broker) {
+		declare(t, b, "q")
+		persist(t.Context(), b, func(ch *amqp.Channel) error {
+			var mu sync.Mutex
+			mu.Lock()
+			defer mu.Unlock()
+			go func() { mu.Lock(); mu.Unlock() }() //nolint:staticcheck // it only waits
+			return errors.Join(ch.Confirm(false), publish(ch, "", "q", durable("a")))
+		})
+	}, only(simtest.Fault{Kind: simtest.Silent, At: "publish"}), "0 of 2 runs", "the fault had to end early")
+}
+
+func TestAPanicIsTheHeadlineOfWhatItLeavesUndone(t *testing.T) {
+	summary := finds(t, func(t *testing.T, b *simtest.Broker) {
+		declare(t, b, "q")
+		give(t, b, "q", "a")
+		b.Start("worker", func(ctx context.Context, app *simtest.App) error {
+			if connect(app, consumer{queue: "q"}.use(ctx)) != nil {
+				panic("no broker")
+			}
+			return nil
+		})
+	}, only(simtest.Fault{Kind: simtest.Cut, At: "delivery"}))
+	assert.Contains(t, summary, `app "worker": panic: no broker`)
+}
+
+func TestADeclarationInMidWorkIsNotStartUp(t *testing.T) {
+	declaresEachTime := func(_ *testing.T, b *simtest.Broker) {
+		_ = connect(b, func(ch *amqp.Channel) error {
+			for _, body := range three {
+				if _, err := ch.QueueDeclare("q", true, false, false, false, nil); err != nil {
+					return err
+				}
+				_ = ch.Publish("", "q", false, false, durable(body))
+			}
+			return nil
+		})
+	}
+	finds(t, declaresEachTime, only(simtest.Fault{Kind: simtest.Cut, At: "queue.declare", Nth: 1}), "start-up: ")
+	assert.NotContains(t, finds(t, declaresEachTime, only(simtest.Fault{Kind: simtest.Cut, At: "queue.declare", Nth: 2}), "lost: 1 of 3"), "start-up")
+}
+
+func TestAnAwaitInABubbleTellsOfWithTCP(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		failures, _ := record(func(b *simtest.Broker) { b.AwaitConsumers("q", 1) })
+		assert.Contains(t, failures, "simtest.WithTCP()")
+	})
+}
