@@ -177,7 +177,8 @@ var children = map[string]func(*testing.T){
 			}
 		}, simtest.WithFaults(simtest.Fault{At: "publish", Kind: simtest.Cut, Nth: 2}), simtest.WithFailurePage(os.Getenv("PAGE")))
 	},
-	"no such frame": func(t *testing.T) { simtest.New(t).Inject(simtest.Fault{Kind: simtest.Nack, At: "ack"}) },
+	"leak at each failure": leaksAtEachFailure,
+	"no such frame":        func(t *testing.T) { simtest.New(t).Inject(simtest.Fault{Kind: simtest.Nack, At: "ack"}) },
 	"race": func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) { fmt.Println(race(t, simtest.New(t, simtest.WithLockStep()))) })
 	},

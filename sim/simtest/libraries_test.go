@@ -102,3 +102,37 @@ func TestAnAwaitInABubbleTellsOfWithTCP(t *testing.T) {
 		assert.Contains(t, failures, "simtest.WithTCP()")
 	})
 }
+
+func leaksAtEachFailure(t *testing.T) {
+	simtest.Explore(t, func(t *testing.T, b *simtest.Broker) {
+		declare(t, b, "q")
+		give(t, b, "q", "a")
+		go func() {
+			for connect(b, consumer{queue: "q"}.use(t.Context())) != nil {
+				go func() { select {} }()
+				time.Sleep(time.Second)
+			}
+		}()
+	}, simtest.WithFaults(simtest.Fault{Kind: simtest.Cut, At: "basic.consume"}, simtest.Fault{Kind: simtest.Cut, At: "ack"}))
+}
+
+func TestALeakAtEachFailureIsOneFinding(t *testing.T) {
+	out, passed := runChild(t, "leak at each failure")
+	assert.False(t, passed)
+	assert.Contains(t, out, "left goroutines behind")
+	assert.Contains(t, out, "4 of 4 runs with faults failed, for 1 cause")
+	assert.NotContains(t, out, "start-up")
+}
+
+func TestAStoryDoesNotCountARefusedSubscription(t *testing.T) {
+	_, stories, _ := findings(t, func(t *testing.T, b *simtest.Broker) {
+		declare(t, b, "q")
+		give(t, b, "q", "a")
+		for range 2 {
+			go func() { _ = connect(b, consumer{queue: "q"}.use(t.Context())) }()
+			time.Sleep(time.Second)
+		}
+	}, simtest.WithFaults(simtest.Fault{Kind: simtest.Cancel, At: "delivery"}))
+	assert.Contains(t, stories, "1s  connected")
+	assert.NotContains(t, stories, "consumed from")
+}

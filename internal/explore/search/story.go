@@ -87,7 +87,8 @@ func (r *Result) cause() (key, headline string) {
 			return fmt.Sprint(f.Verdict, f.name()), headline
 		}
 	}
-	if r.struckStartUp() {
+	onlyLeaks := r.ended && r.Stuck != "" && r.Failure+r.AppFailure == "" && len(r.shortfalls) == 0 // so it did recover
+	if !onlyLeaks && r.struckStartUp() {
 		return "start-up", "start-up: the application does not recover from a fault while it connects or sets up. " + upperFirst(headline)
 	}
 	return key, headline
@@ -200,7 +201,7 @@ func aftermath(points []*point.Point) string {
 			what = in + "connected"
 		case p.Name == point.RefusedDial:
 			what = in + "dialled, and was refused"
-		case p.Name == point.Subscribe:
+		case p.Name == point.Subscribed: // the request alone may have been refused
 			what = in + "consumed from " + strings.TrimPrefix(p.Target, "of ")
 		case point.PhaseOf(p.Name) != point.Work || p.Name == point.Confirm || app.IsBackground(p):
 			continue
