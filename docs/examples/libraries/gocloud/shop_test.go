@@ -44,8 +44,9 @@ func TestShopSurvivesEveryFault(t *testing.T) {
 
 func TestRestartLosesOrdersByDefault(t *testing.T) {
 	weakness.Shows(t, func(t *testing.T) {
-		simtest.Explore(t, happyPath(func(s *Shop) { s.BeforeSend = nil }))
-	}, "FAIL: .*/restart_before_delivery_1_from_orders")
+		simtest.Explore(t, happyPath(func(s *Shop) { s.BeforeSend = nil }),
+			simtest.WithFaults(simtest.Fault{Kind: simtest.Restart, At: "delivery", Nth: 1}))
+	}, "FAIL: .*/restart_before_delivery_1_from_orders", `lost: .* "order-1" was transient at a restart`)
 }
 
 func TestMessageAckWorksOverTCP(t *testing.T) {
@@ -61,5 +62,5 @@ func TestMessageAckFreezesABubble(t *testing.T) {
 			// An ack that comes while the next Receive waits always meets the mutex.
 			s.Ack = func(m *pubsub.Message) error { time.AfterFunc(time.Millisecond, m.Ack); return nil }
 		}))
-	}, "waits for a mutex", "test over TCP", `rabbitpubsub.\(\*subscription\).sendAcksOrNacks`)
+	}, "waits for a mutex", `simtest.WithTCP\(\)`, `rabbitpubsub.\(\*subscription\).sendAcksOrNacks`)
 }

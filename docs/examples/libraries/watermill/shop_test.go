@@ -47,9 +47,9 @@ func happyPath(change func(*amqp.Config)) func(*testing.T, *simtest.Broker) {
 func TestShopSurvivesEveryFault(t *testing.T) {
 	var options []sim.Option
 	if race {
-		// Watermill has a data race of its own when it reconnects, so leave out Cut and Restart.
+		// Watermill has a data race of its own when it reconnects, so keep to the faults that end no connection.
 		options = append(options, simtest.WithFaults(simtest.Fault{Kind: simtest.Nack}, simtest.Fault{Kind: simtest.Cancel},
-			simtest.Fault{Kind: simtest.CloseChannel}, simtest.Fault{Kind: simtest.Delay}, simtest.Fault{Kind: simtest.Alarm}))
+			simtest.Fault{Kind: simtest.CloseChannel}, simtest.Fault{Kind: simtest.Alarm}))
 	}
 	simtest.Explore(t, happyPath(func(*amqp.Config) {}), options...)
 }
