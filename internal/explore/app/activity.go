@@ -15,6 +15,9 @@ type activity struct {
 	// signs counts what shows that the applications are not idle, and last is when the latest came.
 	signs uint64
 	last  time.Time
+	// ready is the count of signs at the last subscription before any work, and worked says that there has been some.
+	ready  uint64
+	worked bool
 	// seen has the latest point of each place.
 	seen map[point.Place]sighting
 	// chatter has the places at which points never stop, so that they are no sign.
@@ -70,6 +73,10 @@ func (a *activity) see(p *point.Point) {
 		return
 	}
 	a.stir()
+	a.worked = a.worked || point.PhaseOf(p.Name) == point.Work
+	if p.Name == point.Subscribed && !a.worked {
+		a.ready = a.signs
+	}
 	a.seen[p.Place()] = sighting{p, a.last}
 }
 

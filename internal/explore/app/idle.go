@@ -119,6 +119,9 @@ func (w *wait) look(e *engine.Engine, slept time.Duration) (step, error) {
 	if w.signs != w.seenSigns {
 		since := min(time.Since(w.last), slept)
 		w.longestGap = max(w.longestGap, w.silent-since)
+		if w.ready > w.seenSigns { // a goal waits for the consumers, however long they pause while they start
+			w.longestGap = 0
+		}
 		w.silent, w.seenSigns, w.asked = since, w.signs, false
 	}
 	faults, backlog := w.faults.Status(), w.backlog(e)

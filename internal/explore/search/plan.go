@@ -51,6 +51,8 @@ const (
 	firstOfOther
 	middleAndLast
 	rest
+	// restOfOther is, in real time, for set-up, closing and chatter that come again. Only a budget of the user's reaches it.
+	restOfOther
 	// redundant is for a point that cannot differ from its neighbour. It is tried only by name.
 	redundant
 )
@@ -103,7 +105,8 @@ func (pl *planner) planClean(cleans []*Result) []*candidate {
 
 // add takes in the faults at those points that wants says yes to.
 func (pl *planner) add(points []*point.Point, hasApps bool, wants func(*point.Point) (wanted, chancy bool)) {
-	goesOn := goesOnSettingUp(points)
+	setUp := setUpOf(points)
+	thrifty := pl.options.Real && len(pl.options.Only) == 0 // a selection may leave out what would stand in
 	for _, p := range points {
 		wanted, chancy := wants(p)
 		if !wanted || hasApps && p.App == "" {
@@ -117,7 +120,7 @@ func (pl *planner) add(points []*point.Point, hasApps bool, wants func(*point.Po
 			}
 			c := &candidate{fault: f, tier: rest}
 			pl.all = append(pl.all, c)
-			if !byName && isRedundant(&f, goesOn[p]) {
+			if !byName && (setUp.isRedundant(&f) || thrifty && setUp.addsLittle(&f)) {
 				c.tier, c.class = redundant, &class{}
 				continue
 			}
@@ -168,33 +171,6 @@ func (pl *planner) choose(f *fault.Fault) (selected, byName bool) {
 	return selected && !slices.ContainsFunc(o.Without, func(without fault.Fault) bool { return without.Selects(f) }), byName
 }
 
-// goesOnSettingUp has the points after which their client at once makes another request of set-up or closing.
-func goesOnSettingUp(points []*point.Point) map[*point.Point]bool {
-	goesOn, last := map[*point.Point]bool{}, map[string]*point.Point{}
-	for _, p := range points {
-		if before := last[p.Connection]; before != nil && !before.FromClient && p.FromClient && point.PhaseOf(p.Name) != point.Work {
-			goesOn[before] = true
-		}
-		last[p.Connection] = p
-	}
-	return goesOn
-}
-
-// isRedundant reports whether a cut does to the client what another does. During set-up the client waits for each reply, so a
-// request that fails is one case, wherever the cut falls. Only a subscription can have had messages sent to it meanwhile.
-func isRedundant(f *fault.Fault, goesOn bool) bool {
-	p := f.Point
-	switch {
-	case f.Kind != fault.Cut || point.PhaseOf(p.Name) == point.Work || p.Name == point.Subscribed:
-		return false
-	case p.FromClient:
-		return f.After || p.Name == point.Tuned
-	case f.After:
-		return goesOn || p.Connection == "" || point.PhaseOf(p.Name) == point.Closing
-	}
-	return p.Name != point.Greeting
-}
-
 func (pl *planner) ordered() []*candidate {
 	for _, c := range pl.classes {
 		members := c.members
@@ -202,13 +178,20 @@ func (pl *planner) ordered() []*candidate {
 		members[0].tier = firstOfOther
 		if p := members[0].fault.Point; point.PhaseOf(p.Name) == point.Work && !c.chancy && !app.IsBackground(p) {
 			members[0].tier = firstOfWork
+		} else if pl.options.Real && p.Name != point.Greeting && (point.PhaseOf(p.Name) != point.Work || app.IsBackground(p)) {
+			for _, again := range members[1:] {
+				again.tier = restOfOther
+			}
 		}
 	}
 	rank := func(c *candidate) tier {
-		if pl.options.Real && c.fault.Timed() { // the quick ones come first
-			return 2*c.tier + 1
+		switch kind := c.fault.Kind; { // in real time the likeliest to find something come first, and the slow ones last
+		case !pl.options.Real || kind == fault.Crash || kind == fault.Fail:
+			return 3 * c.tier
+		case c.fault.Timed():
+			return 3*c.tier + 2
 		}
-		return 2 * c.tier
+		return 3*c.tier + 1
 	}
 	slices.SortStableFunc(pl.all, func(a, b *candidate) int { return cmp.Compare(rank(a), rank(b)) })
 	return pl.all

@@ -40,7 +40,9 @@ type Options struct {
 	AlwaysAgain bool
 	// WantsPage asks for a page of the first finding, and OnlyPlan for the names in place of the runs.
 	WantsPage, OnlyPlan bool
-	Advice              Advice
+	// Found, unless nil, is told of each new finding before its second try, from any goroutine.
+	Found  func(*Attempt)
+	Advice Advice
 }
 
 // Replay reports whether the user has picked runs by name.
@@ -243,6 +245,9 @@ func (r *round) budget(all []*candidate, points int) []*candidate {
 		spread(all, r.limited)
 	}
 	allowed := min(r.limit, useful)
+	for !o.HasBudget && allowed > 0 && all[allowed-1].tier == restOfOther {
+		allowed--
+	}
 	for allowed < useful && all[allowed].tier < r.limited {
 		allowed++
 	}
@@ -444,6 +449,9 @@ func (r *round) addToFinding(a *Attempt) {
 
 // confirm tells the story of a new finding, and plays its run once more. A user who replays a run does that already.
 func (r *round) confirm(play func(*Run) (*Result, error), run *Run, c *candidate, a *Attempt) {
+	if r.options.Found != nil {
+		r.options.Found(a)
+	}
 	f, filmed := a.Finding, a.Result
 	f.Story, f.Output, f.Failure = a.Result.story(r.options.Advice), a.Result.Output, a.Result.Failure
 	r.mu.Lock()

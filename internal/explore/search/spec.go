@@ -155,6 +155,8 @@ type harm struct {
 	queues []string
 }
 
+func (h harm) isChatter() bool { return h.message.Point != nil && app.IsBackground(h.message.Point) }
+
 type harmKind struct {
 	cause ledger.Cause
 	place engine.Place

@@ -194,7 +194,7 @@ func (t *Trial) goal(stop int) (g app.Goal) {
 		g.Subscribed = func(e *engine.Engine) bool { return consumersOf(e) >= want.consumers() }
 		g.Away = func(e *engine.Engine) bool { return t.isAway(e, want) && t.isWorthWaitingFor() }
 		if timing := t.server.Apps.Timing; timing.Moment > 0 {
-			g.Brief = min(s.brief, timing.Quiet)
+			g.Brief = min(max(s.brief, timing.Quiet/4), timing.Quiet)
 		}
 	case earlier != nil && stop < len(earlier.stops):
 		want := earlier.end

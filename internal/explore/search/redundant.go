@@ -1,0 +1,72 @@
+package search
+
+import (
+	"github.com/rabbitsim/rabbitsim/internal/explore/app"
+	"github.com/rabbitsim/rabbitsim/internal/explore/fault"
+	"github.com/rabbitsim/rabbitsim/internal/observe/point"
+)
+
+// A setUp is what a run's points show of how its clients get ready. It knows which faults there add nothing to another.
+type setUp struct {
+	// goesOn has the points after which their client at once makes another request of set-up or closing.
+	goesOn map[*point.Point]bool
+	// temporary has the names of such queues.
+	temporary map[string]bool
+	// announcements has the places at which a worker tells its peers of itself, or hears itself do so, before it
+	// has subscribed to its work. Celery's mingle and gossip are such. No verdict concerns those messages.
+	announcements map[point.Place]bool
+}
+
+func setUpOf(points []*point.Point) *setUp {
+	s := &setUp{goesOn: map[*point.Point]bool{}, temporary: map[string]bool{}, announcements: map[point.Place]bool{}}
+	last, working := map[string]*point.Point{}, map[string]bool{}
+	early, announcedTo := map[string][]point.Place{}, map[[2]string]bool{}
+	for _, p := range points {
+		if before := last[p.Connection]; before != nil && !before.FromClient && p.FromClient && point.PhaseOf(p.Name) != point.Work {
+			s.goesOn[before] = true
+		}
+		last[p.Connection] = p
+		switch exchange := [2]string{p.App, p.Exchange}; {
+		case p.Name == point.Subscribed && p.Temporary:
+			s.temporary[p.Subject] = true
+		case working[p.App]:
+		case p.Name == point.Subscribed:
+			for _, place := range early[p.App] {
+				s.announcements[place] = true
+			}
+		case !app.IsBackground(p):
+			working[p.App] = p.Name == point.Delivery
+		case p.Name == point.Publish && p.Exchange != "" || announcedTo[exchange]:
+			early[p.App], announcedTo[exchange] = append(early[p.App], p.Place()), true
+		}
+	}
+	return s
+}
+
+// isRedundant reports whether a cut does to the client what another does. During set-up the client waits for each reply, so a
+// request that fails is one case, wherever the cut falls. Only a subscription can have had messages sent to it meanwhile.
+func (s *setUp) isRedundant(f *fault.Fault) bool {
+	p := f.Point
+	switch {
+	case f.Kind != fault.Cut || point.PhaseOf(p.Name) == point.Work || p.Name == point.Subscribed:
+		return false
+	case p.FromClient:
+		return f.After || p.Name == point.Tuned
+	case f.After:
+		return s.goesOn[p] || p.Connection == "" || point.PhaseOf(p.Name) == point.Closing
+	}
+	return p.Name != point.Greeting
+}
+
+// addsLittle is for runs that take real time. An announcement is tried as any step of set-up is, by a cut before it.
+// A temporary queue goes with its connection, so at its subscription a restart, or a lost reply, is one more cut.
+func (s *setUp) addsLittle(f *fault.Fault) bool {
+	p := f.Point
+	switch {
+	case s.announcements[p.Place()] && app.IsBackground(p):
+		return f.Kind != fault.Cut || f.After
+	case (p.Name == point.Subscribe || p.Name == point.Subscribed) && s.temporary[p.Subject]:
+		return f.Kind == fault.Restart || f.Kind == fault.Cut && p.Name == point.Subscribed && !f.After
+	}
+	return false
+}
