@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -58,7 +59,7 @@ func (f *exploreFlags) run(cmd *cobra.Command, test []string) error {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	out := newExploreOutput(cmd, f, func(name string) string { return replay(cmd, name, test) })
-	setup.Attempted = out.attempted
+	setup.Attempted, options.Found = out.attempted, out.found
 	runner, err := process.New(ctx, setup)
 	if err != nil {
 		return err
@@ -73,9 +74,15 @@ func (f *exploreFlags) run(cmd *cobra.Command, test []string) error {
 	return errors.Join(out.finish(report, err), runner.Close())
 }
 
+// processQuiet is the silence that shows processes to be idle. They take longer over things than goroutines do.
+const processQuiet = 2500 * time.Millisecond
+
 // setup reads the files that each run's broker starts from.
 func (f *exploreFlags) setup(cmd *cobra.Command, test []string) (process.Setup, error) {
 	s := process.Setup{Test: test, Port: f.port, Timeout: f.timeout, Patience: f.patience, Names: f.names}
+	if !cmd.Flag("settle-time").Changed {
+		s.Quiet = processQuiet
+	}
 	for _, text := range f.apps {
 		name, command, _ := strings.Cut(text, "=")
 		if !appName.MatchString(name) || strings.TrimSpace(command) == "" {

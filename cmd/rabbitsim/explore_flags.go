@@ -45,7 +45,7 @@ func (f *exploreFlags) addTo(cmd *cobra.Command) {
 	flags.IntVar(&f.maxFailures, "max-failures", 0, "stop after `N` runs have failed")
 	flags.IntVarP(&f.jobs, "jobs", "j", 1, "how many runs to make at once")
 	flags.DurationVar(&f.timeout, "timeout", 0, "end the test, as failed, after this `duration` (default 5m with no fault, then 30s and ten times what that took)")
-	flags.DurationVar(&f.patience, "patience", 15*time.Second, "how long an app may be silent while it recovers from a fault")
+	flags.DurationVar(&f.patience, "patience", 15*time.Second, "how long an app may be silent while it starts, or recovers from a fault")
 	flags.Uint16Var(&f.port, "port", 0, "listen for the test on this `PORT` of 127.0.0.1, and not on a free one")
 	flags.StringVar(&f.html, "html", "", "write the first finding as a page, to `FILE`")
 	flags.StringVar(&f.junit, "junit", "", "write each run as a test case of a JUnit report, to `FILE`")

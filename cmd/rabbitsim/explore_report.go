@@ -50,18 +50,26 @@ func (o *exploreOutput) status(text string) {
 	}
 }
 
+// found tells of a finding at once, as its story has to wait for a second try.
+func (o *exploreOutput) found(a *search.Attempt) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.findings++
+	o.status("")
+	if o.inPlace || !o.flags.asJSON {
+		fmt.Fprintln(o.cmd.ErrOrStderr(), printableLines("Found with "+a.Name+": "+a.Headline))
+	}
+}
+
 func (o *exploreOutput) attempted(a *search.Attempt) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	story := a.Headline
 	if a.First {
-		o.findings++
 		story = o.describe(a.Finding)
 		o.status("")
 		if !o.flags.asJSON {
 			fmt.Fprintln(o.cmd.OutOrStdout(), printableLines(story))
-		} else if o.inPlace {
-			fmt.Fprintln(o.cmd.ErrOrStderr(), printableLines("FAIL "+a.Name+": "+a.Headline))
 		}
 	}
 	o.cases = append(o.cases, junitCaseOf(a, story))

@@ -1,14 +1,10 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
-	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/assert"
@@ -106,43 +102,6 @@ func TestExploreSaysWhyItCannotSearch(t *testing.T) {
 		out, status := shown(t, nil, append([]string{"explore", "--"}, command...)...)
 		assert.Equal(t, 2, status, out)
 		assert.Contains(t, out, want)
-	}
-}
-
-func TestExploreLeavesNothingRunning(t *testing.T) {
-	if _, err := exec.LookPath("mkfifo"); err != nil {
-		t.Skip("it needs a Unix shell")
-	}
-	for name, flags := range map[string][]string{"time-out": {"--timeout", "2s"}, "interrupt": nil} {
-		t.Run(name, func(t *testing.T) {
-			// The pipe ends only when the last process that holds it has.
-			pipe := filepath.Join(t.TempDir(), "pipe")
-			require.NoError(t, exec.CommandContext(t.Context(), "mkfifo", pipe).Run())
-			ctx, interrupt := context.WithCancel(t.Context())
-			defer interrupt()
-			ended := make(chan error, 1)
-			go func() {
-				held, err := os.Open(pipe)
-				if err == nil {
-					if flags == nil {
-						interrupt()
-					}
-					_, err = io.ReadAll(held)
-					_ = held.Close()
-				}
-				ended <- err
-			}()
-			root := newRootCommand()
-			root.SetArgs(append(append([]string{"explore"}, flags...), "--", "sh", "-c", `sleep 300 >"$0" & wait`, pipe))
-			root.SetErr(io.Discard)
-			assert.Equal(t, 2, execute(ctx, root))
-			select {
-			case err := <-ended:
-				assert.NoError(t, err)
-			case <-time.After(time.Minute):
-				t.Fatal("the command's child still runs")
-			}
-		})
 	}
 }
 

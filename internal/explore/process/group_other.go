@@ -13,11 +13,15 @@ const CanShutDown = false
 func inGroup(*exec.Cmd) {}
 
 // killGroup ends a process with those that it has started. It fails only if none is left.
-func killGroup(p *exec.Cmd) {
-	_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(p.Process.Pid)).Run()
+func killGroup(pid int) {
+	_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(pid)).Run()
 }
 
-func terminate(p *exec.Cmd, _ bool) { killGroup(p) }
+func isGone(int) bool { return true }
+
+func groupsBelow(int) []int { return nil }
+
+func terminate(pid int, _ bool) { killGroup(pid) }
 
 func shell(line string) (words []string, stays bool) { return []string{"cmd", "/C", line}, true }
 

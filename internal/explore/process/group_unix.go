@@ -3,7 +3,12 @@
 package process
 
 import (
+	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
 	"syscall"
 )
 
@@ -14,11 +19,31 @@ const CanShutDown = true
 func inGroup(p *exec.Cmd) { p.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
 
 // killGroup ends a process with those that it has started. It fails only if none is left.
-func killGroup(p *exec.Cmd) { _ = syscall.Kill(-p.Process.Pid, syscall.SIGKILL) }
+func killGroup(group int) { _ = syscall.Kill(-group, syscall.SIGKILL) }
+
+func isGone(group int) bool { return syscall.Kill(-group, 0) != nil }
+
+// groupsBelow returns the groups that descendants of a process lead. Only Linux lists a process's children.
+func groupsBelow(pid int) (groups []int) {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid)) // the pattern is sound
+	for _, list := range lists {
+		text, _ := os.ReadFile(list) // it may have ended
+		for word := range strings.FieldsSeq(string(text)) {
+			child, err := strconv.Atoi(word)
+			if err != nil {
+				continue
+			}
+			if group, err := syscall.Getpgid(child); err == nil && group == child {
+				groups = append(groups, group)
+			}
+			groups = append(groups, groupsBelow(child)...)
+		}
+	}
+	return groups
+}
 
 // terminate asks a process to end. As an orchestrator does it tells only the first of the group, unless that is a shell, which would tell nobody.
-func terminate(p *exec.Cmd, isShell bool) {
-	pid := p.Process.Pid
+func terminate(pid int, isShell bool) {
 	if isShell {
 		pid = -pid
 	}

@@ -49,12 +49,12 @@ func (r *Runner) play(searched *search.Run) (*search.Result, error) {
 	return one.play(searched)
 }
 
-// quiet is the least silence that shows processes to be idle. They take longer over things than goroutines do.
-const quiet = 2500 * time.Millisecond
-
 func (r *run) play(searched *search.Run) (*search.Result, error) {
 	apps, l := r.server.Apps, &ledger.Ledger{}
-	apps.Timing.Quiet, apps.Timing.Patience, apps.Fail = max(apps.Timing.Quiet, quiet), r.setup.Patience, r.noteAppFailure
+	apps.Timing.Quiet, apps.Timing.Patience, apps.Fail = max(apps.Timing.Quiet, r.setup.Quiet), r.setup.Patience, r.noteAppFailure
+	if r.isClean { // the later runs know which consumers to wait for
+		apps.Timing.StartUp = max(apps.Timing.StartUp, r.setup.Patience)
+	}
 	r.server.Host.Lock()
 	r.server.Host.Keep(l)
 	r.server.Host.Unlock()
@@ -72,13 +72,28 @@ func (r *run) play(searched *search.Run) (*search.Result, error) {
 		return nil, err
 	}
 	result := trial.Result()
-	result.Failure, result.AppFailure, result.Output = failure, r.appFailure, outputs[0].String()
+	result.Failure, result.AppFailure = failure, r.appFailure
+	result.Output = r.output(outputs, failure != "")
+	return result, nil
+}
+
+// output joins what the test and the apps have printed. It is whole for a clean run and for a replay.
+func (r *run) output(outputs []tail, testFailed bool) string {
+	whole := r.isClean || len(r.setup.Names) > 0
+	var parts []string
+	if whole || testFailed {
+		parts = append(parts, strings.TrimSpace(outputs[0].String()))
+	}
 	for i, a := range r.setup.Apps {
-		if text := strings.TrimSpace(outputs[1+i].String()); text != "" {
-			result.Output = strings.TrimSpace(result.Output) + "\n\nFrom " + a.Name + ":\n" + text
+		text := strings.TrimSpace(outputs[1+i].String())
+		if !whole {
+			text = lastLines(text)
+		}
+		if text != "" {
+			parts = append(parts, "From "+a.Name+":\n"+text)
 		}
 	}
-	return result, nil
+	return strings.TrimSpace(strings.Join(parts, "\n\n"))
 }
 
 func (r *run) noteAppFailure(err error) {
@@ -135,7 +150,7 @@ func (r *run) live(ctx context.Context, a App, life *app.Life, out *tail) error 
 	select {
 	case <-c.exited:
 	case <-ctx.Done():
-		c.signal(func() { terminate(c.Cmd, isShell) })
+		c.terminate(isShell)
 		<-c.exited
 		return nil
 	}
