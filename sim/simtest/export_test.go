@@ -17,3 +17,6 @@ func Search(t *testing.T, test func(*testing.T, *Broker), options ...sim.Option)
 	x.attempted = func(*testing.T, *search.Attempt) {}
 	return x.search()
 }
+
+// SetBackOff gives a run in a bubble what one over TCP has, so that a test of it takes no real time.
+func SetBackOff(b *Broker, d time.Duration) { b.apps().Timing.BackOff = d }

@@ -3,6 +3,7 @@ package simtest_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -42,6 +43,17 @@ func TestALongPauseBeforeReconnectingIsWaitedForOverTCP(t *testing.T) {
 	passes(t, reconnectsAfter(11*time.Second, new(atomic.Int32)), simtest.WithTCP(), cut, simtest.WithParallel(2))
 }
 
+func TestTheWaitForAClientThatIsAwayEnds(t *testing.T) {
+	pausing := func(pause time.Duration) func(*testing.T, *simtest.Broker) {
+		return func(t *testing.T, b *simtest.Broker) {
+			simtest.SetBackOff(b, 35*time.Minute)
+			reconnectsAfter(pause, new(atomic.Int32))(t, b)
+		}
+	}
+	passes(t, pausing(34*time.Minute), simtest.WithFaults(simtest.Fault{Kind: simtest.Restart, At: "ack"}))
+	finds(t, pausing(2*time.Hour), only(simtest.Fault{Kind: simtest.Cut, At: "delivery"}), "stranded")
+}
+
 func TestARestartOverTCPRefusesDialsOnlyForATime(t *testing.T) {
 	t.Parallel()
 	for times, wantFailures := range map[int]int32{0: 2, 3: 4} {
@@ -67,16 +79,18 @@ func TestASilenceThatAMutexCutsShortEndsTheConnection(t *testing.T) {
 }
 
 func TestAPanicIsTheHeadlineOfWhatItLeavesUndone(t *testing.T) {
+	port := 40000
 	summary := finds(t, func(t *testing.T, b *simtest.Broker) {
 		declare(t, b, "q")
 		give(t, b, "q", "a")
 		b.Start("worker", func(ctx context.Context, app *simtest.App) error {
 			if connect(app, consumer{queue: "q"}.use(ctx)) != nil {
-				panic("no broker")
+				port++
+				panic(fmt.Sprint("no broker at port ", port))
 			}
 			return nil
 		})
-	}, only(simtest.Fault{Kind: simtest.Cut, At: "delivery"}))
+	}, only(simtest.Fault{Kind: simtest.Cut, At: "delivery"}), "2 of 2 runs with faults failed, for 1 cause")
 	assert.Contains(t, summary, `app "worker": panic: no broker`)
 }
 

@@ -126,7 +126,7 @@ func (w *wait) look(e *engine.Engine, slept time.Duration) (step, error) {
 	}
 	faults, backlog := w.faults.Status(), w.backlog(e)
 	w.silent = min(w.silent, max(time.Since(faults.Last), 0))
-	if faults.InForce || backlog < w.leastBacklog {
+	if faults.InForce || faults.Last.After(w.stretchBegan) || backlog < w.leastBacklog {
 		w.beginStretch(backlog)
 	}
 	if faults.InForce {
@@ -142,7 +142,7 @@ func (w *wait) look(e *engine.Engine, slept time.Duration) (step, error) {
 	if next := w.nextRetry(e); next.At != clock.Never {
 		return w.retry(e, next, backlog)
 	}
-	if w.stretchIsEndless() {
+	if w.stretchIsEndless(e) {
 		w.takeAsChatter(time.Now().Add(-w.quiet))
 		w.silent, w.asked = time.Since(w.stretchBegan), false // but for that, it has been
 		w.beginStretch(backlog)
@@ -221,9 +221,9 @@ func (w *wait) beginStretch(backlog int) {
 	w.stretchBegan, w.stretchSigns, w.leastBacklog, w.deadlines = time.Now(), w.signs, backlog, 0
 }
 
-func (w *wait) stretchIsEndless() bool {
+func (w *wait) stretchIsEndless(e *engine.Engine) bool {
 	lasted := time.Since(w.stretchBegan)
-	return lasted > max(w.Timing.Patience, 3*w.quiet) || lasted > w.Timing.Quiet && w.signs-w.stretchSigns > mostSigns
+	return lasted > max(w.patience(e), 3*w.quiet) || lasted > w.Timing.Quiet && w.signs-w.stretchSigns > mostSigns
 }
 
 // nextRetry returns when a message next comes out of a delay. A queue that clients read is no delay queue, whatever its TTL.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/explore/app"
@@ -106,6 +107,7 @@ func (r *Result) ownCause(kind fault.Kind) (key, headline string) {
 	switch {
 	case r.AppFailure != "":
 		key, _, _ = strings.Cut(firstLine(r.AppFailure), ", with:")
+		key = strings.Join(strings.FieldsFunc(key, unicode.IsDigit), "") // a panic may name ports or addresses
 		return key, firstLine(r.AppFailure)
 	case r.Stuck != "":
 		key, _, _ = strings.Cut(firstLine(r.Stuck), ". ")
