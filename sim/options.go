@@ -109,8 +109,9 @@ func (p Profile) String() string {
 }
 
 func (p Profile) value() profile.Profile {
-	if _, err := ParseProfile(p.String()); err != nil {
-		panic("sim: " + err.Error()) // only a conversion can make one
+	if p < 0 || int(p) >= len(profile.All) { // only a conversion can make one
+		_, err := ParseProfile(p.String())
+		panic("sim: " + err.Error())
 	}
 	return *profile.All[p]
 }

@@ -50,7 +50,11 @@ func newExplorer(t *testing.T, test func(*testing.T, *Broker), options []sim.Opt
 	return x
 }
 
+// ballast is never touched. A search makes much garbage and keeps little, so on a test's small heap the collector would run all the time.
+var ballast = sync.OnceValue(func() []byte { return make([]byte, 16<<20) })
+
 func (x *explorer) search() (*search.Report, error) {
+	ballast()
 	x.subtests = gotest.Of(x.t)
 	defer x.subtests.Close()
 	x.config.search.Picked = x.subtests.Picked()

@@ -32,7 +32,7 @@ const (
 	// CloseChannel has the broker close the point's channel with a 406. The connection stays open.
 	CloseChannel FaultKind = "close-channel"
 	// Delay holds back what is sent at the point for a time, and all that follows it in that direction.
-	// [Explore] tries it with the broker's heartbeats getting through, and as "delay-all" without.
+	// [Explore] lets the broker's heartbeats through. If the kind is named, it also tries it without, as "delay-all".
 	Delay FaultKind = "delay"
 	// Alarm is [sim.Broker.BlockPublishers] for a time.
 	Alarm FaultKind = "alarm"
@@ -76,7 +76,7 @@ type Fault struct {
 	// how many dials are refused after a [Restart] or a [Kill], by default 3.
 	Times int
 	// For is how long a [Cancel], a [Delay], an [Alarm], a [Silent] or a [HalfOpen] lasts. The default is
-	// 35 seconds of a bubble's time. Outside one it is a real second, and under [Explore] five.
+	// 35 seconds of a bubble's time, but 10 for a Cancel of [Explore]'s. Outside a bubble it is a real second, and under Explore five.
 	For time.Duration
 }
 

@@ -18,7 +18,7 @@ type activity struct {
 	// ready is the count of signs at the last subscription before any work, and worked says that there has been some.
 	ready  uint64
 	worked bool
-	// seen has the latest point of each place.
+	// seen has the latest point of each place, and is nil until the first wait.
 	seen map[point.Place]sighting
 	// chatter has the places at which points never stop, so that they are no sign.
 	chatter Chatter
@@ -46,7 +46,7 @@ func (g *Group) watch() {
 	if g.watching {
 		return
 	}
-	g.activity = activity{watching: true, last: time.Now(), seen: map[point.Place]sighting{}, chatter: Chatter{}, read: map[engine.Place]bool{}}
+	g.activity = activity{watching: true, last: time.Now(), chatter: Chatter{}, read: map[engine.Place]bool{}}
 	g.faults.Watch(g.see)
 }
 
@@ -69,7 +69,7 @@ func (a *activity) see(p *point.Point) {
 	if p.Name == point.Subscribe || p.Name == point.Get {
 		a.read[engine.Place{VHost: p.VHost, Name: p.Subject}] = true
 	}
-	if IsBackground(p) || a.chatter[p.Place()] != nil {
+	if IsBackground(p) || len(a.chatter) > 0 && a.chatter[p.Place()] != nil {
 		return
 	}
 	a.stir()
@@ -77,7 +77,9 @@ func (a *activity) see(p *point.Point) {
 	if p.Name == point.Subscribed && !a.worked {
 		a.ready = a.signs
 	}
-	a.seen[p.Place()] = sighting{p, a.last}
+	if a.seen != nil {
+		a.seen[p.Place()] = sighting{p, a.last}
+	}
 }
 
 // IsBackground reports whether a point is of the kind that an idle application goes on

@@ -9,6 +9,7 @@ import (
 	"github.com/rabbitsim/rabbitsim/clock"
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/observe/explain"
+	"github.com/rabbitsim/rabbitsim/internal/observe/point"
 )
 
 // A Goal is what a wait for idleness knows beforehand. The zero value knows nothing. Its functions are called under the lock.
@@ -73,6 +74,9 @@ func (g *Group) AwaitIdle(ctx context.Context, goal Goal) (longestGap time.Durat
 	g.Sleep(0)
 	e := g.host.LockDrained()
 	g.watch()
+	if g.seen == nil {
+		g.seen = map[point.Place]sighting{}
+	}
 	w.seenSigns = g.signs
 	w.beginStretch(w.backlog(e))
 	if goal.Complete {

@@ -44,6 +44,8 @@ const (
 	SimulatedFor = 35 * time.Second
 	SearchFor    = 5 * time.Second
 	RealFor      = time.Second
+	// outageFor is SimulatedFor for a queue's outage in a search. Its clients try again all the while, which costs real time.
+	outageFor = 10 * time.Second
 )
 
 // Check says what is wrong with a fault, given the names of a protocol's points. One that only selects others needs no kind.

@@ -2,6 +2,7 @@ package fault
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/rabbitsim/rabbitsim/internal/engine"
 	"github.com/rabbitsim/rabbitsim/internal/observe/point"
@@ -45,6 +46,16 @@ type request struct {
 // Watching implements point.Gate.
 func (g *gate) Watching() bool {
 	return g.in.wantsPoints() || g.in.pace != nil || len(g.due)+g.paused > 0 || g.holding || g.deaf || g.mute
+}
+
+// Wants implements point.Gate. Most of set-up matters only to a plan, or to a fault at it or at its reply.
+func (g *gate) Wants(name string) bool {
+	switch name {
+	case point.Connected, point.Declare, point.Subscribe, point.Subscribed, point.Get, point.GetEmpty:
+		return true
+	}
+	mayStrike := func(a *Armed) bool { return a.At == "" || a.phase() != "" || strings.HasPrefix(a.At, name) }
+	return g.in.EveryPoint || point.PhaseOf(name) == point.Work || slices.ContainsFunc(g.in.armed, mayStrike)
 }
 
 // Full implements point.Gate. In lock-step what waits stays here, where its order is known.

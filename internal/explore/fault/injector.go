@@ -16,6 +16,8 @@ import (
 type Injector struct {
 	// Own is the door of the clients that belong to no application.
 	Own *Door
+	// EveryPoint has watchers see all of set-up and closing. It must be set before any client connects.
+	EveryPoint bool
 
 	host     *host.Host
 	engine   *engine.Engine
@@ -72,6 +74,9 @@ func (in *Injector) Arm(f Fault) *Armed {
 	a := &Armed{Fault: f, kind: f.Kind.kind(), unhurried: in.inBubble && f.For == 0}
 	if a.unhurried {
 		a.For = SimulatedFor
+	}
+	if a.unhurried && f.Kind == Cancel && f.Point != nil {
+		a.For = outageFor
 	}
 	if f.Kind == Restart || f.Kind == Kill {
 		a.Times = cmp.Or(f.Times, Several)

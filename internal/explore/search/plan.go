@@ -144,7 +144,7 @@ func (pl *planner) route(p *point.Point) string {
 	return strings.Join(slices.Compact(names), "\x00")
 }
 
-// choose reports whether the options select the fault, and whether they name its point. It gives the fault their lengths.
+// choose reports whether the options select the fault, and whether they name its point or its delay. It gives the fault their lengths.
 func (pl *planner) choose(f *fault.Fault) (selected, byName bool) {
 	o := pl.options
 	selected = len(o.Only) == 0 && f.Kind != fault.HalfOpen
@@ -152,7 +152,7 @@ func (pl *planner) choose(f *fault.Fault) (selected, byName bool) {
 	for i, only := range slices.Backward(o.Only) {
 		if only.Selects(f) && (only.Kind != "" || f.Kind != fault.HalfOpen) {
 			selected, pl.selects[i], chosen = true, true, only
-			byName = byName || only.At == f.At
+			byName = byName || only.At == f.At || only.Kind == fault.Delay
 		}
 	}
 	if f.Timed() {

@@ -43,11 +43,14 @@ func setUpOf(points []*point.Point) *setUp {
 	return s
 }
 
-// isRedundant reports whether a cut does to the client what another does. During set-up the client waits for each reply, so a
+// isRedundant reports whether a fault does to the client what another does. A delay of heartbeats too is a silent
+// network if the client gives up on it, and otherwise a plain delay. During set-up the client waits for each reply, so a
 // request that fails is one case, wherever the cut falls. Only a subscription can have had messages sent to it meanwhile.
 func (s *setUp) isRedundant(f *fault.Fault) bool {
 	p := f.Point
 	switch {
+	case f.Kind == fault.Delay:
+		return !f.Slow
 	case f.Kind != fault.Cut || point.PhaseOf(p.Name) == point.Work || p.Name == point.Subscribed:
 		return false
 	case p.FromClient:

@@ -106,6 +106,7 @@ func Begin(run *Run, s *assembly.Server, l *ledger.Ledger) *Trial {
 	} else if run.earlier != nil {
 		chatter = run.earlier.chatter
 	}
+	s.Faults.EveryPoint = run.spec == nil || run.spec.options.Pairs
 	s.Apps.Watch(chatter)
 	s.AwaitIdle = t.AwaitIdle
 	e := s.Host.Lock()

@@ -22,6 +22,8 @@ type Door interface {
 type Gate interface {
 	// Watching is false while the session may carry out requests and send without asking.
 	Watching() bool
+	// Wants is false for the name of a point that the session may leave out, by giving nil.
+	Wants(name string) bool
 	// Take is given each request in turn. The gate carries it out at once, later or never.
 	Take(Request)
 	// Full reports whether so many requests wait that the session is to read no more until its ReadOn.

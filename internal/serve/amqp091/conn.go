@@ -48,8 +48,9 @@ type conn struct {
 	door   point.Door
 	gate   point.Gate
 
-	// request is the one being put together, and partial has the unfinished ones of other channels.
+	// request is the one being put together, and partial has the unfinished ones of other channels. spare may be used again.
 	request request
+	spare   *request
 	partial map[uint16]request
 	// lost says that the end of the input has been offered, and confirming that some channel has asked for confirms.
 	lost, confirming bool

@@ -74,7 +74,7 @@ func temporary(q *engine.Queue) bool { return q.Flags&(op.Exclusive|op.AutoDelet
 func (r *request) Point() *point.Point {
 	c, m := r.conn, &r.method
 	name := requestNames[m.ID]
-	if name == "" || r.flaw != nil {
+	if name == "" || r.flaw != nil || !c.gate.Wants(name) {
 		return nil
 	}
 	p, ch := c.newPoint(name, r.channel), c.channelAt(r.channel)
@@ -125,7 +125,7 @@ func (r *request) describePublish(p *point.Point, ch *channel) {
 // replyPoint describes a method that the broker sends. A reply concerns what its request did.
 func (c *conn) replyPoint(channel uint16, id wire.ID) *point.Point {
 	name := replyNames[id]
-	if name == "" {
+	if name == "" || !c.gate.Wants(name) {
 		return nil
 	}
 	p := c.newPoint(name, channel)

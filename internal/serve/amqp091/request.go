@@ -73,12 +73,14 @@ func (c *conn) offer() {
 	r := &c.request
 	if !c.gate.Watching() && !r.Waits() {
 		r.Do()
-		r.content = content{}
 		return
 	}
-	own := *r
-	r.content = content{}
-	c.gate.Take(&own)
+	own := c.spare
+	if own == nil {
+		own = new(request)
+	}
+	*own, r.content, c.spare = *r, content{}, nil
+	c.gate.Take(own)
 }
 
 func (r *request) begin(f wire.Frame) {
@@ -167,7 +169,10 @@ func (r *request) Do() {
 	default:
 		c.handleOnChannel(r)
 	}
-	c.method, c.asked = &c.noMethod, nil
+	c.method, c.asked, r.content = &c.noMethod, nil, content{}
+	if r != &c.request {
+		c.spare = r
+	}
 }
 
 func (r *request) describe() string {
