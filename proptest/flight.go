@@ -16,13 +16,18 @@ var inFlight = []simtest.Fault{
 	{Kind: simtest.CloseChannel, At: "publish"}, {Kind: simtest.CloseChannel, At: "ack"},
 	{Kind: simtest.Restart, At: "confirm"}, {Kind: simtest.Restart, At: "delivery"},
 	{Kind: simtest.Delay, At: "confirm"}, {Kind: simtest.Delay, At: "delivery"}, {Kind: simtest.Alarm, At: "publish"},
+	{Kind: simtest.Silent, At: "publish"}, {Kind: simtest.Kill, At: "ack", After: true},
+	{Kind: simtest.Fail, At: "effect"}, {Kind: simtest.Fail, At: "effect", After: true},
+	{Kind: simtest.Crash, At: "effect"}, {Kind: simtest.Crash, At: "effect", After: true},
+	{Kind: simtest.Crash, At: "confirm"}, {Kind: simtest.Crash, At: "ack", After: true}, {Kind: simtest.Shutdown, At: "delivery", After: true},
 }
 
 // FaultsInFlight draws up to three faults, each at one of the next eight publishes,
-// confirms, deliveries, acks or commits of AMQP clients. [Broker.Do] arms them, so
+// confirms, deliveries, acks, commits or effects. [Broker.Do] arms them, so
 // call it before the application starts. They shrink to fewer, earlier and simpler ones.
 //
-// A delay or an alarm lasts a real second outside a bubble, so use [rapid.SyncTest].
+// A crash, a shutdown or a failing effect strikes only an app of [simtest.Broker.Start].
+// A timed fault lasts a real second outside a bubble, so use [rapid.SyncTest].
 func FaultsInFlight() *rapid.Generator[[]Operation] {
 	return rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Operation {
 		f := rapid.SampledFrom(inFlight).Draw(t, "fault")

@@ -2,6 +2,7 @@ package proptest_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/rabbitsim/rabbitsim/proptest"
 	"github.com/rabbitsim/rabbitsim/sim"
+	"github.com/rabbitsim/rabbitsim/sim/simtest"
 )
 
 // produce sends each order until it is confirmed, over a new connection after a failure.
@@ -96,4 +98,52 @@ func TestAdvanceFollowsTheBubble(t *testing.T) {
 			require.True(t, b.Now().Equal(time.Now()))
 		})
 	})
+}
+
+// charges is the property that each order is charged, by a worker that acks before or after that.
+func charges(acksFirst bool, t *rapid.T) (charged map[string]bool) {
+	charged = map[string]bool{}
+	rapid.SyncTest(t, func(t *rapid.T) {
+		b := proptest.New(t)
+		require.NoError(t, b.DeclareQueue("orders", nil))
+		b.Do(proptest.FaultsInFlight().Draw(t, "faults")...)
+		b.Start("worker", func(ctx context.Context, app *simtest.App) error {
+			conn, err := amqp.DialConfig(app.URL(), amqp.Config{Dial: app.Dial})
+			if err != nil {
+				return err
+			}
+			ch, err := conn.Channel()
+			if err != nil {
+				return err
+			}
+			deliveries, err := ch.ConsumeWithContext(ctx, "orders", "", acksFirst, false, false, false, nil)
+			if err != nil {
+				return err
+			}
+			for d := range deliveries {
+				if err := app.Effect("charge", string(d.Body), func() error { charged[string(d.Body)] = true; return nil }); err != nil {
+					return err
+				}
+				if !acksFirst {
+					_ = d.Ack(false)
+				}
+			}
+			return amqp.ErrClosed
+		})
+		for i := range 8 {
+			_, err := b.Publish("", "orders", sim.Message{Body: fmt.Append(nil, i)})
+			require.NoError(t, err)
+		}
+		b.AwaitIdle()
+	})
+	return charged
+}
+
+func TestCrashesAndFailingEffectsAreDrawn(t *testing.T) {
+	losses := 0
+	rapid.Check(t, func(t *rapid.T) {
+		require.Len(t, charges(false, t), 8)
+		losses += 8 - len(charges(true, t))
+	})
+	assert.Positive(t, losses)
 }

@@ -2,7 +2,6 @@ package simtest
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -40,7 +39,7 @@ const (
 	// keeps the connection's exclusive queues locked, and delivers to its consumers.
 	HalfOpen FaultKind = "half-open"
 	// Silent loses all that either side of a connection sends from then on, so that only heartbeats reveal it.
-	// Outside a bubble, or if For is set, the connection is reset after that time.
+	// Outside a bubble, if For is set, or if the URL has turned heartbeats off, the connection is reset after a time.
 	Silent FaultKind = "silent"
 	// Crash ends an [App] at once: its connections are cut, its dials and effects are refused, and its context ends.
 	Crash FaultKind = "crash"
@@ -107,26 +106,27 @@ func (b *Broker) Inject(f Fault) *Injection {
 	}
 	own, faults := f.internal(), b.parts().Faults
 	own.Alone = b.shared
-	if err := cmp.Or(assembly.Check(own, false), b.keepHeartbeats(own)); err != nil {
+	if err := assembly.Check(own, false); err != nil {
 		b.t.Fatalf("simtest: %v", err)
 		return nil
 	}
-	i := &Injection{given: own, faults: faults, armed: faults.Arm(own)}
+	i := &Injection{given: own, faults: faults, armed: faults.Arm(b.withHeartbeats(own))}
 	b.host.Lock()
 	defer b.host.Unlock()
 	b.injections = append(b.injections, i)
 	return i
 }
 
-func (b *Broker) keepHeartbeats(f fault.Fault) error {
+// withHeartbeats keeps them on for a fault that they can reveal. If it is too late for that, a silence ends in a reset.
+func (b *Broker) withHeartbeats(f fault.Fault) fault.Fault {
 	own := b.parts().Faults.Own
 	b.host.Lock()
 	defer b.host.Unlock()
-	if f.Kind == fault.Silent && f.For == 0 && b.noHeartbeats && len(b.doors) == 0 {
-		return errors.New("only heartbeats reveal a silent network, and b.URL() has turned them off: inject the fault before that call, or use Start")
-	}
 	own.WithHeartbeats = own.WithHeartbeats || f.Stalls() && !b.noHeartbeats
-	return nil
+	if f.Kind == fault.Silent && b.bubble != nil && !own.WithHeartbeats && len(b.doors) == 0 {
+		f.For = cmp.Or(f.For, fault.SimulatedFor)
+	}
+	return f
 }
 
 // Struck reports whether the fault has struck.
