@@ -39,7 +39,7 @@ func (b *Broker) Start(name string, run func(ctx context.Context, app *App) erro
 	case name == "" || run == nil:
 		b.t.Fatalf("simtest: Start needs a name for the app, and a function that runs it")
 	}
-	b.t.Cleanup(b.stopApps) // before the clean-ups that close what the app uses
+	b.t.Cleanup(func() { b.stopApps() }) // before the clean-ups that close what the app uses
 	b.apps().Start(name, func(ctx context.Context, life *app.Life) error {
 		a, err := b.newApp(life.Door)
 		if err != nil {

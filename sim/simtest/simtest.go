@@ -162,27 +162,28 @@ const grace = 5 * time.Second
 // the test returns, in a pause before it reconnects, would make synctest panic.
 const windDown = 10 * time.Minute
 
-// stopApps ends the faults and the applications. It may be called again.
-func (b *Broker) stopApps() {
+// stopApps ends the faults and the applications, and may be called again. It reports whether the test has a bubble that can be waited for.
+func (b *Broker) stopApps() (waits bool) {
+	waits = b.bubble != nil && b.bubble.CanWait()
 	parts := b.parts()
 	parts.Faults.Hurry()
 	if b.bubble != nil && b.run == nil { // in a clean-up, no watcher can take a step
 		parts.Faults.EndLockStep()
 	}
-	if b.bubble != nil && b.bubble.CanWait() {
+	if waits {
 		b.bubble.Wait() // the test's context has ended, and the application may be closing its connections
 	}
 	parts.Faults.Clear()
 	parts.Apps.Stop(false)
+	return waits
 }
 
 func (b *Broker) end() {
 	b.t.Helper()
-	waits := b.bubble != nil && b.bubble.CanWait()
 	if b.bubble != nil {
 		defer b.bubble.Leave()
 	}
-	b.stopApps()
+	waits := b.stopApps()
 	b.report()
 	if waits {
 		e := b.host.Lock()

@@ -8,6 +8,7 @@ import (
 )
 
 func TestLeavingDismissesTheWatcher(t *testing.T) {
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	watched, dismissed := make(chan struct{}), false
 	joining := make(chan *Bubble)
 	go func() {
@@ -28,5 +29,4 @@ func TestLeavingDismissesTheWatcher(t *testing.T) {
 	if !dismissed {
 		t.Error("the watcher was left to notice by itself")
 	}
-	goleak.VerifyNone(t)
 }
