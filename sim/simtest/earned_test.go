@@ -188,3 +188,40 @@ func TestASocketInABubbleIsExplainedWithinSeconds(t *testing.T) {
 	assert.Contains(t, out, "waits for a real socket")
 	assert.Contains(t, out, "simtest.WithTCP()")
 }
+
+func TestOptionsThatMakeNoSenseAreRefused(t *testing.T) {
+	for want, options := range map[string][]sim.Option{
+		`the kind of a fault is "cutt"`:          only(simtest.Fault{Kind: "cutt"}),
+		"may be negative":                        {simtest.WithoutFaults(simtest.Fault{Nth: -1})},
+		`"fail" cannot strike at "ack", only at`: only(simtest.Fault{Kind: simtest.Fail, At: "ack"}),
+		"at an effect can name one":              only(simtest.Fault{Kind: simtest.Cut, Effect: "charge"}),
+		`the verdict is "lots"`:                  {simtest.Accept("lots", "q")},
+		"needs the name of a queue or an effect": {simtest.Accept(simtest.Lost)},
+		"WithParallel needs at least 1":          {simtest.WithParallel(0)},
+		"cannot go with WithTCP":                 {simtest.WithTCP(), simtest.WithSchedules(1)},
+		"add WithTCP":                            {simtest.WithTLS()},
+	} {
+		assert.ErrorContains(t, simtest.CheckOptions(options...), want)
+	}
+}
+
+func TestASearchThatCannotTryAnythingSaysWhy(t *testing.T) {
+	for want, options := range map[string][]sim.Option{
+		`the selection {queue="qq"} matches no point`: only(simtest.Fault{}, simtest.Fault{Queue: "qq"}),
+		"no fault of those kinds fits":                {simtest.WithoutFaults(simtest.Fault{At: "set-up"}, simtest.Fault{At: "work"}, simtest.Fault{At: "closing"})},
+	} {
+		_, err := simtest.Search(t, fireAndForget("a"), options...)
+		assert.ErrorContains(t, err, want)
+	}
+	_, err := simtest.Search(t, func(*testing.T, *simtest.Broker) {})
+	assert.ErrorContains(t, err, "no client connected")
+}
+
+func TestAFindingHasAPageInItsOwnVHost(t *testing.T) {
+	report, err := simtest.Search(t, func(t *testing.T, b *simtest.Broker) { charging(acksFirst, "a")(t, b.VHost("shop")) },
+		simtest.WithFaults(simtest.Fault{Kind: simtest.Crash, At: "effect"}), simtest.WithFailurePage("unwritten"))
+	require.NoError(t, err)
+	page := report.Findings[0].Filmed.Page("")
+	assert.Regexp(t, `crashed just before effect 1.*verdict lost: effect "charge" took place 0 times, but once.*harmed message "a"`, fmt.Sprint(page.Runs[0].Remarks))
+	assert.Regexp(t, `"a" published.*"a" acknowledged.*the fault strikes`, fmt.Sprint(page.Script))
+}

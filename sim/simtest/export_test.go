@@ -20,3 +20,10 @@ func Search(t *testing.T, test func(*testing.T, *Broker), options ...sim.Option)
 
 // SetBackOff gives a run in a bubble what one over TCP has, so that a test of it takes no real time.
 func SetBackOff(b *Broker, d time.Duration) { b.apps().Timing.BackOff = d }
+
+// CheckOptions returns the error with which Explore would end the test.
+func CheckOptions(options ...sim.Option) error {
+	var c config
+	c.apply(options)
+	return c.prepareSearch()
+}

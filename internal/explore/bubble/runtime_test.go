@@ -3,6 +3,7 @@ package bubble
 import (
 	"net"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -89,7 +90,11 @@ func TestWhyARunIsStuck(t *testing.T) {
 		},
 	} {
 		t.Run("", func(t *testing.T) {
-			stuck := Run(t, Limits{Silence: time.Minute, Steps: 100, Simulated: time.Hour}, func(_ *testing.T, b *Bubble) { f(b) })
+			limits := Limits{Silence: time.Minute, Steps: 100}
+			if strings.Contains(want, "simulated") {
+				limits.Simulated = time.Hour
+			}
+			stuck := Run(t, limits, func(_ *testing.T, b *Bubble) { f(b) })
 			require.NotNil(t, stuck)
 			assert.Regexp(t, want, stuck.String())
 		})
