@@ -51,6 +51,8 @@ type Group struct {
 	Fail   func(error)
 	// Sleep is time.Sleep for AwaitIdle. In a bubble it then lets the applications do all that they can.
 	Sleep func(time.Duration)
+	// Pace, unless nil, lengthens the timing's Patience and Grace.
+	Pace *Pace
 
 	host        *host.Host
 	faults      *fault.Injector
@@ -229,7 +231,9 @@ func (g *Group) live(a *application, l *Life) {
 	case <-l.returned:
 	case <-l.crashed:
 	case <-l.told:
-		awaitAny(g.Timing.Grace, l.returned, l.crashed)
+		for waited := time.Duration(0); waited < g.Pace.stretch(g.Timing.Grace); waited += g.Timing.Grace {
+			awaitAny(g.Timing.Grace, l.returned, l.crashed)
+		}
 	}
 }
 

@@ -18,6 +18,8 @@ type Goal struct {
 	Reached, Subscribed func(*engine.Engine) bool
 	// Away, unless nil, reports whether a client has yet to come back from a fault, and is worth the timing's BackOff.
 	Away func(*engine.Engine) bool
+	// Progress, unless nil, counts how much has happened of what is expected. Signs that raise it are no chatter.
+	Progress func(*engine.Engine) int
 	// Quiet, unless 0, takes the place of the timing's.
 	Quiet time.Duration
 	// Complete says that Reached knows of all that the test may just have set off. So silence
@@ -62,6 +64,8 @@ type wait struct {
 	stretchBegan            time.Time
 	stretchSigns            uint64
 	leastBacklog, deadlines int
+	// progress is the goal's, when it was last asked.
+	progress int
 }
 
 // AwaitIdle returns when the applications have started and have nothing more to do, and no message waits for
@@ -108,7 +112,10 @@ func (w *wait) sleep(d time.Duration) time.Duration {
 		d = min(d, w.Timing.Poll)
 	}
 	w.Sleep(d)
-	return min(time.Since(began), 2*d)
+	took := time.Since(began)
+	counts := min(took, 2*d)
+	w.stretchBegan = w.stretchBegan.Add(took - counts)
+	return counts
 }
 
 // A step is what follows a look.
@@ -123,6 +130,7 @@ func (w *wait) look(e *engine.Engine, slept time.Duration) (step, error) {
 	if w.signs != w.seenSigns {
 		since := min(time.Since(w.last), slept)
 		w.longestGap = max(w.longestGap, w.silent-since)
+		w.Pace.note(w.longestGap)
 		if w.ready > w.seenSigns { // a goal waits for the consumers, however long they pause while they start
 			w.longestGap = 0
 		}
@@ -146,9 +154,12 @@ func (w *wait) look(e *engine.Engine, slept time.Duration) (step, error) {
 	if next := w.nextRetry(e); next.At != clock.Never {
 		return w.retry(e, next, backlog)
 	}
+	if w.stretchIsEndless(e) && w.hasProgressed(e) {
+		w.beginStretch(backlog)
+	}
 	if w.stretchIsEndless(e) {
 		w.takeAsChatter(time.Now().Add(-w.quiet))
-		w.silent, w.asked = time.Since(w.stretchBegan), false // but for that, it has been
+		w.silent, w.asked = max(w.silent, time.Since(w.stretchBegan)), false // but for that, it has been
 		w.beginStretch(backlog)
 	}
 	needed := w.quiet
@@ -163,9 +174,18 @@ func (w *wait) look(e *engine.Engine, slept time.Duration) (step, error) {
 
 func (w *wait) patience(e *engine.Engine) time.Duration {
 	if w.Timing.BackOff > w.Timing.Patience && w.goal.Away != nil && w.goal.Away(e) {
-		return w.Timing.BackOff
+		return max(w.Timing.BackOff, w.Pace.stretch(w.Timing.Patience))
 	}
-	return w.Timing.Patience
+	return w.Pace.stretch(w.Timing.Patience)
+}
+
+// hasProgressed matters where work comes from outside the broker, as from an outbox, so that no backlog shrinks.
+func (w *wait) hasProgressed(e *engine.Engine) bool {
+	before := w.progress
+	if w.goal.Progress != nil {
+		w.progress = w.goal.Progress(e)
+	}
+	return w.progress > before
 }
 
 func (w *wait) isReached(e *engine.Engine) bool {

@@ -252,6 +252,18 @@ func (o outcome) covers(other outcome) bool {
 	return messages >= otherMessages && effects >= otherEffects && o.consumers() >= other.consumers()
 }
 
+// towards counts the messages and effects that it has of those that are wanted.
+func (o outcome) towards(want outcome) (n int) {
+	for place, t := range want.queues {
+		got := o.of(place)
+		n += min(got.handled+got.waiting, t.handled+t.waiting) + min(got.handled, t.handled)
+	}
+	for name, e := range want.effects {
+		n += min(o.countOf(name), e.count)
+	}
+	return n
+}
+
 func (o outcome) consumers() (n int) {
 	for _, t := range o.queues {
 		n += t.consumers

@@ -32,8 +32,9 @@ type spec struct {
 	brief time.Duration
 	// usual counts the messages that come to nothing even with no fault.
 	usual map[harmKind]int
-	// staysAway has as its keys the applications that have failed a run by not coming back. It alone changes during a search.
+	// staysAway has as its keys the applications that have failed a run by not coming back. It and pace alone change during a search.
 	staysAway sync.Map
+	pace      app.Pace
 }
 
 // learn compares the clean runs, and gives their points the names that the runs with faults will.

@@ -103,6 +103,9 @@ func Begin(run *Run, s *assembly.Server, l *ledger.Ledger) *Trial {
 	if run.spec != nil {
 		s.Faults.SetPatterns(run.spec.names)
 		chatter = run.spec.chatter
+		if run.spec.options.Real {
+			s.Apps.Pace = &run.spec.pace
+		}
 	} else if run.earlier != nil {
 		chatter = run.earlier.chatter
 	}
@@ -196,6 +199,7 @@ func (t *Trial) goal(stop int) (g app.Goal) {
 		g.Away = func(e *engine.Engine) bool { return t.isAway(e, want) && t.isWorthWaitingFor() }
 		if timing := t.server.Apps.Timing; timing.Moment > 0 {
 			g.Brief = min(max(s.brief, timing.Quiet/4), timing.Quiet)
+			g.Progress = func(e *engine.Engine) int { return t.outcome(e).steady(s.names).towards(want) }
 		}
 	case earlier != nil && stop < len(earlier.stops):
 		want := earlier.end
