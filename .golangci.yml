@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [bug]
 linters:
   default: standard
   enable: [errorlint, misspell, revive, unconvert]
