@@ -1,6 +1,7 @@
 //go:build bug
 
-package main //nolint:errcheck // it is the README's example, which is kept short
+//nolint:errcheck // it is the README's example, which is kept short
+package main
 
 import (
 	"context"

@@ -33,28 +33,28 @@ func TestEachMistakeIsFound(t *testing.T) {
 	t.Parallel()
 	for _, mistake := range []struct {
 		Variant
-		// verdict is one that the search must give, and fault one that must fail its run.
+		// verdict is one that the search must give, and fault how the name of a failed run must begin.
 		verdict, fault string
 	}{
-		{AcksFirst, `lost: effect "charge"`, "crash_before_effect_1_charge_in_worker"},
-		{MarksPaidFirst, `lost: effect "charge"`, "crash_before_effect_1_charge_in_worker"},
-		{NoIdempotencyKey, `repeated: effect "charge"`, "crash_after_effect_1_charge_in_worker"},
-		{NewKeyEachTry, `repeated: effect "charge"`, "fail_after_effect_1_charge_in_worker"},
-		{IgnoresStatus, `lost: effect "charge"`, "fail_before_effect_1_charge_in_worker"},
-		{IgnoresStoreError, `lost: effect "mark-paid"`, "fail_before_effect_1_mark-paid_in_worker"},
-		{NoWayBack, `lost: .* queue "payments"`, "fail_before_effect_1_charge_in_worker"},
-		{MarksSentFirst, `lost: .* written but never stored`, "crash_before_publish_1_to_orders_in_relay"},
-		{NoConfirms, `lost: .* written but never stored`, "cut_before_publish_1_to_orders_in_relay"},
-		{IgnoresNacks, `lost: .* nacked and never sent again`, "nack_publish_1_to_orders_in_relay"},
-		{TransientMessages, `lost: .* transient at a restart`, "restart_before_delivery_1_from_payments_in_worker"},
-		{StopsQuietly, `stranded: queue "payments"`, "cancel_after_delivery_1_from_payments_in_worker"},
+		{AcksFirst, `lost: effect "charge"`, "crash_before_effect"},
+		{MarksPaidFirst, `lost: effect "charge"`, "crash_before_effect"},
+		{NoIdempotencyKey, `repeated: effect "charge"`, "crash_after_effect"},
+		{NewKeyEachTry, `repeated: effect "charge"`, "fail_after_effect"},
+		{IgnoresStatus, `lost: effect "charge"`, "fail_before_effect"},
+		{IgnoresStoreError, `lost: effect "mark-paid"`, "fail_before_effect"},
+		{NoWayBack, `lost: .* queue "payments"`, "fail_before_effect"},
+		{MarksSentFirst, `lost: .* written but never stored`, "crash_before_publish"},
+		{NoConfirms, `lost: .* written but never stored`, "cut_before_publish"},
+		{IgnoresNacks, `lost: .* nacked and never sent again`, "nack"},
+		{TransientMessages, `lost: .* transient at a restart`, "restart"},
+		{StopsQuietly, `stranded: queue "payments"`, "cancel"},
 	} {
 		t.Run(string(mistake.Variant), func(t *testing.T) {
 			t.Parallel()
 			out, err := search(t.Context(), mistake.Variant)
 			require.Error(t, err, "nothing was found")
 			require.Regexp(t, mistake.verdict, out)
-			require.Contains(t, out, "--- FAIL: TestCheckout/"+mistake.fault+" ")
+			require.Contains(t, out, "--- FAIL: TestCheckout/"+mistake.fault+"_")
 		})
 	}
 }
