@@ -73,7 +73,7 @@ func (o *exploreOutput) attempted(a *search.Attempt) {
 		}
 	}
 	o.cases = append(o.cases, junitCaseOf(a, story))
-	progress := fmt.Sprintf("%d of %d runs, %d found: %s", a.Done, a.Planned, o.findings, a.Name)
+	progress := fmt.Sprintf("%d of %d runs, %d found: %s", len(o.cases), a.Planned, o.findings, a.Name)
 	o.status(progress)
 	if !o.inPlace && !o.flags.asJSON && time.Since(o.shown) >= progressEvery {
 		o.shown = time.Now()
