@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/rabbitsim/rabbitsim/internal/explore/app"
 	"github.com/rabbitsim/rabbitsim/internal/explore/assembly"
 	"github.com/rabbitsim/rabbitsim/internal/explore/process"
 	"github.com/rabbitsim/rabbitsim/internal/explore/search"
@@ -82,6 +83,9 @@ func (f *exploreFlags) setup(cmd *cobra.Command, test []string) (process.Setup, 
 	s := process.Setup{Test: test, Port: f.port, Timeout: f.timeout, Patience: f.patience, Names: f.names}
 	if !cmd.Flag("settle-time").Changed {
 		s.Quiet = processQuiet
+	}
+	if !cmd.Flag("patience").Changed {
+		s.BackOff = app.UsualBackOff
 	}
 	for _, text := range f.apps {
 		name, command, _ := strings.Cut(text, "=")

@@ -40,6 +40,9 @@ func TestExploredProcess(t *testing.T) {
 		root.SetArgs(args[1:])
 		os.Exit(execute(context.Background(), root))
 	}
+	if has("slow-restart") && os.Mkdir(filepath.Join(os.Getenv("RABBITSIM_DIR"), "started"), 0o700) != nil {
+		time.Sleep(4 * time.Second) // longer than the patience
+	}
 	stopping, stop := signal.NotifyContext(t.Context(), syscall.SIGTERM)
 	defer stop()
 	conn, err := amqp.Dial(os.Getenv("AMQP_URL"))
@@ -52,8 +55,13 @@ func TestExploredProcess(t *testing.T) {
 	require.NoError(t, err)
 	charged := filepath.Join(os.Getenv("RABBITSIM_DIR"), "charged")
 	if args[0] == "send" {
-		require.NoFileExists(t, charged)
-		require.NoError(t, ch.Publish("", "orders", false, false, amqp.Publishing{Body: []byte("order-1"), DeliveryMode: amqp.Persistent}))
+		if has("and-check") {
+			require.NoFileExists(t, charged)
+		}
+		require.NoError(t, ch.Confirm(false))
+		confirm, err := ch.PublishWithDeferredConfirm("", "orders", false, false, amqp.Publishing{Body: []byte("order-1"), DeliveryMode: amqp.Persistent})
+		require.NoError(t, err)
+		require.True(t, confirm.Wait())
 		if has("and-check") {
 			require.False(t, post("/sim/reset", ""))
 			require.True(t, post("/sim/idle", ""))
@@ -121,6 +129,10 @@ func TestExploreWithApps(t *testing.T) {
 			out, status := searched(t, "sound", "--only", "kind=crash", "--only", "kind=shutdown,effect=charge", "--only", "kind=cut,at=delivery")
 			assert.Zero(t, status, out)
 			assert.Contains(t, out, "0 of 9 runs with faults failed")
+		},
+		"a slow start is waited for": func(t *testing.T) {
+			out, status := searched(t, "slow-restart", "--fault", "crash_before_delivery_1_from_orders_in_worker")
+			assert.Zero(t, status, out)
 		},
 		"an early ack is one finding in each report": func(t *testing.T) {
 			junit, html := filepath.Join(t.TempDir(), "report.xml"), filepath.Join(t.TempDir(), "page.html")

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rabbitsim/rabbitsim/internal/explore/app"
 	"github.com/rabbitsim/rabbitsim/internal/explore/bubble"
 	"github.com/rabbitsim/rabbitsim/internal/explore/search"
 )
@@ -81,9 +82,6 @@ func (x *explorer) learn(r *run, stuck *bubble.Stuck, took time.Duration) {
 	}
 }
 
-// backOff is longer than the pauses that clients usually make before they connect or subscribe again.
-const backOff = 35 * time.Second
-
 func (x *explorer) body(t *testing.T, in *bubble.Bubble, r *run) {
 	t.Helper()
 	n := &node{t: t, config: x.config, bubble: in, run: r}
@@ -96,7 +94,7 @@ func (x *explorer) body(t *testing.T, in *bubble.Bubble, r *run) {
 	b := n.start(x.options)
 	apps := b.apps()
 	if x.config.awaitTimeout == 0 { // time is real, and the user has not said how long to wait
-		apps.Timing.BackOff = backOff
+		apps.Timing.BackOff = app.UsualBackOff
 	}
 	b.parts().Faults.Own.WithHeartbeats = r.Heartbeats()
 	trial, began := search.Begin(r.Run, b.parts(), b.ledger), time.Now()

@@ -30,6 +30,9 @@ type Timing struct {
 	Moment, Poll time.Duration
 }
 
+// UsualBackOff is longer than the pauses that clients usually make before they connect or subscribe again.
+const UsualBackOff = 35 * time.Second
+
 // Simulated is the timing in a bubble, where waiting costs nothing.
 var Simulated = Timing{
 	Pause: time.Second, LongestPause: 30 * time.Second, Grace: 30 * time.Second,

@@ -66,6 +66,8 @@ type wait struct {
 	leastBacklog, deadlines int
 	// progress is the goal's, when it was last asked.
 	progress int
+	// starting is when an application was last seen to start or stop, unless it keeps doing so.
+	starting time.Time
 }
 
 // AwaitIdle returns when the applications have started and have nothing more to do, and no message waits for
@@ -149,6 +151,9 @@ func (w *wait) look(e *engine.Engine, slept time.Duration) (step, error) {
 		return step{}, err
 	case busy:
 		w.silent = 0
+		if !faults.Working && w.restarts <= mostFailures {
+			w.starting = time.Now()
+		}
 		return step{pause: min(w.Timing.Pause, w.Timing.Poll)}, nil
 	}
 	if next := w.nextRetry(e); next.At != clock.Never {
@@ -246,7 +251,7 @@ func (w *wait) beginStretch(backlog int) {
 }
 
 func (w *wait) stretchIsEndless(e *engine.Engine) bool {
-	lasted := time.Since(w.stretchBegan)
+	lasted := min(time.Since(w.stretchBegan), time.Since(w.starting)) // a slow start is no chatter
 	return lasted > max(w.patience(e), 3*w.quiet) || lasted > w.Timing.Quiet && w.signs-w.stretchSigns > mostSigns
 }
 

@@ -29,8 +29,8 @@ type Setup struct {
 	// Port is that of the test's address, or 0 for a free one. TLS may be nil.
 	Port uint16
 	TLS  *tls.Config
-	// Timeout is the test's, or 0 for one that goes by the clean run. Patience, and the least Quiet, are those of [app.Timing].
-	Timeout, Patience, Quiet time.Duration
+	// Timeout is the test's, or 0 for one that goes by the clean run. Patience, BackOff and the least Quiet are those of [app.Timing].
+	Timeout, Patience, BackOff, Quiet time.Duration
 	// Names, unless empty, are the only runs to make.
 	Names []string
 	// Attempted is told of each run with faults, from any goroutine.

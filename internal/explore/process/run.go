@@ -52,6 +52,7 @@ func (r *Runner) play(searched *search.Run) (*search.Result, error) {
 func (r *run) play(searched *search.Run) (*search.Result, error) {
 	apps, l := r.server.Apps, &ledger.Ledger{}
 	apps.Timing.Quiet, apps.Timing.Patience, apps.Fail = max(apps.Timing.Quiet, r.setup.Quiet), r.setup.Patience, r.noteAppFailure
+	apps.Timing.BackOff = r.setup.BackOff
 	if r.isClean { // the later runs know which consumers to wait for
 		apps.Timing.StartUp = max(apps.Timing.StartUp, r.setup.Patience)
 	}

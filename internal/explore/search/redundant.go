@@ -12,32 +12,34 @@ type setUp struct {
 	goesOn map[*point.Point]bool
 	// temporary has the names of such queues.
 	temporary map[string]bool
-	// announcements has the places at which a worker tells its peers of itself, or hears itself do so, before it
-	// has subscribed to its work. Celery's mingle and gossip are such. No verdict concerns those messages.
-	announcements map[point.Place]bool
+	// announcements has the exchanges through which a worker tells its peers of itself before it has
+	// subscribed to its work. Celery's mingle and gossip are such. No verdict concerns those messages.
+	announcements map[exchangeIn]bool
 }
 
+type exchangeIn struct{ exchange, app string }
+
 func setUpOf(points []*point.Point) *setUp {
-	s := &setUp{goesOn: map[*point.Point]bool{}, temporary: map[string]bool{}, announcements: map[point.Place]bool{}}
+	s := &setUp{goesOn: map[*point.Point]bool{}, temporary: map[string]bool{}, announcements: map[exchangeIn]bool{}}
 	last, working := map[string]*point.Point{}, map[string]bool{}
-	early, announcedTo := map[string][]point.Place{}, map[[2]string]bool{}
+	early := map[string][]exchangeIn{}
 	for _, p := range points {
 		if before := last[p.Connection]; before != nil && !before.FromClient && p.FromClient && point.PhaseOf(p.Name) != point.Work {
 			s.goesOn[before] = true
 		}
 		last[p.Connection] = p
-		switch exchange := [2]string{p.App, p.Exchange}; {
+		switch {
 		case p.Name == point.Subscribed && p.Temporary:
 			s.temporary[p.Subject] = true
 		case working[p.App]:
 		case p.Name == point.Subscribed:
-			for _, place := range early[p.App] {
-				s.announcements[place] = true
+			for _, exchange := range early[p.App] {
+				s.announcements[exchange] = true
 			}
 		case !app.IsBackground(p):
 			working[p.App] = p.Name == point.Delivery
-		case p.Name == point.Publish && p.Exchange != "" || announcedTo[exchange]:
-			early[p.App], announcedTo[exchange] = append(early[p.App], p.Place()), true
+		case p.Name == point.Publish && p.Exchange != "":
+			early[p.App] = append(early[p.App], exchangeIn{p.Exchange, p.App})
 		}
 	}
 	return s
@@ -66,7 +68,7 @@ func (s *setUp) isRedundant(f *fault.Fault) bool {
 func (s *setUp) addsLittle(f *fault.Fault) bool {
 	p := f.Point
 	switch {
-	case s.announcements[p.Place()] && app.IsBackground(p):
+	case s.announcements[exchangeIn{p.Exchange, p.App}] && point.PhaseOf(p.Name) == point.Work && app.IsBackground(p):
 		return f.Kind != fault.Cut || f.After
 	case (p.Name == point.Subscribe || p.Name == point.Subscribed) && s.temporary[p.Subject]:
 		return f.Kind == fault.Restart || f.Kind == fault.Cut && p.Name == point.Subscribed && !f.After

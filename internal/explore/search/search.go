@@ -94,8 +94,8 @@ type Attempt struct {
 	First    bool
 	// Void says why a run that did not fail shows nothing, or is "".
 	Void string
-	// Done and Planned count the runs so far, and those in all.
-	Done, Planned int
+	// Planned counts the runs of the whole search.
+	Planned int
 }
 
 // A CleanFailure is the error of a search whose test fails, or skips itself, with no fault.
@@ -432,7 +432,7 @@ func (r *round) note(name string, c *candidate, result *Result) *Attempt {
 			r.report.Unreached++
 		}
 	}
-	a.Done, a.Planned = r.report.Tried, r.report.Planned
+	a.Planned = r.report.Planned
 	return a
 }
 
