@@ -45,6 +45,11 @@ func setUpOf(points []*point.Point) *setUp {
 	return s
 }
 
+// announces also takes a publish that came after its connection's end, and so has no queues.
+func (s *setUp) announces(p *point.Point) bool {
+	return s.announcements[exchangeIn{p.Exchange, p.App}] && point.PhaseOf(p.Name) == point.Work && (app.IsBackground(p) || len(p.Queues) == 0)
+}
+
 // isRedundant reports whether a fault does to the client what another does. A delay of heartbeats too is a silent
 // network if the client gives up on it, and otherwise a plain delay. During set-up the client waits for each reply, so a
 // request that fails is one case, wherever the cut falls. Only a subscription can have had messages sent to it meanwhile.
@@ -68,7 +73,7 @@ func (s *setUp) isRedundant(f *fault.Fault) bool {
 func (s *setUp) addsLittle(f *fault.Fault) bool {
 	p := f.Point
 	switch {
-	case s.announcements[exchangeIn{p.Exchange, p.App}] && point.PhaseOf(p.Name) == point.Work && app.IsBackground(p):
+	case s.announces(p):
 		return f.Kind != fault.Cut || f.After
 	case (p.Name == point.Subscribe || p.Name == point.Subscribed) && s.temporary[p.Subject]:
 		return f.Kind == fault.Restart || f.Kind == fault.Cut && p.Name == point.Subscribed && !f.After

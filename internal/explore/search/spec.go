@@ -30,6 +30,7 @@ type spec struct {
 	chatter    app.Chatter
 	// brief is the silence that shows applications to be idle once they have reached an outcome.
 	brief time.Duration
+	setUp *setUp
 	// usual counts the messages that come to nothing even with no fault.
 	usual map[harmKind]int
 	// staysAway has as its keys the applications that have failed a run by not coming back. It and pace alone change during a search.
@@ -44,6 +45,7 @@ func learn(cleans []*Result, options *Options) *spec {
 		options: options, returned: first.returned, unjudged: map[engine.Place]bool{}, unjudgedEffects: map[string]bool{},
 		steadyKeys: map[string]bool{}, chatter: app.Chatter{}, usual: map[harmKind]int{},
 	}
+	s.setUp = setUpOf(first.points)
 	if len(cleans) > 1 {
 		s.names = point.Learn(first.names(), cleans[1].names())
 	}
@@ -156,7 +158,11 @@ type harm struct {
 	queues []string
 }
 
-func (h harm) isChatter() bool { return h.message.Point != nil && app.IsBackground(h.message.Point) }
+// isChatter reports whether the message explains no other loss: it is a worker's announcement, or one that comes to nothing in the clean run too.
+func (s *spec) isChatter(h harm) bool {
+	p := h.message.Point
+	return p != nil && (s.setUp.announces(p) || app.IsBackground(p) && s.usual[s.kindOf(h)] > 0)
+}
 
 type harmKind struct {
 	cause ledger.Cause

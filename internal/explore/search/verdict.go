@@ -246,8 +246,8 @@ func (s *spec) findHarmed(all []shortfall, l *ledger.Ledger, got outcome) {
 			own := slices.IndexFunc(harms, func(h harm) bool {
 				return slices.ContainsFunc(h.queues, func(q string) bool { return is(h.message, q) })
 			})
-			if own < 0 { // a worker that starts again loses once more the chatter that it always does, which explains nothing
-				own = slices.IndexFunc(harms, func(h harm) bool { return s.usual[s.kindOf(h)] == 0 || !h.isChatter() })
+			if own < 0 {
+				own = slices.IndexFunc(harms, func(h harm) bool { return !s.isChatter(h) })
 			}
 			if own >= 0 {
 				f.message, f.cause = harms[own].message, harms[own].cause
