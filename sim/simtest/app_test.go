@@ -88,6 +88,39 @@ func TestOnceAnAppIsStartedTheTestsOwnConnectionsAreSpared(t *testing.T) {
 	})
 }
 
+func TestAnInjectedFaultSparesTheTestsOwnConnectionsToo(t *testing.T) {
+	everywhere(t, func(t *testing.T, b *simtest.Broker) {
+		b.Start("idle", func(context.Context, *simtest.App) error { return nil })
+		cut := b.Inject(simtest.Fault{Kind: simtest.Cut, At: "publish"})
+		cut.Optional()
+		_, ch := open(t, b, "", "q")
+		require.NoError(t, publish(ch, "", "q", amqp.Publishing{Body: []byte("mine")}))
+		b.AssertBodies("q", "mine")
+		assert.False(t, cut.Struck())
+	})
+}
+
+func TestTheStoryOfARepeatedEffectTellsOfTheMessageThatCameTwice(t *testing.T) {
+	withoutPrefetch := func(t *testing.T, b *simtest.Broker) {
+		declare(t, b, "q")
+		give(t, b, "q", "a", "b")
+		b.Start("worker", func(ctx context.Context, app *simtest.App) error {
+			return connect(app, func(ch *amqp.Channel) error {
+				deliveries, err := ch.ConsumeWithContext(ctx, "q", "", false, false, false, false, nil)
+				if err != nil {
+					return err
+				}
+				for d := range deliveries {
+					_, _ = app.Effect("charge", "", nil), d.Ack(false)
+				}
+				return amqp.ErrClosed
+			})
+		})
+	}
+	finds(t, withoutPrefetch, only(simtest.Fault{Kind: simtest.Cut, At: "ack", Nth: 1, After: true}),
+		`(?s)after ack 1 on q in worker \("a"\).*message "b".*delivered from "q" to "worker" again`)
+}
+
 func TestOverTCP(t *testing.T) {
 	t.Parallel()
 	quick := []sim.Option{simtest.WithTCP(), simtest.WithParallel(64), simtest.WithFaults(simtest.Fault{For: 50 * time.Millisecond})}

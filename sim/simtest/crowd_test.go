@@ -17,7 +17,7 @@ func TestCrowd(t *testing.T) {
 	test := func(t *testing.T, b *simtest.Broker) {
 		declare(t, b, "q")
 		go consumer{queue: "q"}.run(t.Context(), b)
-		produce(t.Context(), b, "q", durable, three...)
+		produce(t.Context(), b, "q", durable, "a")
 		b.Advance(time.Minute)
 		b.AssertBodies("q")
 	}

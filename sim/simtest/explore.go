@@ -135,6 +135,9 @@ func (x *explorer) Try(r *search.Run, judge search.Judge) error {
 	again := func(r *search.Run) (result *search.Result, _ error) {
 		x.subtests.Run(r.Name+"/again", func(t *testing.T) {
 			x.play(t, r, func(_ *testing.T, played *search.Result) { result = played })
+			if !t.Failed() {
+				fmt.Fprintln(t.Output(), "This is a second try of the run above, and is judged there.")
+			}
 		})
 		return result, nil
 	}

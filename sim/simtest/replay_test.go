@@ -66,8 +66,6 @@ func TestACrashReplaysAlone100TimesOf100(t *testing.T) {
 		return string(out)
 	}
 	story := regexp.MustCompile(`(?s)lost: effect "charge".*?Replay it with: go test -run '([^']*)'`)
-	// amqp091-go numbers its consumers through the whole process.
-	tag := regexp.MustCompile(`"ctag-[^"]*"`)
 
 	out := search("^"+t.Name()+"$", "1")
 	found := story.FindStringSubmatch(out)
@@ -77,6 +75,6 @@ func TestACrashReplaysAlone100TimesOf100(t *testing.T) {
 	replays := regexp.MustCompile(`(?s)--- FAIL: \S+/crash\S+ \S+\s+(.*?Replay it with: go test -run '[^']*')`).FindAllStringSubmatch(search(found[1], "100"), -1)
 	require.Len(t, replays, 100)
 	for _, replay := range replays {
-		require.Equal(t, tag.ReplaceAllString(replays[0][1], ""), tag.ReplaceAllString(replay[1], ""))
+		require.Equal(t, replays[0][1], replay[1])
 	}
 }

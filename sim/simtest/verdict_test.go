@@ -44,7 +44,7 @@ func consuming(c consumer) func(*testing.T, *simtest.Broker) {
 func TestALossIsNamedWithItsCause(t *testing.T) {
 	for want, test := range map[string]func(*testing.T, *simtest.Broker){
 		`(?s)lost: 2 of 3 messages reached their end in queue "q". Message "a" was written but never stored\..*message "a" \(publish 1 to q\):\n  0s  written for`: fireAndForget(three...),
-		`2 of 3 messages .* "tick" was written but never stored|2 of 3 messages .* never got the rest`:                                                             fireAndForget("tick", "tick", "tick"),
+		`2 of 3 messages .* "tick" was written but never stored|2 of 3 messages .* never reached the broker`:                                                       fireAndForget("tick", "tick", "tick"),
 		`Message "a" was transient at a restart`: func(t *testing.T, b *simtest.Broker) {
 			declare(t, b, "q")
 			produce(t.Context(), b, "q", func(body string) amqp.Publishing { return amqp.Publishing{Body: []byte(body)} }, three...)

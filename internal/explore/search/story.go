@@ -230,6 +230,11 @@ func (r *Result) messages(armed []*fault.Armed) string {
 	if harmed == nil {
 		harmed = r.struckMessage(armed[len(armed)-1].Struck)
 	}
+	if len(r.shortfalls) > 0 && r.shortfalls[0].Verdict == Repeated && (harmed == nil || !receivedTwice(harmed)) {
+		if i := slices.IndexFunc(l.Messages(), receivedTwice); i >= 0 {
+			harmed = l.Messages()[i]
+		}
+	}
 	if harmed == nil {
 		return ""
 	}
@@ -240,6 +245,10 @@ func (r *Result) messages(armed []*fault.Armed) string {
 		out.WriteString("\n" + explain.TellByPoints(m).Abridged(shownLines))
 	}
 	return out.String()
+}
+
+func receivedTwice(m *ledger.Message) bool {
+	return slices.ContainsFunc(m.Stays, func(s ledger.Stay) bool { return s.Received > 1 })
 }
 
 // struckMessage returns that of the point, which may be nil, or of the last before it in its application that has one.

@@ -307,12 +307,14 @@ func (f *shortfall) String() string {
 		text += fmt.Sprintf("%s is left with %s never handled, where the clean run left none.", queue, count(f.got, "message"))
 	case f.ofCopies:
 		text += fmt.Sprintf("a consumer's copy of a message never reached its end in %s, and the original is gone.", queue)
+	case f.want == 1:
+		text += fmt.Sprintf("the one message for %s never reached its end there.", queue)
 	default:
-		text += fmt.Sprintf("%d of %s reached their end in %s.", f.got, count(f.want, "message"), queue)
+		text += fmt.Sprintf("%d of %d messages reached their end in %s.", f.got, f.want, queue)
 	}
 	switch {
 	case f.message == nil && f.Verdict == Lost && f.effect == "":
-		text += " The broker never got the rest."
+		text += " What is missing never reached the broker."
 	case f.message == nil:
 	case f.cause != "":
 		text += fmt.Sprintf(" Message %s was %s.", explain.Brief(f.message.Msg), f.cause)

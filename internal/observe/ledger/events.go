@@ -113,7 +113,7 @@ func (l *Ledger) deliver(m *Message, s *Stay, ev *engine.Event) {
 	if l.Whole() {
 		same.delivered, same.version = m, ev.Msg
 	}
-	if !l.takeDelivery(ev) {
+	if !l.takeDelivery(m, ev) {
 		s.receive(ev.AutoAck)
 	}
 	if ev.AutoAck && !s.Handled {

@@ -52,8 +52,8 @@ func (l *Ledger) takeAck(p *point.Point, action point.Action, at engine.Time) {
 	}
 }
 
-// takeDelivery takes the point of the delivery that an event tells of, and reports whether there was one.
-func (l *Ledger) takeDelivery(ev *engine.Event) bool {
+// takeDelivery takes the point of the delivery that is the message's latest event, and reports whether there was one.
+func (l *Ledger) takeDelivery(m *Message, ev *engine.Event) bool {
 	// Deliveries are offered in the order of their events, so the one sought is the first if it is there at all.
 	for len(l.sent) > 0 && l.sent[0].point.Name != point.Delivery {
 		l.take(l.sent[0])
@@ -61,6 +61,9 @@ func (l *Ledger) takeDelivery(ev *engine.Event) bool {
 	}
 	if len(l.sent) == 0 || l.sent[0].point.Msg != ev.Msg || !slices.Contains(l.sent[0].point.Queues, ev.Place.Name) {
 		return false
+	}
+	if app := l.sent[0].point.App; app != "" && ev.Consumer != "" && l.Whole() { // a client's tag is often random
+		m.Steps[len(m.Steps)-1].Consumer = app
 	}
 	l.take(l.sent[0])
 	l.sent = l.sent[1:]
