@@ -197,6 +197,22 @@ func (pl *planner) ordered() []*candidate {
 	return pl.all
 }
 
+// timedFirst puts the timed faults first if they can all run at once, and leave room. They then last while the quick ones are tried.
+func timedFirst(all []*candidate, parallel int) []*candidate {
+	var timed, quick []*candidate
+	for _, c := range all {
+		if c.fault.Timed() {
+			timed = append(timed, c)
+		} else {
+			quick = append(quick, c)
+		}
+	}
+	if len(timed) >= parallel {
+		return all
+	}
+	return append(timed, quick...)
+}
+
 // spread mixes the candidates from some tier on, each tier by itself and the same way every time, so that a budget takes an even sample.
 func spread(all []*candidate, from tier) {
 	for t := from; t < redundant; t++ {

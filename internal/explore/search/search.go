@@ -182,6 +182,9 @@ func (s *search) schedule(seed uint64) error {
 		}
 		return nil
 	}
+	if s.options.Real && !s.options.Replay() {
+		all = timedFirst(all, s.options.Parallel)
+	}
 	r.tryAll(all)
 	r.makeGood(slices.DeleteFunc(all, func(c *candidate) bool { return c.tier > firstOfOther }))
 	return context.Cause(s.ctx)

@@ -207,6 +207,8 @@ func (t *Trial) goal(stop int) (g app.Goal) {
 			want = earlier.stops[stop]
 		}
 		g.Reached = func(e *engine.Engine) bool { return t.outcome(e).covers(want) }
+		// The earlier run has shown that nothing follows the test's return, which saves a wait in real time.
+		g.Complete = stop < 0 && t.server.Apps.Timing.Moment > 0 && len(earlier.stops) > 0 && earlier.pointsAtReturn == len(earlier.points)
 	}
 	return g
 }
