@@ -57,7 +57,7 @@ func number(b *testing.B, pattern, text string) float64 {
 }
 
 // TestUnderTheCommand is TestCheckout as that release needs it: it restarts the processes and checks the outcome
-// itself. It is as quick as it can be, with a short retry delay, and returns as soon as the outcome is there.
+// itself. It has a short retry delay, and returns as soon as the outcome is there.
 func TestUnderTheCommand(t *testing.T) {
 	if !*explored {
 		t.Skip("it is for BenchmarkSearch")
