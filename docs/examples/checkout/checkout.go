@@ -57,6 +57,16 @@ func (c Config) connect() (*amqp.Connection, *amqp.Channel, error) {
 	return conn, ch, nil
 }
 
+// backOff keeps a process that fails from being started again at once.
+func (c Config) backOff(ctx context.Context) {
+	if c.Variant == BacksOff {
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
+	}
+}
+
 // hangUp does not wait long for a broker that may be the reason for leaving.
 func hangUp(conn *amqp.Connection) {
 	_ = conn.CloseDeadline(time.Now().Add(time.Second)) // it fails if the connection has gone already

@@ -14,7 +14,10 @@ import (
 	"github.com/rabbitsim/rabbitsim/sim/simtest"
 )
 
-var variant = flag.String("variant", string(Plain), "the variant of the service that TestCheckout searches")
+var (
+	variant = flag.String("variant", string(Plain), "the variant of the service that TestCheckout searches")
+	atOnce  = flag.Int("at-once", 64, "how many runs it makes at once")
+)
 
 // To see it find a mistake: go test -run TestCheckout -variant acks-before-the-work
 func TestCheckout(t *testing.T) {
@@ -29,7 +32,7 @@ func TestCheckout(t *testing.T) {
 			return Worker{Config{app.URL(), time.Minute, Variant(*variant)}, watchedOrders{store, app}, payments.URL}.Run(ctx)
 		})
 		b.AwaitIdle()
-	}, simtest.WithTCP(), simtest.WithParallel(64))
+	}, simtest.WithTCP(), simtest.WithParallel(*atOnce))
 }
 
 func acceptCharge(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusCreated) }

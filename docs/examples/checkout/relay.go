@@ -19,6 +19,7 @@ type Relay struct {
 
 // Run returns when the context ends, or at the first error.
 func (r Relay) Run(ctx context.Context) error {
+	defer r.backOff(ctx)
 	conn, ch, err := r.connect()
 	if err != nil {
 		return err

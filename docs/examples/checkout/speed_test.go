@@ -19,10 +19,9 @@ import (
 var (
 	released = flag.String("released", "", "the rabbitsim command of the release 3571cd7, for BenchmarkSearch")
 	explored = flag.Bool("explored", false, "run TestUnderTheCommand, on the broker of AMQP_URL")
-	pause    = flag.Duration("pause", 10*time.Millisecond, "how long TestUnderTheCommand waits before it starts a process again")
 )
 
-// BenchmarkSearch compares TestCheckout with "rabbitsim explore -j 4", on the plain variant.
+// BenchmarkSearch compares TestCheckout with "rabbitsim explore -j 4", on the same -variant.
 func BenchmarkSearch(b *testing.B) {
 	if *released == "" {
 		b.Skip("it needs -released")
@@ -31,13 +30,13 @@ func BenchmarkSearch(b *testing.B) {
 	var ownOutput, commandOutput string
 	for b.Loop() {
 		began := time.Now()
-		out, err := search(b.Context(), Plain)
+		out, err := search(b.Context(), Variant(*variant))
 		require.NoError(b, err, out)
 		own, ownOutput = own+time.Since(began), out
 
 		began = time.Now()
 		raw, err := exec.CommandContext(b.Context(), *released, "explore", "-j", "4", "--json", "--",
-			os.Args[0], "-test.run=^TestUnderTheCommand$", "-explored", "-pause="+pause.String()).Output()
+			os.Args[0], "-test.run=^TestUnderTheCommand$", "-explored", "-variant="+*variant).Output()
 		require.NoError(b, err, string(raw))
 		command, commandOutput = command+time.Since(began), string(raw)
 	}
@@ -62,7 +61,7 @@ func TestUnderTheCommand(t *testing.T) {
 	if !*explored {
 		t.Skip("it is for BenchmarkSearch")
 	}
-	store, config := storeWithOrders(t), Config{os.Getenv("AMQP_URL"), 100 * time.Millisecond, Plain}
+	store, config := storeWithOrders(t), Config{os.Getenv("AMQP_URL"), 100 * time.Millisecond, Variant(*variant)}
 	payments := httptest.NewServer(http.HandlerFunc(acceptCharge))
 	t.Cleanup(payments.Close)
 	var processes sync.WaitGroup
@@ -70,7 +69,7 @@ func TestUnderTheCommand(t *testing.T) {
 	for _, run := range []func(context.Context) error{Relay{config, store}.Run, Worker{config, store, payments.URL}.Run} {
 		processes.Go(func() {
 			for run(t.Context()) != nil && t.Context().Err() == nil {
-				time.Sleep(*pause)
+				time.Sleep(10 * time.Millisecond) // as Start does
 			}
 		})
 	}

@@ -11,6 +11,8 @@ const (
 	QuorumPool Variant = "quorum-pool"
 	// Republishes sends a failed order to the delay queue itself, and acks once that is confirmed.
 	Republishes Variant = "republishes"
+	// BacksOff waits a second before it exits with an error, as many services do.
+	BacksOff Variant = "backs-off"
 )
 
 // These mistakes show only when a process dies, or the payment API or the database fails.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,14 +15,15 @@ var progressLine = regexp.MustCompile(`(?m)^ *(=== |--- PASS).*\n`)
 
 // search runs TestCheckout in a process of its own, since a search that finds something fails its test.
 func search(ctx context.Context, v Variant) (output string, err error) {
-	out, err := exec.CommandContext(ctx, os.Args[0], "-test.run=^TestCheckout$", "-test.v", "-test.timeout=5m", "-variant="+string(v)).CombinedOutput()
+	out, err := exec.CommandContext(ctx, os.Args[0], "-test.run=^TestCheckout$", "-test.v", "-test.timeout=5m",
+		"-variant="+string(v), "-at-once="+strconv.Itoa(*atOnce)).CombinedOutput()
 	return progressLine.ReplaceAllString(string(out), ""), err
 }
 
 // TestCheckout itself searches the plain one.
 func TestNoSoundVariantIsAccused(t *testing.T) {
 	t.Parallel()
-	for _, v := range []Variant{QuorumPool, Republishes} {
+	for _, v := range []Variant{QuorumPool, Republishes, BacksOff} {
 		t.Run(string(v), func(t *testing.T) {
 			t.Parallel()
 			out, err := search(t.Context(), v)

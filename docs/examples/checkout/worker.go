@@ -30,6 +30,7 @@ type Worker struct {
 
 // Run returns when the context ends, or at the first error of its connection.
 func (w Worker) Run(ctx context.Context) error {
+	defer w.backOff(ctx)
 	conn, ch, err := w.connect()
 	if err != nil {
 		return err

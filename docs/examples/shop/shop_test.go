@@ -134,4 +134,3 @@ func TestWithNoAssertionTheSearchJudgesForItself(t *testing.T) {
 		}
 	})
 }
-

@@ -297,6 +297,9 @@ func (g *Group) countFailure(a *application, l *Life, quickly bool) error {
 }
 
 func (a *application) cannotStart() error {
+	if a.failures == 1 {
+		return fmt.Errorf("app %q cannot start: it has exited, with: %w", a.name, a.err)
+	}
 	return fmt.Errorf("app %q cannot start: it has exited %d times in a row, with: %w", a.name, a.failures, a.err)
 }
 
