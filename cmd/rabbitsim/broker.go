@@ -28,7 +28,7 @@ type brokerFlags struct {
 
 func (f *brokerFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	f.memoryLimit = engine.DefaultMemoryLimit
+	f.memoryLimit = size(engine.DefaultMemoryLimit)
 	flags.DurationVar(&f.settleTime, "settle-time", host.DefaultSettleTime, "move the clock only once consumers have been silent for this `TIME`; 0 waits for nobody")
 	flags.StringVar(&f.definitions, "definitions", "", "start from the topology in a RabbitMQ definitions `FILE`")
 	flags.StringArrayVar(&f.users, "user", nil, "make the administrator `NAME:PASSWORD`, in place of guest; may be repeated")

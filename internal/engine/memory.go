@@ -8,11 +8,11 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/core/op"
 )
 
-// Values of Options.MemoryLimit.
-const (
-	DefaultMemoryLimit = 1 << 30
-	NoMemoryLimit      = math.MaxInt
-)
+// DefaultMemoryLimit is that of a broker whose options give none. Tests lower it.
+var DefaultMemoryLimit = 1 << 30
+
+// NoMemoryLimit is a value of Options.MemoryLimit.
+const NoMemoryLimit = math.MaxInt
 
 const (
 	// largeMessage is the footprint from which it pays to know that copies share a message.

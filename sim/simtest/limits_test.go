@@ -43,10 +43,12 @@ func TestADeadLetterLoopFailsTheTest(t *testing.T) {
 }
 
 func TestAPublisherThatLoopsAfterANackEndsAtTheDefaultMemoryLimit(t *testing.T) {
+	require.Equal(t, 1<<30, engine.DefaultMemoryLimit)
+	testlimit.Set(t, &engine.DefaultMemoryLimit, 1<<30/100)
 	inAndOutOfABubble(t, func(t *testing.T) {
 		published := 0
 		failures, _ := record(func(b *simtest.Broker) {
-			fanOut(t, b, 1000, nil) // small messages count in full for each queue, though they share their memory
+			fanOut(t, b, 10, nil) // small messages count in full for each queue, though they share their memory
 			require.NoError(t, b.DeclareQueue("full", sim.Table{"x-max-length": 0, "x-overflow": "reject-publish"}))
 			require.NoError(t, b.Bind("full", "amq.fanout", "", nil))
 			_, ch := open(t, b, "")
@@ -57,7 +59,7 @@ func TestAPublisherThatLoopsAfterANackEndsAtTheDefaultMemoryLimit(t *testing.T) 
 				}
 			}
 		})
-		require.Contains(t, failures, `the memory limit of 1073741824 bytes, so publishers were blocked; queue "0" had 1013 messages and 0 consumers`)
+		require.Contains(t, failures, `the memory limit of 10737418 bytes, so publishers were blocked; queue "0" had 1013 messages and 0 consumers`)
 		require.InDelta(t, 1013, published, 5)
 	})
 }
