@@ -170,8 +170,9 @@ var kinds = []kind{
 	},
 	{
 		Kind: Silent, strikesAt: onTheWire, mutes: true, timed: true, does: (*strike).silence,
+		// A consumer that acks meets it at the ack.
 		tried: func(p *point.Point) []Fault {
-			return sides(moves(p) && (p.FromClient || p.Name == point.Delivery), false)
+			return sides(moves(p) && (p.FromClient || p.Name == point.Delivery && p.AutoAck), false)
 		},
 		says: func(_ *Fault, _ *point.Point, when string) string {
 			return "the network went silent for the connection" + when + ", and neither side was told"
