@@ -25,7 +25,7 @@ func (r *ring) overwrite() *Event {
 // add returns the slot of a new event in a ring that is below the limit.
 func (r *ring) add(limit int) *Event {
 	if r.len == len(r.slots) {
-		slots := make([]Event, min(max(4, 2*r.len), limit))
+		slots := make([]Event, min(max(4, 2*r.len, min(4*r.len, 64)), limit)) // most tests fit in 64
 		copy(slots[copy(slots, r.slots[r.first:]):], r.slots[:r.first])
 		r.slots, r.first = slots, 0
 	}

@@ -156,6 +156,17 @@ func TestTheOrderOfThePlan(t *testing.T) {
 		publish_3 confirm_3 publish_5 confirm_5 publish_2 confirm_2 publish_4 confirm_4`), order)
 }
 
+func TestAFaultWithATwinIsSkippedUnlessTheTwinMayBeLeftOut(t *testing.T) {
+	test := func(b *simtest.Broker) {
+		declare(t, b, "q")
+		produce(context.Background(), b, "q", durable, "a", "b")
+	}
+	all := tried(t, test)
+	assert.Subset(t, all, []string{"cut_before_confirm_1_to_q", "cut_after_publish_2_to_q"})
+	assert.NotContains(t, all, "cut_before_confirm_2_to_q")
+	assert.Contains(t, tried(t, test, simtest.WithoutFaults(simtest.Fault{At: "publish"})), "cut_before_confirm_2_to_q")
+}
+
 func TestAGoroutineThatOutlivesTheCleanRunStopsNothing(t *testing.T) {
 	out, _ := runChild(t, "janitor") // this package's own check for leaks then fails
 	assert.Contains(t, out, "--- PASS: TestChild (")

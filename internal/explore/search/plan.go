@@ -107,6 +107,7 @@ func (pl *planner) planClean(cleans []*Result) []*candidate {
 func (pl *planner) add(points []*point.Point, hasApps bool, wants func(*point.Point) (wanted, chancy bool)) {
 	setUp := setUpOf(points)
 	thrifty := pl.options.Real && len(pl.options.Only) == 0 // a selection may leave out what would stand in
+	whole := len(pl.options.Only)+len(pl.options.Without) == 0
 	for _, p := range points {
 		wanted, chancy := wants(p)
 		if !wanted || hasApps && p.App == "" {
@@ -120,7 +121,7 @@ func (pl *planner) add(points []*point.Point, hasApps bool, wants func(*point.Po
 			}
 			c := &candidate{fault: f, tier: rest}
 			pl.all = append(pl.all, c)
-			if !byName && (setUp.isRedundant(&f) || thrifty && setUp.addsLittle(&f)) {
+			if !byName && (setUp.isRedundant(&f) || thrifty && setUp.addsLittle(&f) || whole && setUp.hasTwin(&f)) {
 				c.tier, c.class = redundant, &class{}
 				continue
 			}

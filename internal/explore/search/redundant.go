@@ -6,10 +6,13 @@ import (
 	"github.com/rabbitsim/rabbitsim/internal/observe/point"
 )
 
-// A setUp is what a run's points show of how its clients get ready. It knows which faults there add nothing to another.
+// A setUp is what a run's points show of how its clients get ready and take turns. It knows which faults add nothing to another.
 type setUp struct {
 	// goesOn has the points after which their client at once makes another request of set-up or closing.
 	goesOn map[*point.Point]bool
+	// answers has the confirms that come straight after their publish, and answered what the broker
+	// sends that its client's next message or ack follows at once. Neither has the first of a place.
+	answers, answered map[*point.Point]bool
 	// temporary has the names of such queues.
 	temporary map[string]bool
 	// announcements has the exchanges through which a worker tells its peers of itself before it has
@@ -23,7 +26,12 @@ func setUpOf(points []*point.Point) *setUp {
 	s := &setUp{goesOn: map[*point.Point]bool{}, temporary: map[string]bool{}, announcements: map[exchangeIn]bool{}}
 	last, working := map[string]*point.Point{}, map[string]bool{}
 	early := map[string][]exchangeIn{}
+	s.answers, s.answered = map[*point.Point]bool{}, map[*point.Point]bool{}
 	for _, p := range points {
+		if before := last[p.Connection]; before != nil && before.At == p.At && p.App == "" {
+			s.answers[p] = p.Nth > 1 && p.Name == point.Confirm && before.Name == point.Publish && before.Msg == p.Msg
+			s.answered[before] = before.Nth > 1 && !before.FromClient && p.FromClient && point.PhaseOf(p.Name) == point.Work
+		}
 		if before := last[p.Connection]; before != nil && !before.FromClient && p.FromClient && point.PhaseOf(p.Name) != point.Work {
 			s.goesOn[before] = true
 		}
@@ -66,6 +74,11 @@ func (s *setUp) isRedundant(f *fault.Fault) bool {
 		return s.goesOn[p] || p.Connection == "" || point.PhaseOf(p.Name) == point.Closing
 	}
 	return p.Name != point.Greeting
+}
+
+// hasTwin reports whether the same fault at the neighbouring point finds the broker in the same state.
+func (s *setUp) hasTwin(f *fault.Fault) bool {
+	return f.Kind == fault.Cut && !f.After && s.answers[f.Point] || f.Kind == fault.Restart && f.After && s.answered[f.Point]
 }
 
 // addsLittle is for runs that take real time. An announcement is tried as any step of set-up is, by a cut before it.

@@ -71,7 +71,7 @@ var madeUp = regexp.MustCompile(`([_.-])[[:alnum:]]{5,}$|^[[:alnum:]]{8,}$`)
 var unfitForAName = regexp.MustCompile(`[^\pL\pN_.-]+`)
 
 func withoutIDs(name string) string {
-	if generated.MatchString(name) {
+	if strings.HasPrefix(name, "amq.") && generated.MatchString(name) {
 		return generated.ReplaceAllString(name, "$1")
 	}
 	if !strings.ContainsFunc(name, unicode.IsDigit) {

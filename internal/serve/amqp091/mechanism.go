@@ -109,7 +109,7 @@ func alternativeName(certificate *x509.Certificate, kind string, index int) stri
 
 // admit checks a password, or under EXTERNAL that the certificate names a user.
 func (c *conn) admit(mechanism string, given access.Credentials) (client access.Client, admitted bool) {
-	local := login.Local(fmt.Sprint(c.link.Client))
+	local := c.link.Client == nil || login.Local(c.link.Client.String())
 	if mechanism == external {
 		return access.Client{User: given.User}, given.User != "" && (local && c.broker.Open() || c.broker.Knows(given.User) && login.MayComeFrom(c.broker, given.User, local))
 	}
