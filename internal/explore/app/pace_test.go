@@ -24,7 +24,7 @@ func awaitsEffects(t *testing.T, pace *Pace, pauses ...time.Duration) (all bool)
 		done := 0
 		go func() {
 			for _, pause := range pauses {
-				time.Sleep(pause)
+				time.Sleep(pause + time.Microsecond) // never at the instant of a look, which could see the count before the effect
 				h.Lock()
 				done++
 				h.Unlock()
